@@ -1,0 +1,1 @@
+//! Reads, writes, verifies and prints any SPIR-V module.

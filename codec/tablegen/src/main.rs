@@ -1,0 +1,3 @@
+//! Writes spvtrip-codec's grammar tables from Khronos's JSON.
+
+fn main() {}

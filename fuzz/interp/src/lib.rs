@@ -1,0 +1,1 @@
+//! Runs one invocation of a SPIR-V compute entry point.

@@ -1,0 +1,1 @@
+//! Judges what a program does with a SPIR-V module.

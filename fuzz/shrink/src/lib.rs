@@ -1,0 +1,1 @@
+//! Shrinks a SPIR-V module while a predicate holds.

@@ -1,0 +1,1 @@
+//! Turns any bytes into a valid SPIR-V module.

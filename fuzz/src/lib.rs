@@ -1,0 +1,1 @@
+//! spvtrip's cargo-fuzz targets.
