@@ -1,3 +1,5 @@
-//! Finds, deduplicates and minimizes bugs in programs that read and write SPIR-V.
+//! The `spvtrip` binary.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    spvtrip::main()
+}
