@@ -4,5 +4,6 @@
 //! `spvtrip-codec`, `spvtrip-smith`, `spvtrip-shrink`, `spvtrip-interp` and `spvtrip-oracle`.
 
 mod cli;
+mod protocol;
 
 pub use cli::main;
