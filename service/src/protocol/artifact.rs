@@ -22,6 +22,23 @@ pub(crate) struct Artifact {
     /// The subject to give a module to. Without one, it goes to all that the replaying worker has.
     #[serde(default)]
     pub subject: Option<String>,
+    /// The rules under which a module is valid.
+    #[serde(default)]
+    pub rules: Rules,
+}
+
+/// What it takes, beside its words, to judge a module.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub(crate) struct Rules {
+    /// As for `spirv-val --target-env`. Without one, the module's own version with no client API.
+    #[schema(value_type = Option<String>)]
+    pub env: Option<spvtrip_oracle::TargetEnv>,
+    /// The validator's layout options.
+    #[schema(value_type = Object)]
+    pub options: spvtrip_oracle::ValidatorOptions,
+    /// The verifier's rule that was broken on purpose, if any.
+    pub broken: Option<String>,
 }
 
 /// What became of an [`Artifact`].
