@@ -1,0 +1,136 @@
+//! Literals that can take several words: numbers as raw bits, and strings as bytes.
+
+use std::fmt;
+
+use smallvec::SmallVec;
+
+use super::Operand;
+
+/// The bits of a constant or a switch case, low word first, exactly as written.
+///
+/// Types of up to 32 bits take one word, in which a signed integer is sign-extended
+/// (specification 2.2.1).
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Number(SmallVec<[u32; 2]>);
+
+impl Number {
+    /// The low `width` bits of `bits`, extended as a literal of that width and signedness must be.
+    /// Floats are not signed. `width` is from 1 to 64.
+    pub fn new(bits: u64, width: u32, signed: bool) -> Self {
+        let unused = 64 - width.clamp(1, 64);
+        let extended = match signed {
+            true => ((bits << unused) as i64 >> unused) as u64,
+            false => bits << unused >> unused,
+        };
+        match width {
+            ..=32 => Self::from(extended as u32),
+            _ => Self::from(extended),
+        }
+    }
+
+    /// The words, low first.
+    pub fn words(&self) -> &[u32] {
+        &self.0
+    }
+
+    /// The first two words as one number. A single word is zero-extended.
+    pub fn bits(&self) -> u64 {
+        let word = |index| self.0.get(index).copied().map_or(0, u64::from);
+        word(0) | word(1) << 32
+    }
+}
+
+impl From<u32> for Number {
+    fn from(word: u32) -> Self {
+        Self::from_iter([word])
+    }
+}
+
+impl From<u64> for Number {
+    fn from(bits: u64) -> Self {
+        Self::from_iter([bits as u32, (bits >> 32) as u32])
+    }
+}
+
+impl FromIterator<u32> for Number {
+    fn from_iter<I: IntoIterator<Item = u32>>(words: I) -> Self {
+        Self(words.into_iter().collect())
+    }
+}
+
+/// A literal string. It is bytes, since a UTF-8 character may be cut in two by
+/// `OpSourceContinued`, and it ends before the first NUL.
+///
+/// `Display` gives the text, and `Debug` gives it quoted and escaped.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Text(SmallVec<[u8; 16]>);
+
+impl Text {
+    /// The string that `bytes` start with: all of them, or those before a NUL.
+    pub fn new(bytes: impl AsRef<[u8]>) -> Self {
+        let bytes = bytes.as_ref();
+        let end = bytes.iter().position(|&byte| byte == 0);
+        Self(SmallVec::from_slice(&bytes[..end.unwrap_or(bytes.len())]))
+    }
+
+    /// The string that `operands` start with, and the operands after it.
+    pub fn split(operands: &[Operand]) -> (Self, &[Operand]) {
+        let words = operands.iter().map_while(|operand| match operand {
+            Operand::Text(word) => Some(word),
+            _ => None,
+        });
+        let mut bytes = SmallVec::with_capacity(4 * words.clone().count());
+        let mut used = 0;
+        for word in words {
+            used += 1;
+            let chunk = word.to_le_bytes();
+            let end = chunk.iter().position(|&byte| byte == 0);
+            bytes.extend_from_slice(&chunk);
+            if let Some(end) = end {
+                bytes.truncate(bytes.len() - 4 + end);
+                break;
+            }
+        }
+        (Self(bytes), &operands[used..])
+    }
+
+    /// The bytes, without a NUL.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    /// The string as operands: four bytes to a word, ended and padded with NULs.
+    pub fn operands(&self) -> impl Iterator<Item = Operand> {
+        let (whole, rest) = self.0.as_chunks::<4>();
+        let last = rest.iter().rfold(0, |word, &b| word << 8 | u32::from(b));
+        let words = whole.iter().map(|&chunk| u32::from_le_bytes(chunk));
+        words.chain([last]).map(Operand::Text)
+    }
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        Self::new(text)
+    }
+}
+
+impl PartialEq<str> for Text {
+    fn eq(&self, text: &str) -> bool {
+        self.as_bytes() == text.as_bytes()
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        String::from_utf8_lossy(&self.0).fmt(f)
+    }
+}
+
+impl fmt::Debug for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match str::from_utf8(&self.0) {
+            Ok(text) => write!(f, "{text:?}"),
+            Err(_) => write!(f, "\"{}\"", self.0.escape_ascii()),
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! IR to words, by way of generic instructions.
+
+mod annotations;
+mod body;
+mod declarations;
+mod spelling;
+
+use fastrand::Rng;
+pub use spelling::Spelling;
+
+use crate::spec::{Op, Section};
+use crate::stream::{HEADER_WORDS, Header};
+use crate::{DebugInfo, Id, Instruction, InstructionRef, Line, Module, Operand, Text};
+
+/// Writes a module in the plain spelling and native byte order.
+///
+/// # Panics
+///
+/// If an instruction needs more than 65,535 words. None does in a module that was read.
+pub fn serialize(module: &Module) -> Vec<u32> {
+    serialize_as(module, &Spelling::default())
+}
+
+/// Writes a module in the given spelling. It panics where [`serialize`] does.
+pub fn serialize_as(module: &Module, spelling: &Spelling) -> Vec<u32> {
+    let annotations = module.names.entries().len() + module.decorations.entries().len();
+    let mut words = Vec::with_capacity(64 + 5 * (module.size_hint() + annotations));
+    words.resize(HEADER_WORDS, 0);
+    let mut largest = 0;
+    Writer::new(spelling, |instruction: InstructionRef<'_>| {
+        largest = largest_id(instruction).max(largest);
+        instruction.write(&mut words);
+    })
+    .module(module);
+
+    let tight = largest.saturating_add(1);
+    let bound = tight
+        .saturating_add(spelling.spare_ids)
+        .min(Id::MAX_BOUND)
+        .max(tight);
+    let header = Header {
+        version: module.version,
+        generator: module.generator,
+        bound,
+    };
+    words[..HEADER_WORDS].copy_from_slice(&header.words());
+    if spelling.swap_bytes {
+        words.iter_mut().for_each(|word| *word = word.swap_bytes());
+    }
+    words
+}
+
+impl Module {
+    /// Calls `visit` with every instruction that [`serialize`] writes, in order.
+    pub fn for_each_instruction(&self, visit: impl FnMut(InstructionRef<'_>)) {
+        Writer::new(&Spelling::default(), visit).module(self);
+    }
+
+    /// The number of the largest id that is defined or used, or 0.
+    pub fn largest_id(&self) -> u32 {
+        let mut largest = 0;
+        self.for_each_instruction(|instruction| largest = largest_id(instruction).max(largest));
+        largest
+    }
+}
+
+#[inline]
+fn largest_id(instruction: InstructionRef<'_>) -> u32 {
+    let number = |id: Option<Id>| id.map_or(0, Id::get);
+    let ids = instruction
+        .operands
+        .iter()
+        .map(|operand| number(operand.id()));
+    ids.fold(number(instruction.id).max(number(instruction.ty)), u32::max)
+}
+
+/// Gathers the operands of one instruction at a time, and hands the instruction to `sink`.
+struct Writer<'a, F> {
+    sink: F,
+    spelling: &'a Spelling,
+    rng: Rng,
+    operands: Vec<Operand>,
+    /// The source position that a reader would give to the next instruction.
+    line: Option<Line>,
+    /// Whether a marker that changes nothing may be written here. Between function declarations,
+    /// spirv-val takes any marker for the start of the definitions.
+    may_repeat_line: bool,
+}
+
+impl<'a, F: FnMut(InstructionRef<'_>)> Writer<'a, F> {
+    fn new(spelling: &'a Spelling, sink: F) -> Self {
+        Self {
+            sink,
+            spelling,
+            rng: Rng::with_seed(spelling.seed),
+            operands: Vec::with_capacity(64),
+            line: None,
+            may_repeat_line: spelling.repeat_lines,
+        }
+    }
+
+    #[inline]
+    fn put(&mut self, operand: impl Into<Operand>) -> &mut Self {
+        self.operands.push(operand.into());
+        self
+    }
+
+    #[inline]
+    fn all<'b, T: Copy + Into<Operand> + 'b>(
+        &mut self,
+        operands: impl IntoIterator<Item = &'b T>,
+    ) -> &mut Self {
+        self.operands
+            .extend(operands.into_iter().map(|&operand| operand.into()));
+        self
+    }
+
+    fn text(&mut self, text: &Text) -> &mut Self {
+        self.operands.extend(text.operands());
+        self
+    }
+
+    /// Writes an instruction with the operands that were gathered.
+    fn emit(&mut self, op: Op, ty: Option<Id>, id: Option<Id>) {
+        (self.sink)(InstructionRef {
+            op,
+            ty,
+            id,
+            operands: &self.operands,
+        });
+        self.operands.clear();
+    }
+
+    fn statement(&mut self, op: Op) {
+        self.emit(op, None, None);
+    }
+
+    #[inline]
+    fn instruction(&mut self, instruction: &Instruction) {
+        self.at(instruction.line);
+        (self.sink)(instruction.view());
+    }
+
+    /// Gives the next instruction the source position `line`.
+    #[inline]
+    fn at(&mut self, line: Option<Line>) {
+        if line != self.line || (self.may_repeat_line && self.rng.u8(..4) == 0) {
+            self.line_marker(line);
+        }
+    }
+
+    #[cold]
+    fn line_marker(&mut self, line: Option<Line>) {
+        self.line = line;
+        match line {
+            Some(Line { file, line, column }) => {
+                self.put(file).put(line).put(column).statement(Op::Line)
+            }
+            None => self.statement(Op::NoLine),
+        }
+    }
+
+    fn module(&mut self, module: &Module) {
+        self.settings(module);
+        module.debug.iter().for_each(|debug| self.debug(debug));
+        self.names(module);
+        for process in &module.processes {
+            self.text(process).statement(Op::ModuleProcessed);
+        }
+        self.decorations(module);
+        module.globals.iter().for_each(|global| self.global(global));
+        module
+            .functions
+            .iter()
+            .for_each(|function| self.function(function));
+        module
+            .graphs
+            .iter()
+            .for_each(|instruction| self.instruction(instruction));
+    }
+
+    fn settings(&mut self, module: &Module) {
+        let end_section = |writer: &mut Self, section| {
+            let settings = module.vendor_settings.iter();
+            for setting in settings.filter(|setting| setting.op.leading_section() == Some(section))
+            {
+                writer
+                    .all(&setting.operands)
+                    .emit(setting.op, setting.ty, setting.id);
+            }
+        };
+        for &capability in &module.capabilities {
+            self.put(capability).statement(Op::Capability);
+        }
+        end_section(self, Section::Capabilities);
+        for extension in &module.extensions {
+            self.text(extension).statement(Op::Extension);
+        }
+        end_section(self, Section::Extensions);
+        for import in &module.imports {
+            self.text(&import.name)
+                .emit(Op::ExtInstImport, None, Some(import.id));
+        }
+        self.put(module.addressing)
+            .put(module.memory_model)
+            .statement(Op::MemoryModel);
+        end_section(self, Section::SamplerAddressing);
+        for entry in &module.entry_points {
+            self.put(entry.model).put(entry.function).text(&entry.name);
+            self.all(&entry.interface).statement(Op::EntryPoint);
+        }
+        end_section(self, Section::EntryPoints);
+        for mode in &module.modes {
+            let op = if mode.by_id {
+                Op::ExecutionModeId
+            } else {
+                Op::ExecutionMode
+            };
+            self.put(mode.function)
+                .put(mode.mode)
+                .all(&mode.operands)
+                .statement(op);
+        }
+    }
+
+    fn debug(&mut self, debug: &DebugInfo) {
+        match debug {
+            DebugInfo::String { id, text } => self.text(text).emit(Op::String, None, Some(*id)),
+            DebugInfo::Source {
+                language,
+                version,
+                file,
+                text,
+            } => {
+                self.put(*language).put(*version).all(file);
+                if let Some(text) = text {
+                    self.text(text);
+                }
+                self.statement(Op::Source);
+            }
+            DebugInfo::SourceContinued(text) => self.text(text).statement(Op::SourceContinued),
+            DebugInfo::SourceExtension(text) => self.text(text).statement(Op::SourceExtension),
+        }
+    }
+}
