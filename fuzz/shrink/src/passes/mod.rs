@@ -1,0 +1,63 @@
+//! The passes over the IR. Each is one function that finds opportunities, and one row below.
+
+mod annotations;
+mod blocks;
+mod constants;
+mod functions;
+mod header;
+pub(crate) mod instructions;
+pub(crate) mod regions;
+mod types;
+
+use crate::draft::Edits;
+use crate::survey::Survey;
+
+pub(crate) type Find = for<'a> fn(&'a Survey<'a>, &mut Edits<'a>);
+
+/// Passes that take out a lot with few tests. Their edits are applied in chunks, so each must hold
+/// up after any of the others from its pass.
+pub(crate) const COARSE: &[(&str, Find)] = &[
+    ("entry points", header::entry_points),
+    ("functions", functions::unreferenced),
+    ("function bodies", functions::bodies),
+    ("dead blocks", blocks::orphans),
+    ("regions", regions::skip),
+    ("tails", regions::truncate),
+    ("loops", regions::run_once),
+    ("arms", regions::choose_arm),
+    ("cases", regions::cases),
+    ("blocks", blocks::join),
+    ("instructions", instructions::delete),
+    ("block parameters", blocks::parameters),
+    ("unused declarations", constants::unused),
+    ("debug information", annotations::debug),
+    ("decorations", annotations::decorations),
+    ("names", annotations::names),
+    ("execution modes", header::modes),
+    ("capabilities", header::requirements),
+];
+
+/// Passes for a module that is already small. Their edits are applied one at a time, and whatever
+/// an edit leaves unused goes with it.
+pub(crate) const FINE: &[(&str, Find)] = &[
+    ("callers", functions::promote),
+    ("calls", functions::inline),
+    ("signatures", functions::signatures),
+    ("block order", blocks::order),
+    ("empty blocks", blocks::forward),
+    ("exits", regions::exits),
+    ("values", instructions::substitute),
+    ("pointers", instructions::variables),
+    ("operands", instructions::operands),
+    ("hints", regions::hints),
+    ("members", types::members),
+    ("composite types", types::unwrap),
+    ("equal types", types::merge),
+    ("scalar types", types::scalars),
+    ("storage classes", types::storage),
+    ("globals", constants::globals),
+    ("constants", constants::simplify),
+    ("opcodes", instructions::opcodes),
+    ("models", header::models),
+    ("long names", annotations::shorten),
+];

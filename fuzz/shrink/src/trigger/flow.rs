@@ -1,0 +1,134 @@
+//! The features of a function's control flow.
+
+use rustc_hash::FxHashMap;
+use spvtrip_codec::cfg::{Cfg, RegionKind, Regions};
+use spvtrip_codec::spec::{Kind, Op};
+use spvtrip_codec::{Flow, Function, Merge};
+
+use super::Features;
+use crate::graph::{branches, misplaced, sort_blocks};
+use crate::passes::regions::{clear_loop_bit, jump, unloop};
+use crate::survey::{BlockAt, Survey};
+
+impl<'a> Features<'a> {
+    pub(super) fn flow(&mut self, survey: &'a Survey<'a>) {
+        for (at, block) in survey.blocks() {
+            let terminator = &block.terminator;
+            block
+                .params
+                .iter()
+                .for_each(|param| self.add(Op::Phi, move |draft| draft.remove(param.id)));
+            if survey.dead.contains(&block.label) && !terminator.args.is_empty() {
+                self.add("dead predecessor", move |draft| {
+                    draft.block(at).terminator = Flow::Unreachable.into()
+                });
+            } else if survey.orphans.contains(&block.label) {
+                self.add("dead block", move |draft| draft.remove(block.label));
+            }
+            match (&terminator.merge, &terminator.flow) {
+                (Some(Merge::Loop { control, .. }), _) => {
+                    self.add("loop", move |draft| unloop(draft, at));
+                    for bit in Kind::LoopControl.enumerants_in(control.0).flatten() {
+                        self.add(bit.name, move |draft| clear_loop_bit(draft, at, bit.value));
+                    }
+                }
+                (
+                    Some(_),
+                    &Flow::Conditional {
+                        then, otherwise, ..
+                    },
+                ) => {
+                    let name = if then == otherwise {
+                        "equal targets"
+                    } else {
+                        "selection"
+                    };
+                    self.add(name, move |draft| jump(draft, at, then));
+                }
+                (Some(merge), Flow::Switch { .. }) => {
+                    self.add("switch", move |draft| jump(draft, at, merge.block()))
+                }
+                (_, Flow::Abort { op, .. }) => self.add(op, move |draft| draft.return_from(at)),
+                _ => {}
+            }
+        }
+        for (at, function) in survey.module.functions.iter().enumerate() {
+            if misplaced(function) > 0 {
+                self.add("block order", move |draft| {
+                    sort_blocks(&mut draft.module.functions[at])
+                });
+            }
+            self.escapes(at, function);
+        }
+    }
+
+    /// Values and branches that leave a construct.
+    fn escapes(&mut self, position: usize, function: &'a Function) {
+        let cfg = Cfg::new(function);
+        let regions = Regions::new(function, &cfg);
+        let mut homes = FxHashMap::default();
+        for (at, block) in function.blocks.iter().enumerate() {
+            let ordinary = block
+                .body
+                .iter()
+                .filter(|instruction| instruction.op != Op::Variable);
+            let values = ordinary
+                .filter_map(|i| i.id)
+                .chain(block.params.iter().map(|param| param.id));
+            homes.extend(values.filter_map(|id| Some((id, regions.innermost(at)?))));
+        }
+        for (index, block) in function.blocks.iter().enumerate() {
+            let at = BlockAt {
+                function: position,
+                block: index,
+            };
+            let mut used: Vec<_> = block.body.iter().flat_map(|i| i.view().uses()).collect();
+            block.terminator.clone().visit_values(|id| used.push(*id));
+            used.retain(|id| {
+                homes
+                    .get(id)
+                    .is_some_and(|&home| !regions.contains(home, index))
+            });
+            if !used.is_empty() {
+                self.add("value used after its construct", move |draft| {
+                    let holes = used
+                        .iter()
+                        .map(|id| (*id, draft.hole(draft.survey.values[id])));
+                    let holes: FxHashMap<_, _> = holes.collect();
+                    let punch = |id: &mut _| *id = holes.get(id).copied().unwrap_or(*id);
+                    draft
+                        .block(at)
+                        .body
+                        .iter_mut()
+                        .for_each(|instruction| instruction.visit_uses(punch));
+                    draft.block(at).terminator.visit_values(punch);
+                });
+            }
+
+            let Some(arm) = regions
+                .innermost(index)
+                .filter(|&r| regions.all()[r].kind == RegionKind::Arm)
+            else {
+                continue;
+            };
+            let Some(merge) = regions.all()[arm].merge else {
+                continue;
+            };
+            let construct = regions.all()[arm].parent.unwrap_or(arm);
+            let stays = |to: usize| to == merge || regions.contains(construct, to);
+            let name = match block.terminator.flow {
+                Flow::Return | Flow::ReturnValue(_) => "early return",
+                _ if branches(block)
+                    .filter_map(|label| cfg.block(label))
+                    .all(stays) =>
+                {
+                    continue;
+                }
+                _ => "break or continue",
+            };
+            self.add(name, move |draft| {
+                jump(draft, at, function.blocks[merge].label)
+            });
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Names what a reduced module needs in order to fail, and takes that out of another module.
+//!
+//! A bare signal, a hang or a wrong result does not say which bug it is. Its trigger does.
+
+mod declarations;
+mod flow;
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use spvtrip_codec::spec::Op;
+use spvtrip_codec::{Operand, deserialize, serialize};
+
+use crate::draft::{Draft, Edit};
+use crate::passes::instructions::{sibling, without_bit};
+use crate::schedule::Tolerance;
+use crate::survey::Survey;
+
+/// What any program needs in order to show a result, and so tells no bug from another.
+const PLUMBING: &[Op] = &[Op::Variable, Op::Load, Op::Store, Op::AccessChain];
+
+/// The sorted names of what a module has beyond the skeleton of every module: opcodes,
+/// decorations, mask bits, and shapes of control flow. Words that have no IR have none.
+pub fn trigger(words: &[u32]) -> Vec<String> {
+    let Ok(module) = deserialize(words) else {
+        return Vec::new();
+    };
+    let survey = Survey::new(&module);
+    Features::of(&survey).0.into_keys().collect()
+}
+
+/// The module without one feature of `trigger`: the one that takes least with it.
+///
+/// `None` if the module lacks any of the features, or none can be taken out.
+pub fn without(words: &[u32], trigger: &[String]) -> Option<Vec<u32>> {
+    let module = deserialize(words).ok()?;
+    let survey = Survey::new(&module);
+    let features = Features::of(&survey).0;
+    let present: Vec<_> = trigger
+        .iter()
+        .map(|name| features.get_key_value(name))
+        .collect::<Option<_>>()?;
+    let tolerance = Tolerance::of(words);
+    let candidates = present.into_iter().filter_map(|(name, edits)| {
+        let mut draft = Draft::new(&survey);
+        edits.iter().for_each(|edit| edit(&mut draft));
+        let candidate = serialize(&draft.finish());
+        let is_gone = !self::trigger(&candidate).contains(name);
+        (is_gone && tolerance.allows(&candidate)).then_some((edits.len(), candidate))
+    });
+    let disturbance = |(edits, candidate): &(usize, Vec<u32>)| {
+        edits + words.len().saturating_sub(candidate.len())
+    };
+    candidates
+        .min_by_key(disturbance)
+        .map(|(_, candidate)| candidate)
+}
+
+/// Each feature of a module, with an edit for each place where it stands that takes it out there.
+struct Features<'a>(BTreeMap<String, Vec<Edit<'a>>>);
+
+impl<'a> Features<'a> {
+    fn of(survey: &'a Survey<'a>) -> Self {
+        let mut features = Self(BTreeMap::new());
+        features.declarations(survey);
+        features.annotations(survey);
+        features.instructions(survey);
+        features.flow(survey);
+        features
+    }
+
+    fn add(&mut self, name: impl Display, take_out: impl Fn(&mut Draft<'_>) + 'a) {
+        self.0
+            .entry(name.to_string())
+            .or_default()
+            .push(Box::new(take_out));
+    }
+
+    fn instructions(&mut self, survey: &'a Survey<'a>) {
+        for (at, instruction) in survey.instructions() {
+            for (position, operand) in instruction.operands.iter().enumerate() {
+                let Operand::Enum(kind, bits) = *operand else {
+                    continue;
+                };
+                for bit in kind
+                    .enumerants_in(bits)
+                    .flatten()
+                    .filter(|_| kind.is_mask())
+                {
+                    self.add(format_args!("{} {}", kind.name(), bit.name), move |draft| {
+                        without_bit(&mut draft.instruction(at).operands, position, bit.value);
+                    });
+                }
+            }
+            if instruction.op == Op::Variable && instruction.operands.len() > 1 {
+                self.add("initializer", move |draft| {
+                    draft.instruction(at).operands.truncate(1)
+                });
+            }
+            if PLUMBING.contains(&instruction.op) {
+                continue;
+            }
+            let import = survey
+                .module
+                .imports
+                .iter()
+                .find(|import| instruction.id_at(0) == Some(import.id));
+            let extended = import.and_then(|import| {
+                import
+                    .set()?
+                    .instruction(instruction.operands.get(1)?.word())
+            });
+            let name = extended.map_or(instruction.op.to_string(), |info| {
+                format!("{} {}", instruction.op, info.name)
+            });
+            // What is computed from it should still vary, or another bug would be hidden too.
+            let source = instruction.view().uses().find(|id| {
+                survey
+                    .values
+                    .get(id)
+                    .is_some_and(|&ty| Some(ty) == instruction.ty)
+            });
+            self.add(name, move |draft| {
+                match (sibling(instruction.op), instruction.id.zip(source)) {
+                    (Some(sibling), _) => draft.instruction(at).op = sibling,
+                    (None, Some((id, source))) => draft.replace(id, source),
+                    (None, None) => draft.delete(at),
+                }
+            });
+        }
+    }
+}
