@@ -1,5 +1,7 @@
 //! Reads names and decorations, and expands decoration groups.
 
+use std::collections::BTreeSet;
+
 use super::At;
 use crate::spec::{Decoration, Op};
 use crate::{Annotation, AnnotationForm, ByTarget, Error, Id, IdMap, Module, Rule, Target, Text};
@@ -81,6 +83,7 @@ impl Annotations {
             .extract_if(.., |(target, _)| on_group(*target))
             .collect();
 
+        let mut expanded = BTreeSet::new();
         let mut budget = EXPANSION * words + (1 << 20);
         for &Application {
             group,
@@ -112,10 +115,15 @@ impl Annotations {
                         );
                     };
                     budget = left;
-                    self.decorations.push((target, annotation.clone()));
+                    expanded.insert((target, annotation.clone()));
                 }
             }
         }
+        // Groups may say again what was said, which `OpDecorate` may not.
+        for direct in &self.decorations {
+            expanded.remove(direct);
+        }
+        self.decorations.extend(expanded);
         Ok(())
     }
 }

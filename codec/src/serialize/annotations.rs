@@ -83,11 +83,20 @@ impl<F: FnMut(InstructionRef<'_>)> Writer<'_, F> {
 
     /// Picks about half of the decorations, and groups those that have the same targets.
     fn choose_groups<'e>(&mut self, entries: &'e [Entry]) -> (Vec<&'e Entry>, Vec<Group<'e>>) {
-        let (grouped, direct): (Vec<_>, _) = entries.iter().partition(|(_, annotation)| {
-            annotation.form == AnnotationForm::Plain
-                && annotation.operands.len() <= GROUP_SIZE
-                && self.rng.bool()
-        });
+        let (mut grouped, mut direct) = (Vec::new(), Vec::new());
+        for repeats in entries.chunk_by(|a, b| a == b) {
+            // What a group repeats is read as said once, so repeats are written directly.
+            match repeats {
+                [entry @ (_, annotation)]
+                    if annotation.form == AnnotationForm::Plain
+                        && annotation.operands.len() <= GROUP_SIZE
+                        && self.rng.bool() =>
+                {
+                    grouped.push(entry)
+                }
+                _ => direct.extend(repeats),
+            }
+        }
         let mut by_annotation = BTreeMap::<_, Vec<_>>::new();
         for (target, annotation) in grouped {
             by_annotation
