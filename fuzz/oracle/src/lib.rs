@@ -1,6 +1,7 @@
 //! Judges what a program does with a SPIR-V module.
 
 mod case;
+pub mod compare;
 mod env;
 mod keeps;
 mod outline;
