@@ -123,6 +123,11 @@ impl TargetEnv {
         self.row().1
     }
 
+    /// Whether a client API's rules apply.
+    pub(crate) fn has_client(self) -> bool {
+        self.client() != Client::None
+    }
+
     fn client(self) -> Client {
         self.row().0
     }

@@ -1,14 +1,51 @@
 //! Judges what a program does with a SPIR-V module.
+//!
+//! [`judge`] sends a [`Case`] through a [`Subject`], checks what comes back, and returns a
+//! [`Verdict`] whose signature says which bug it is.
+//!
+//! ```
+//! use spvtrip_oracle::{Case, Keeps, Settings, Subject, VerdictKind, assemble, judge};
+//!
+//! let words = assemble(b"OpCapability Shader\nOpCapability Linkage\nOpMemoryModel Logical GLSL450", None)?;
+//! let drops_the_last_instruction =
+//!     Subject::from_fn("mine", Keeps::Structure, |words| Ok(words[..words.len() - 3].to_vec()));
+//!
+//! let verdict = judge(&drops_the_last_instruction, &Case::new(words), &Settings::default(), &mut |_| {})?;
+//! assert_eq!(verdict.kind, VerdictKind::InvalidOutput);
+//! assert_eq!(verdict.signature, "mine: output: invalid-output: Missing required OpMemoryModel instruction");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Panics are caught, but SPIRV-Tools and the linked subjects can also abort or hang. A caller that
+//! must survive that runs them in a child process, and asks [`post_mortem`] about a dead one.
 
+mod assemble;
 mod case;
 pub mod compare;
+mod ending;
 mod env;
+mod judge;
 mod keeps;
-mod outline;
+mod panics;
+mod probe;
+mod process;
+mod reproduce;
+mod signature;
+mod spelling;
+mod spirv_tools;
+mod stack_dump;
+mod subject;
+mod validator;
 mod verdict;
 
+pub use assemble::{AssembleError, assemble};
 pub use case::{Case, ValidatorOptions};
+pub use ending::Ending;
 pub use env::{TargetEnv, UnknownTargetEnv};
+pub use judge::{Settings, SetupError, Stage, judge, post_mortem};
 pub use keeps::Keeps;
-pub use outline::*;
-pub use verdict::{Verdict, VerdictKind};
+pub use probe::{Build, probe};
+pub use reproduce::Reproduction;
+pub use subject::{ConfigError, Refusal, Subject, Subjects};
+pub use validator::{Validator, Validity};
+pub use verdict::{Executed, Verdict, VerdictKind};

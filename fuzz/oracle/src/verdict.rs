@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
+use crate::signature;
+
 /// The kinds of verdict. The findings come first, the gravest at the top.
 #[derive(
     Clone,
@@ -78,24 +80,31 @@ pub struct Verdict {
     /// Only a hint was lost, such as `Unroll`.
     pub minor: bool,
     /// Whether input and output were run and compared; `None` where the subject is not held to that.
-    pub executed: Option<bool>,
+    pub executed: Option<Executed>,
+}
+
+/// What came of running input and output.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Executed {
+    /// Their results were compared.
+    Compared,
+    /// The input's results prove nothing, for this reason in one word, such as `undefined`.
+    Skipped(String),
 }
 
 impl Verdict {
     /// The verdict for a raw log. Signature, summary and `provisional` follow from the arguments
     /// alone, so this also recomputes them for a stored finding.
     pub fn from_log(subject: &str, kind: VerdictKind, step: &str, log: String) -> Self {
-        let cause = log.lines().next().unwrap_or_default();
+        let cause = signature::cause(kind, &log);
         Self {
             kind,
-            signature: format!("{subject}: {step}: {kind}: {cause}"),
-            summary: cause.to_owned(),
+            signature: format!("{subject}: {step}: {kind}: {}", cause.key),
+            summary: cause.summary,
             step: step.to_owned(),
-            output: None,
-            provisional: false,
-            minor: false,
-            executed: None,
+            provisional: cause.provisional,
             log,
+            ..Self::pass()
         }
     }
 
@@ -115,8 +124,9 @@ impl Verdict {
     }
 
     /// The verdict in the output of a libFuzzer binary, or `None` if it shows no failure.
-    pub fn from_fuzzer_log(_target: &str, _log: &str) -> Option<Self> {
-        todo!()
+    pub fn from_fuzzer_log(target: &str, log: &str) -> Option<Self> {
+        let (kind, report) = signature::fuzzer_failure(log)?;
+        Some(Self::from_log(target, kind, "run", report.to_owned()))
     }
 
     /// Whether this verdict shows a bug in the subject.

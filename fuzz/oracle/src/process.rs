@@ -1,0 +1,203 @@
+//! Runs one program in a scratch directory, within limits, and leaves nothing of it behind.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::process::{self as os, Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions};
+use tempfile::TempDir;
+
+use crate::{Ending, SetupError};
+
+const MIB: u64 = 1 << 20;
+/// A log keeps this many bytes from its start, and as many from its end.
+const LOG_EDGE: u64 = 48 << 10;
+const MEMORY_CHECK_INTERVAL: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Limits {
+    pub(crate) time: Duration,
+    pub(crate) memory_mib: u64,
+    /// For each file that it writes, its standard streams included.
+    pub(crate) output_mib: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            time: Duration::from_secs(10),
+            memory_mib: 2048,
+            output_mib: 256,
+        }
+    }
+}
+
+pub(crate) struct Finished {
+    pub(crate) ending: Ending,
+    /// Standard error or, if that is empty, standard output.
+    pub(crate) log: String,
+}
+
+/// A directory that is removed when dropped.
+pub(crate) struct Scratch(TempDir);
+
+impl Scratch {
+    pub(crate) fn new() -> Result<Self, SetupError> {
+        let directory = tempfile::Builder::new().prefix("spvtrip-").tempdir();
+        directory
+            .map(Self)
+            .map_err(|error| SetupError::new(format!("cannot make a scratch directory: {error}")))
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub(crate) fn write_module(&self, name: &str, words: &[u32]) -> Result<PathBuf, SetupError> {
+        let path = self.path().join(name);
+        match fs::write(&path, spvtrip_codec::words_to_bytes(words)) {
+            Ok(()) => Ok(path),
+            Err(error) => Err(SetupError::new(format!(
+                "cannot write {}: {error}",
+                path.display()
+            ))),
+        }
+    }
+
+    pub(crate) fn run(&self, mut command: Command, limits: Limits) -> Result<Finished, SetupError> {
+        let program = command.get_program().display().to_string();
+        let finished = self
+            .try_run(&mut command, limits)
+            .map_err(|error| SetupError::new(format!("cannot run {program}: {error}")))?;
+        if finished.ending.is_interruption() {
+            return Err(SetupError::new(format!(
+                "{program} was interrupted by {}",
+                finished.ending
+            )));
+        }
+        Ok(finished)
+    }
+
+    fn try_run(&self, command: &mut Command, limits: Limits) -> io::Result<Finished> {
+        // Files, unlike pipes, need no reader, and a grandchild that keeps them open delays nobody.
+        let stdout = tempfile::tempfile_in(self.path())?;
+        let stderr = tempfile::tempfile_in(self.path())?;
+        command
+            .stdin(Stdio::null())
+            .stdout(stdout.try_clone()?)
+            .stderr(stderr.try_clone()?);
+        command.env("TMPDIR", self.path()).process_group(0);
+        // SAFETY: `confine` only makes system calls, so it is safe between fork and exec.
+        unsafe { command.pre_exec(move || confine(limits)) };
+
+        let ending = supervise(command.spawn()?, limits)?;
+        let (printed, complained) = (stdout.metadata()?.len(), stderr.metadata()?.len());
+        let flooded = ending.is(Signal::XFSZ)
+            || printed.max(complained) >= limits.output_mib.saturating_mul(MIB);
+        Ok(Finished {
+            ending: if flooded {
+                Ending::OutputLimit(limits.output_mib)
+            } else {
+                ending
+            },
+            log: edges(if complained > 0 { stderr } else { stdout })?,
+        })
+    }
+}
+
+fn confine(limits: Limits) -> io::Result<()> {
+    let set = |resource, wanted: Option<u64>| {
+        let maximum = os::getrlimit(resource).maximum;
+        os::setrlimit(
+            resource,
+            Rlimit {
+                current: wanted.into_iter().chain(maximum).min(),
+                maximum,
+            },
+        )
+    };
+    set(Resource::Core, Some(0))?;
+    set(Resource::Fsize, Some(limits.output_mib.saturating_mul(MIB)))?;
+    // A sanitizer reserves terabytes of addresses, so memory is limited by watching what is resident.
+    set(Resource::As, None)?;
+    #[cfg(target_os = "linux")]
+    os::set_parent_process_death_signal(Some(Signal::KILL))?;
+    Ok(())
+}
+
+/// Waits for the child to end or pass a limit, then ends its whole process group.
+fn supervise(mut child: Child, limits: Limits) -> io::Result<Ending> {
+    let group = Pid::from_child(&child);
+    let started = Instant::now();
+    let passed_limit = thread::scope(|scope| {
+        let (alive, ended) = mpsc::channel::<()>();
+        scope.spawn(move || {
+            // The child is left unreaped, so that no other process can take its group's id.
+            let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+            let _ = rustix::io::retry_on_intr(|| os::waitid(WaitId::Pid(group), options));
+            drop(alive);
+        });
+        let passed_limit = loop {
+            if ended.recv_timeout(MEMORY_CHECK_INTERVAL.min(limits.time))
+                != Err(RecvTimeoutError::Timeout)
+            {
+                break None;
+            } else if started.elapsed() >= limits.time {
+                break Some(Ending::Timeout(limits.time));
+            } else if resident_bytes(group) / MIB > limits.memory_mib {
+                break Some(Ending::MemoryLimit(limits.memory_mib));
+            }
+        };
+        let _ = os::kill_process_group(group, Signal::KILL);
+        // It may have left its group.
+        let _ = child.kill();
+        passed_limit
+    });
+    let status = child.wait()?;
+    Ok(passed_limit.unwrap_or(status.into()))
+}
+
+/// The memory of a process and its descendants, as `proc(5)` shows it. Zero where there is no `/proc`.
+fn resident_bytes(root: Pid) -> u64 {
+    let mut pending = vec![root.as_raw_nonzero().to_string()];
+    let mut total = 0;
+    while let Some(pid) = pending.pop() {
+        let process = Path::new("/proc").join(pid);
+        let status = fs::read_to_string(process.join("status")).unwrap_or_default();
+        let resident = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB"));
+        total += resident
+            .and_then(|kib| kib.trim().parse::<u64>().ok())
+            .unwrap_or(0)
+            << 10;
+        for task in fs::read_dir(process.join("task"))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            let children = fs::read_to_string(task.path().join("children")).unwrap_or_default();
+            pending.extend(children.split_whitespace().map(str::to_owned));
+        }
+    }
+    total
+}
+
+/// The start and the end of a log, which is where its cause and its last words are.
+fn edges(mut file: File) -> io::Result<String> {
+    let length = file.metadata()?.len();
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    if length > 2 * LOG_EDGE {
+        (&file).take(LOG_EDGE).read_to_end(&mut bytes)?;
+        bytes.extend(format!("\n[{} bytes left out]\n", length - 2 * LOG_EDGE).bytes());
+        file.seek(SeekFrom::Start(length - LOG_EDGE))?;
+    }
+    file.take(2 * LOG_EDGE).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}

@@ -1,0 +1,305 @@
+//! Writes the files that show a finding to someone who does not have spvtrip.
+
+mod lit;
+mod rust;
+mod script;
+
+use std::path::Path;
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+use spvtrip_codec::{disassemble, words_to_bytes};
+
+use crate::subject::{Driver, Places, Standalone};
+use crate::{Case, Keeps, Subject, TargetEnv, Verdict, VerdictKind, signature};
+
+/// Files that show a finding with the subject and SPIRV-Tools alone.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Reproduction {
+    /// The commands, one shell line each, for a report.
+    pub commands: Vec<String>,
+    /// The text of `repro.sh`, which exits 1 while the bug is there.
+    pub script: String,
+    /// The file name of a regression test in the subject's own convention.
+    pub test_name: String,
+    /// That test, which fails while the bug is there.
+    pub test: String,
+}
+
+impl Subject {
+    /// Files that show a finding without spvtrip, to be put beside the case as `reduced.spv`.
+    /// This runs neither the subject nor SPIRV-Tools.
+    pub fn reproduction(&self, case: &Case, verdict: &Verdict) -> Reproduction {
+        let plan = Plan::new(self, case, verdict);
+        let owned = |step: &[&str]| step.iter().map(|&argument| argument.to_owned()).collect();
+        let (steps, environment, directory) = match self.driver() {
+            Driver::Commands(commands) => (
+                commands.steps.clone(),
+                &*commands.environment,
+                commands.directory.as_deref(),
+            ),
+            Driver::Library(linked) => match linked.standalone {
+                Standalone::Crate { dependency, source } => {
+                    return rust::of_crate(&plan, dependency, source);
+                }
+                Standalone::Unknown => return rust::of_unknown_function(&plan),
+                Standalone::Commands(steps) => {
+                    (steps.iter().copied().map(owned).collect(), &[][..], None)
+                }
+                Standalone::Check(step) => {
+                    let plan = Plan {
+                        expect: Expect::Success,
+                        second_trip: false,
+                        ..plan
+                    };
+                    return plan.by_commands(&Shell {
+                        steps: vec![owned(step)],
+                        environment: &[],
+                        directory: None,
+                    });
+                }
+            },
+        };
+        plan.by_commands(&Shell {
+            steps,
+            environment,
+            directory,
+        })
+    }
+}
+
+/// What to run, and what holds once the bug is gone.
+struct Plan<'a> {
+    case: &'a Case,
+    /// One line, in ASCII, so that it can stand in any comment.
+    title: String,
+    expect: Expect<'a>,
+    second_trip: bool,
+    /// Set where the bug would otherwise never let the test end.
+    timeout: Option<Duration>,
+}
+
+#[derive(Clone)]
+enum Expect<'a> {
+    Success,
+    Refusal,
+    Valid(TargetEnv),
+    SameWords,
+    /// The output's disassembly has this word, which the finding's output lost.
+    Mentions(String),
+    /// SPIRV-Tools cannot see the fault, so all that can be asked is that the output is not this one.
+    OtherThan(&'a [u32]),
+}
+
+/// A subject's steps as a shell would run them.
+struct Shell<'a> {
+    steps: Vec<Vec<String>>,
+    environment: &'a [(String, String)],
+    directory: Option<&'a Path>,
+}
+
+/// How a script or a lit test spells the module's path and those in its scratch directory.
+struct Dialect {
+    input: &'static str,
+    scratch: &'static str,
+    not: &'static str,
+    /// Protects literal text that is already quoted for a shell.
+    escape: fn(&str) -> String,
+}
+
+impl<'a> Plan<'a> {
+    fn new(subject: &Subject, case: &'a Case, verdict: &'a Verdict) -> Self {
+        let output = verdict.output.as_deref();
+        let expect = match (verdict.kind, output) {
+            (VerdictKind::AcceptsInvalid, _) => Expect::Refusal,
+            (VerdictKind::InvalidOutput, _) => {
+                Expect::Valid(case.env.at_version_of(output.unwrap_or(&case.words)))
+            }
+            (VerdictKind::Changed, _) if subject.keeps() == Keeps::Words => Expect::SameWords,
+            (VerdictKind::Changed, Some(output)) => {
+                lost_word(&verdict.summary, &case.words, output)
+                    .map_or(Expect::OtherThan(output), Expect::Mentions)
+            }
+            (VerdictKind::WrongResult, Some(output)) => Expect::OtherThan(output),
+            _ => Expect::Success,
+        };
+        let endless = matches!(verdict.kind, VerdictKind::Hang | VerdictKind::OutOfMemory);
+        Self {
+            case,
+            title: ascii(&format!(
+                "{}, {}: {}",
+                subject.name(),
+                verdict.kind,
+                verdict.summary
+            )),
+            expect,
+            second_trip: signature::is_of_second_trip(&verdict.log),
+            timeout: endless.then(|| subject.timeout_for(case)),
+        }
+    }
+
+    fn by_commands(&self, shell: &Shell) -> Reproduction {
+        let script = script::of_commands(self, shell);
+        let (test_name, test) = match lit::test(self, shell) {
+            Some(test) => ("regression.spvasm", test),
+            None => ("regression.sh", script.clone()),
+        };
+        let plain = Dialect {
+            input: "reduced.spv",
+            scratch: ".",
+            not: "!",
+            escape: str::to_owned,
+        };
+        Reproduction {
+            commands: self.lines(shell, &plain),
+            script,
+            test_name: test_name.to_owned(),
+            test,
+        }
+    }
+
+    /// Shell lines that all succeed once the bug is gone.
+    fn lines(&self, shell: &Shell, dialect: &Dialect) -> Vec<String> {
+        let Dialect {
+            input,
+            scratch,
+            not,
+            ..
+        } = dialect;
+        let output = format!("{scratch}/out.spv");
+        let mut lines = self.trip(shell, dialect, input, &output);
+        if self.second_trip {
+            lines.extend(self.trip(shell, dialect, &output, &format!("{scratch}/again.spv")));
+        }
+        match &self.expect {
+            Expect::Success => {}
+            Expect::Refusal => lines
+                .last_mut()
+                .into_iter()
+                .for_each(|last| *last = format!("{not} {last}")),
+            Expect::Valid(env) => lines.push(format!(
+                "spirv-val {} {output}",
+                self.validator_flags(*env).join(" ")
+            )),
+            Expect::SameWords => lines.push(format!("cmp {input} {output} 20 20")),
+            Expect::Mentions(word) => {
+                lines.push(format!("spirv-dis --raw-id {output} | grep -w {word}"))
+            }
+            Expect::OtherThan(wrong) => {
+                let digest = Sha256::digest(words_to_bytes(wrong.get(5..).unwrap_or_default()));
+                let digest: String = digest[..8]
+                    .iter()
+                    .map(|byte| format!("{byte:02x}"))
+                    .collect();
+                lines.push(format!(
+                    "tail -c +21 {output} | sha256sum | grep -v {digest}"
+                ));
+            }
+        }
+        lines
+    }
+
+    fn trip(&self, shell: &Shell, dialect: &Dialect, input: &str, output: &str) -> Vec<String> {
+        // No argument can hold a zero byte, so that marks off the paths, which must not be quoted.
+        let [input, output, scratch] =
+            [input, output, dialect.scratch].map(|path| format!("\0{path}\0"));
+        let places = Places {
+            input: &input,
+            output: &output,
+            scratch: &scratch,
+        };
+        let word = |argument: &String| -> String {
+            let pieces = argument
+                .split('\0')
+                .enumerate()
+                .filter(|(_, piece)| !piece.is_empty() || argument.is_empty());
+            pieces
+                .map(|(index, piece)| {
+                    if index % 2 == 1 {
+                        piece.to_owned()
+                    } else {
+                        (dialect.escape)(&quote(piece))
+                    }
+                })
+                .collect()
+        };
+
+        let mut prefix = Vec::new();
+        // Whoever reads the report wants the names in a stack dump.
+        let settings = shell
+            .environment
+            .iter()
+            .filter(|(name, _)| name != "LLVM_DISABLE_SYMBOLIZATION");
+        prefix.extend(settings.map(|(name, value)| format!("{name}={value}")));
+        if !prefix.is_empty() {
+            prefix.insert(0, "env".to_owned());
+        }
+        prefix.extend(
+            self.timeout
+                .iter()
+                .flat_map(|time| ["timeout".to_owned(), time.as_secs_f64().to_string()]),
+        );
+        let line = |step: &Vec<String>| {
+            prefix
+                .iter()
+                .chain(&places.fill(step, self.case))
+                .map(word)
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        shell.steps.iter().map(line).collect()
+    }
+
+    fn validator_flags(&self, env: TargetEnv) -> Vec<&'static str> {
+        ["--target-env", env.into()]
+            .into_iter()
+            .chain(self.case.options.flags())
+            .collect()
+    }
+
+    /// Lines of comment on what the checks can and cannot show.
+    fn remarks(&self) -> Vec<&str> {
+        let mut remarks = vec![self.title.as_str()];
+        if matches!(self.expect, Expect::OtherThan(_)) {
+            remarks.push("The wrong output is a valid module, so the last check only recognizes that very output.");
+        }
+        remarks
+    }
+}
+
+/// A name from the specification that the summary says was lost, and that the output lacks altogether.
+fn lost_word(summary: &str, input: &[u32], output: &[u32]) -> Option<String> {
+    let words = |text: &str| -> Vec<String> {
+        text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+            .map(str::to_owned)
+            .collect()
+    };
+    let (before, after) = (words(&disassemble(input)), words(&disassemble(output)));
+    let mut lost = words(summary.rsplit_once(" lost ")?.1).into_iter();
+    lost.find(|word| {
+        word.starts_with(char::is_uppercase) && before.contains(word) && !after.contains(word)
+    })
+}
+
+fn quote(text: &str) -> String {
+    // `shlex` would also quote a flag such as `--target-env=spv1.0`.
+    let plain = |c: char| c.is_ascii_alphanumeric() || "-_./=".contains(c);
+    if !text.is_empty() && text.chars().all(plain) {
+        return text.to_owned();
+    }
+    shlex::try_quote(text).map(Into::into).unwrap_or_default()
+}
+
+/// Escapes line breaks and whatever else could end a comment or confuse a compiler.
+fn ascii(text: &str) -> String {
+    text.chars()
+        .map(|c| {
+            if c == ' ' || c.is_ascii_graphic() {
+                c.to_string()
+            } else {
+                c.escape_default().to_string()
+            }
+        })
+        .collect()
+}

@@ -1,0 +1,106 @@
+//! A regression test for a crate: one Rust file that holds the module and the calls.
+
+use spvtrip_codec::disassemble;
+
+use super::{Expect, Plan, Reproduction, ascii, script};
+
+const TEST_NAME: &str = "regression.rs";
+
+const RUN_TOOL: &str = r#"
+/// Whether a program of SPIRV-Tools accepts a module, and what it prints.
+fn run(program: &str, arguments: &[&str], words: &[u32]) -> (bool, String) {
+    use std::io::Write;
+    use std::process::{Command, Stdio};
+
+    let mut command = Command::new(program);
+    command.args(arguments).arg("-").stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut child = command.spawn().expect("SPIRV-Tools is on PATH");
+    let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_ne_bytes()).collect();
+    child.stdin.take().unwrap().write_all(&bytes).unwrap();
+    let output = child.wait_with_output().unwrap();
+    (output.status.success(), String::from_utf8_lossy(&output.stdout).into_owned())
+}
+"#;
+
+/// `source` defines the `trip` function by which the subject is driven.
+pub(super) fn of_crate(plan: &Plan, dependency: &str, source: &str) -> Reproduction {
+    Reproduction {
+        commands: vec![format!(
+            "cargo test --test regression    # with {TEST_NAME} in tests/, and {dependency}"
+        )],
+        script: script::of_crate(plan, dependency, TEST_NAME),
+        test_name: TEST_NAME.to_owned(),
+        test: test(plan, source.trim_start_matches("pub(crate) ")),
+    }
+}
+
+/// For a function that only its owner can name: the test includes it from `trip.rs`.
+pub(super) fn of_unknown_function(plan: &Plan) -> Reproduction {
+    let source = "// fn trip(words: &[u32], step: &mut dyn FnMut(&str)) -> Result<Vec<u32>, Box<dyn Error>>\n\
+                  include!(\"trip.rs\");\n";
+    of_crate(plan, "# your crate", source)
+}
+
+fn test(plan: &Plan, source: &str) -> String {
+    let mut body =
+        vec![r#"let output = trip(MODULE, &mut |step| eprintln!("{step}")).unwrap();"#.to_owned()];
+    if plan.second_trip {
+        body.push(r#"trip(&output, &mut |step| eprintln!("{step} again")).unwrap();"#.to_owned());
+    }
+    let mut items = String::new();
+    body.push(match &plan.expect {
+        Expect::Success | Expect::Refusal => "assert!(!output.is_empty());".to_owned(),
+        Expect::SameWords => "assert_eq!(output[5..], MODULE[5..]);".to_owned(),
+        Expect::Valid(env) => {
+            items += RUN_TOOL;
+            format!(r#"assert!(run("spirv-val", &{:?}, &output).0, "the output is invalid");"#, plan.validator_flags(*env))
+        }
+        Expect::Mentions(word) => {
+            items += RUN_TOOL;
+            format!(r#"assert!(run("spirv-dis", &["--raw-id"], &output).1.contains("{word}"), "{word} is lost");"#)
+        }
+        Expect::OtherThan(wrong) => {
+            items += &format!("\n{}", constant("WRONG_OUTPUT", wrong));
+            r#"assert!(output[5..] != WRONG_OUTPUT[5..], "the output is still the wrong one");"#.to_owned()
+        }
+    });
+    if let Some(time) = plan.timeout {
+        let inner = std::mem::take(&mut body)
+            .into_iter()
+            .map(|line| format!("    {line}"));
+        body.push("let (done, ended) = std::sync::mpsc::channel();".to_owned());
+        body.push("std::thread::spawn(move || {".to_owned());
+        body.extend(inner.chain(["    done.send(()).unwrap();".to_owned(), "});".to_owned()]));
+        body.push(format!(
+            "ended.recv_timeout(std::time::Duration::from_millis({})).unwrap();",
+            time.as_millis()
+        ));
+    }
+
+    let remarks: String = plan
+        .remarks()
+        .iter()
+        .map(|remark| format!("// {remark}\n"))
+        .collect();
+    let body: String = body.iter().map(|line| format!("    {line}\n")).collect();
+    let module = constant("MODULE", &plan.case.words);
+    format!("{remarks}\n#[test]\nfn regression() {{\n{body}}}\n\n{source}\n{module}{items}")
+}
+
+/// A module's words, under its assembly.
+fn constant(name: &str, words: &[u32]) -> String {
+    let assembly: String = disassemble(words)
+        .lines()
+        .map(|line| format!("// {}\n", ascii(line)))
+        .collect();
+    let row = |row: &[u32]| {
+        row.iter()
+            .map(|word| format!(" {word:#010x},"))
+            .collect::<String>()
+    };
+    let rows: String = words
+        .chunks(8)
+        .map(|chunk| format!("   {}\n", row(chunk)))
+        .collect();
+    format!("{assembly}const {name}: &[u32] = &[\n{rows}];\n")
+}

@@ -1,0 +1,215 @@
+//! A subject's table in TOML, and the mistakes that can be made in one.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use regex::{Regex, RegexSet};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use toml::Spanned;
+
+use super::command::{Commands, PLACEHOLDER, PLACEHOLDERS};
+use super::{Driver, Input, Parts, Subject};
+use crate::Keeps;
+use crate::process::Limits;
+
+const MAX_STEPS: usize = 64;
+
+/// Something wrong with a file, and the bytes of it at fault.
+pub(super) struct Mistake {
+    pub(super) span: Range<usize>,
+    pub(super) message: String,
+}
+
+fn mistake<T, U>(at: &Spanned<T>, message: impl Into<String>) -> Result<U, Mistake> {
+    Err(Mistake {
+        span: at.span(),
+        message: message.into(),
+    })
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(default)]
+    subjects: BTreeMap<Spanned<String>, Definition>,
+    /// Fuzz targets, which the service reads.
+    #[serde(default, rename = "targets")]
+    _targets: IgnoredAny,
+}
+
+type CommandLine = Spanned<Vec<Spanned<String>>>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Definition {
+    steps: Spanned<Vec<CommandLine>>,
+    keeps: Keeps,
+    step_names: Option<Spanned<Vec<String>>>,
+    profile: Option<Spanned<String>>,
+    #[serde(default)]
+    without: Vec<Spanned<String>>,
+    #[serde(default)]
+    unsupported: Vec<Spanned<String>>,
+    timeout: Option<Spanned<humantime_serde::Serde<Duration>>>,
+    memory_mib: Option<std::num::NonZeroU64>,
+    output_mib: Option<std::num::NonZeroU64>,
+    version: Option<CommandLine>,
+    #[serde(default)]
+    environment: BTreeMap<String, String>,
+    #[serde(default)]
+    validator: bool,
+    second_trip: Option<bool>,
+    install: Option<String>,
+}
+
+/// The subjects of a file. Their steps run in `directory`.
+pub(super) fn parse(text: &str, directory: Option<&Path>) -> Result<Vec<Subject>, Mistake> {
+    let file: File = toml::from_str(text).map_err(|error| Mistake {
+        span: error.span().unwrap_or(0..0),
+        message: error.message().to_owned(),
+    })?;
+    file.subjects
+        .into_iter()
+        .map(|(name, definition)| definition.subject(name, directory))
+        .collect()
+}
+
+impl Definition {
+    fn subject(self, name: Spanned<String>, directory: Option<&Path>) -> Result<Subject, Mistake> {
+        if name.get_ref().is_empty() || name.get_ref().contains(char::is_control) {
+            return mistake(&name, "a subject's name must be one line of text");
+        }
+        if super::library::named(name.get_ref()).is_some() {
+            return mistake(
+                &name,
+                format!(
+                    "{} is a built-in subject; choose another name",
+                    name.get_ref()
+                ),
+            );
+        }
+        let commands = Commands {
+            steps: self.steps()?,
+            version: self.version.as_ref().map(command_line).transpose()?,
+            environment: self.environment.clone().into_iter().collect(),
+            directory: directory.map(Path::to_owned),
+        };
+        Ok(Subject(Arc::new(Parts {
+            name: name.into_inner(),
+            keeps: self.keeps,
+            step_names: self.step_names()?,
+            unsupported: self.unsupported()?,
+            limits: self.limits()?,
+            input: if self.validator {
+                Input::ValidOrBroken
+            } else {
+                Input::Valid
+            },
+            second_trip: self.second_trip.unwrap_or(true),
+            install_hint: self.install,
+            driver: Driver::Commands(commands),
+        })))
+    }
+
+    fn steps(&self) -> Result<Vec<Vec<String>>, Mistake> {
+        if !(1..=MAX_STEPS).contains(&self.steps.get_ref().len()) {
+            return mistake(&self.steps, format!("a subject has 1 to {MAX_STEPS} steps"));
+        }
+        let steps = self
+            .steps
+            .get_ref()
+            .iter()
+            .map(command_line)
+            .collect::<Result<Vec<_>, _>>()?;
+        let mentions = |placeholder| {
+            steps
+                .iter()
+                .flatten()
+                .any(|argument| argument.contains(placeholder))
+        };
+        if !mentions("{in}") {
+            return mistake(&self.steps, "no step reads {in}, the module");
+        }
+        if !mentions("{out}") && self.keeps != Keeps::Nothing {
+            return mistake(
+                &self.steps,
+                r#"no step writes {out}; a subject with no output has keeps = "nothing""#,
+            );
+        }
+        Ok(steps)
+    }
+
+    fn step_names(&self) -> Result<Vec<String>, Mistake> {
+        let count = self.steps.get_ref().len();
+        match &self.step_names {
+            Some(names) if names.get_ref().len() == count => Ok(names.get_ref().clone()),
+            Some(names) => mistake(names, format!("expected {count} names, one for each step")),
+            None => Ok((1..=count).map(|number| format!("step {number}")).collect()),
+        }
+    }
+
+    fn unsupported(&self) -> Result<RegexSet, Mistake> {
+        RegexSet::new(self.unsupported.iter().map(Spanned::get_ref)).or_else(|error| {
+            let wrong = self
+                .unsupported
+                .iter()
+                .find(|pattern| Regex::new(pattern.get_ref()).is_err());
+            mistake(wrong.unwrap_or(&self.unsupported[0]), error.to_string())
+        })
+    }
+
+    fn limits(&self) -> Result<Limits, Mistake> {
+        let default = Limits::default();
+        Ok(Limits {
+            time: match &self.timeout {
+                Some(time) if time.get_ref().is_zero() => {
+                    return mistake(time, "the timeout must be above zero");
+                }
+                Some(time) => **time.get_ref(),
+                None => default.time,
+            },
+            memory_mib: self.memory_mib.map_or(default.memory_mib, Into::into),
+            output_mib: self.output_mib.map_or(default.output_mib, Into::into),
+        })
+    }
+}
+
+fn named<T: FromStr<Err: ToString>>(name: &Spanned<String>) -> Result<T, Mistake> {
+    name.get_ref()
+        .parse()
+        .or_else(|error: T::Err| mistake(name, error.to_string()))
+}
+
+fn command_line(line: &CommandLine) -> Result<Vec<String>, Mistake> {
+    match line.get_ref().as_slice() {
+        [] => return mistake(line, "a command needs at least a program"),
+        [program, ..] if program.get_ref() == "{options}" => {
+            return mistake(program, "{options} is no program");
+        }
+        _ => {}
+    }
+    for argument in line.get_ref() {
+        let mut found = PLACEHOLDER
+            .find_iter(argument.get_ref())
+            .map(|found| found.as_str());
+        if let Some(unknown) =
+            found.find(|name| !name.starts_with('$') && !PLACEHOLDERS.contains(name))
+        {
+            let known = PLACEHOLDERS.join(", ");
+            return mistake(
+                argument,
+                format!("unknown placeholder {unknown}; the known ones are {known}"),
+            );
+        }
+    }
+    Ok(line
+        .get_ref()
+        .iter()
+        .map(|argument| argument.get_ref().clone())
+        .collect())
+}

@@ -1,0 +1,122 @@
+//! Our own codec, held to its three laws.
+
+use spvtrip_codec::{Module, deserialize, disassemble, serialize, stream, verify, verify_words};
+
+use super::{Input, Library, Refusal, Standalone, Step};
+use crate::{Case, Keeps, signature, spelling};
+
+pub(super) const CODEC: Library = Library {
+    name: "codec",
+    version: || concat!("spvtrip-codec ", env!("CARGO_PKG_VERSION")).to_owned(),
+    keeps: Keeps::Structure,
+    steps: &["deserialize", "verify", "serialize"],
+    trip,
+    unsupported: &[],
+    input: Input::ValidOrBroken,
+    compares_itself: true,
+    standalone: Standalone::Check(&[
+        "spvtrip",
+        "check",
+        "--subject",
+        "codec",
+        "--target-env",
+        "{env}",
+        "{options}",
+        "{in}",
+    ]),
+};
+
+/// The codec on words that need not be a module at all.
+pub(super) const DECODE: Library = Library {
+    name: "codec-decode",
+    keeps: Keeps::Nothing,
+    steps: &[
+        "stream",
+        "disassemble",
+        "deserialize",
+        "verify",
+        "show",
+        "serialize",
+    ],
+    trip: decode,
+    input: Input::Anything,
+    standalone: Standalone::Check(&["spvtrip", "check", "--subject", "codec-decode", "{in}"]),
+    ..CODEC
+};
+
+fn trip(case: &Case, step: Step) -> Result<Vec<u32>, Refusal> {
+    step("deserialize");
+    let module = deserialize(&case.words).map_err(|error| Refusal::Error(error.to_string()))?;
+    step("verify");
+    if let Some(violation) = verify(&module).first() {
+        return Err(Refusal::Error(violation.to_string()));
+    }
+
+    step("serialize");
+    let words = serialize(&module);
+    // Reading is a function of the words, so the same words would only be read the same way again.
+    if words != case.words {
+        reads_back(&module, &words)?;
+        if let Some(difference) = spelling::first_difference(&case.words, &words) {
+            return Err(Refusal::Changed(difference));
+        }
+    }
+    Ok(words)
+}
+
+fn decode(case: &Case, step: Step) -> Result<Vec<u32>, Refusal> {
+    step("stream");
+    let mut decoder = stream::Decoder::new(&case.words);
+    let mut copy: Vec<u32> = case
+        .words
+        .iter()
+        .copied()
+        .take(stream::HEADER_WORDS)
+        .collect();
+    for raw in stream::instructions(&case.words) {
+        match decoder.decode(raw) {
+            Ok(instruction) => instruction.write(&mut copy),
+            Err(_) => copy.extend(raw.words),
+        }
+    }
+    if copy != case.words {
+        return Err(Refusal::Changed(
+            "the words do not come back through the stream".to_owned(),
+        ));
+    }
+    step("disassemble");
+    std::hint::black_box(disassemble(&case.words));
+    step("deserialize");
+    let Ok(module) = deserialize(&case.words) else {
+        return Ok(Vec::new());
+    };
+    step("verify");
+    std::hint::black_box(verify_words(&case.words));
+    step("show");
+    std::hint::black_box(module.to_string());
+    step("serialize");
+    reads_back(&module, &serialize(&module)).map(|()| Vec::new())
+}
+
+/// Law 1: `words`, with nothing else to go by, are read as the module that they were written from.
+pub(crate) fn reads_back(module: &Module, words: &[u32]) -> Result<(), Refusal> {
+    let read = deserialize(words)
+        .map_err(|error| Refusal::Error(format!("it cannot read what it wrote: {error}")))?;
+    let parts = [
+        ("names", read.names == module.names),
+        ("decorations", read.decorations == module.decorations),
+        ("globals", read.globals == module.globals),
+        ("functions", read.functions == module.functions),
+        ("settings", read == *module),
+    ];
+    match parts.into_iter().find(|(_, same)| !same) {
+        None => Ok(()),
+        Some((part, _)) => {
+            let report = format!("the {part} that are read back are not those that were written");
+            Err(Refusal::Changed(signature::keyed(
+                &format!("{part} read back"),
+                &report,
+            )))
+        }
+    }
+}

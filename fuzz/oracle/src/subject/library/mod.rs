@@ -1,0 +1,187 @@
+//! The subjects that run inside this process. Each is one file with a [`Library`] in it.
+
+mod codec;
+mod naga;
+mod rspirv;
+mod spirt;
+mod spirv_asm;
+mod spirv_opt;
+mod spirv_val;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use regex::RegexSet;
+
+use super::{Driver, Failure, Input, Parts, Subject};
+use crate::process::Limits;
+use crate::{Case, Keeps, VerdictKind, panics};
+
+const BUILT_IN: [&Library; 6] = [
+    &codec::CODEC,
+    &rspirv::RSPIRV,
+    &spirt::SPIRT,
+    &naga::NAGA,
+    &spirv_opt::SPIRV_OPT,
+    &spirv_asm::SPIRV_ASM,
+];
+
+/// Subjects that are found by name, but take no part in a run unless asked for.
+const FOR_FUZZ_TARGETS: [&Library; 2] = [&codec::DECODE, &spirv_val::SPIRV_VAL];
+
+/// Why a library gave no module.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// It does not support something in the module, which is no bug.
+    Unsupported(String),
+    /// Any other error. For a valid module that is a bug.
+    Error(String),
+    /// It saw for itself that it lost something; the first line of the text says what.
+    Changed(String),
+}
+
+/// Called with the name of each step before it starts.
+type Step<'a> = &'a mut dyn FnMut(&str);
+type Trip = dyn Fn(&Case, Step) -> Result<Vec<u32>, Refusal> + Send + Sync;
+
+struct Library {
+    name: &'static str,
+    version: fn() -> String,
+    keeps: Keeps,
+    steps: &'static [&'static str],
+    trip: fn(&Case, Step) -> Result<Vec<u32>, Refusal>,
+    /// The words in which an error or a panic says "I don't support this".
+    unsupported: &'static [&'static str],
+    input: Input,
+    /// The trip itself reads the output again and compares it, more strictly than `keeps` would.
+    compares_itself: bool,
+    standalone: Standalone,
+}
+
+/// How to make a library's trip without spvtrip.
+#[derive(Clone, Copy)]
+pub(crate) enum Standalone {
+    /// A line of `[dependencies]`, and the source of the very `trip` function that runs here.
+    Crate {
+        dependency: &'static str,
+        source: &'static str,
+    },
+    /// Command lines that do the same.
+    Commands(&'static [&'static [&'static str]]),
+    /// A command line that fails on the bug and has no output to check.
+    Check(&'static [&'static str]),
+    /// The caller's own function, which only they can call.
+    Unknown,
+}
+
+/// A library as a subject's driver.
+pub(crate) struct Linked {
+    trip: Box<Trip>,
+    pub(super) version: String,
+    pub(super) compares_itself: bool,
+    pub(crate) standalone: Standalone,
+}
+
+pub(super) fn built_in() -> Vec<Subject> {
+    BUILT_IN.iter().map(|library| library.subject()).collect()
+}
+
+pub(super) fn named(name: &str) -> Option<Subject> {
+    let mut all = BUILT_IN.into_iter().chain(FOR_FUZZ_TARGETS);
+    all.find(|library| library.name == name)
+        .map(Library::subject)
+}
+
+impl Library {
+    fn subject(&self) -> Subject {
+        Subject(Arc::new(Parts {
+            name: self.name.to_owned(),
+            keeps: self.keeps,
+            step_names: self.steps.iter().map(|&step| step.to_owned()).collect(),
+            unsupported: RegexSet::new(self.unsupported).expect("the built-in patterns are valid"),
+            limits: Limits::default(),
+            input: self.input,
+            second_trip: !self.compares_itself,
+            install_hint: None,
+            driver: Driver::Library(Linked {
+                trip: Box::new(self.trip),
+                version: (self.version)(),
+                compares_itself: self.compares_itself,
+                standalone: self.standalone,
+            }),
+        }))
+    }
+}
+
+impl Subject {
+    /// A subject that is a function of yours, from a module's words to what it makes of them.
+    pub fn from_fn(
+        name: &str,
+        keeps: Keeps,
+        trip: impl Fn(&[u32]) -> Result<Vec<u32>, Refusal> + Send + Sync + 'static,
+    ) -> Self {
+        Self(Arc::new(Parts {
+            name: name.to_owned(),
+            keeps,
+            step_names: vec!["run".to_owned()],
+            unsupported: RegexSet::empty(),
+            limits: Limits::default(),
+            input: Input::Valid,
+            second_trip: true,
+            install_hint: None,
+            driver: Driver::Library(Linked {
+                trip: Box::new(move |case, step| {
+                    step("run");
+                    trip(&case.words)
+                }),
+                version: String::new(),
+                compares_itself: false,
+                standalone: Standalone::Unknown,
+            }),
+        }))
+    }
+}
+
+impl Linked {
+    pub(super) fn trip(
+        &self,
+        subject: &Subject,
+        case: &Case,
+        enter: &mut dyn FnMut(u8),
+    ) -> Result<Vec<u32>, Failure> {
+        let mut step = 0;
+        let result = panics::catch(|| {
+            (self.trip)(case, &mut |name| {
+                let index = subject.0.step_names.iter().position(|known| known == name);
+                step = index.expect("a library lists its steps") as u8;
+                enter(step);
+            })
+        });
+        let (kind, log) = match result {
+            Ok(Ok(words)) => return Ok(words),
+            Ok(Err(Refusal::Unsupported(log))) => (VerdictKind::Unsupported, log),
+            Ok(Err(Refusal::Error(log))) => (subject.refusal_or_decline(&log), log),
+            Ok(Err(Refusal::Changed(log))) => (VerdictKind::Changed, log),
+            Err(panic) => (subject.crash_or_decline(&panic), panic),
+        };
+        Err(Failure { kind, step, log })
+    }
+
+    /// Our own code changes without a new version, so its build is this executable.
+    pub(super) fn files(&self) -> Vec<PathBuf> {
+        let is_ours = self.compares_itself || matches!(self.standalone, Standalone::Unknown);
+        std::env::current_exe()
+            .into_iter()
+            .filter(|_| is_ours)
+            .collect()
+    }
+}
+
+/// An error and each of its causes, on one line.
+fn chain(error: &(dyn std::error::Error + 'static)) -> String {
+    let causes = std::iter::successors(Some(error), |error| error.source());
+    let mut messages: Vec<String> = causes.map(ToString::to_string).collect();
+    messages.dedup();
+    messages.join(": ")
+}

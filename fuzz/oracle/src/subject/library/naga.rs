@@ -1,0 +1,46 @@
+//! naga: its SPIR-V front end, its validator and its SPIR-V back end.
+
+#[path = "trips/naga.rs"]
+mod standalone;
+
+
+use super::{Input, Library, Refusal, Standalone, chain};
+use crate::{Keeps, signature};
+
+pub(super) const NAGA: Library = Library {
+    name: "naga",
+    version: || "naga 31".to_owned(),
+    keeps: Keeps::Behaviour,
+    steps: &["parse", "validate", "write"],
+    trip: |case, step| standalone::trip(&case.words, step).map_err(|error| refusal(&*error)),
+    unsupported: &[
+        "(?i)unsupported|unimplemented|not (yet |currently )?(implemented|supported)|supports? .*only|only support",
+        "^unknown ",
+        "(?i)capabilit",
+        // Its back end wants specialization constants replaced by values, which would lose them.
+        "overrides should not be present",
+    ],
+    input: Input::Valid,
+    compares_itself: false,
+    standalone: Standalone::Crate {
+        dependency: r#"naga = { version = "31", features = ["spv-in", "spv-out"] }"#,
+        source: include_str!("trips/naga.rs"),
+    },
+};
+
+/// naga's messages name functions, types and operators from the module. The variant of the
+/// innermost error says which check failed, and nothing else.
+fn refusal(error: &(dyn std::error::Error + 'static)) -> Refusal {
+    let innermost = std::iter::successors(Some(error), |error| error.source())
+        .last()
+        .unwrap_or(error);
+    let value = format!("{innermost:?}");
+    let key = value
+        .split(|c: char| !c.is_alphanumeric())
+        .next()
+        .unwrap_or_default();
+    Refusal::Error(signature::keyed(
+        key,
+        &format!("{innermost}\n{}\n{error:?}", chain(error)),
+    ))
+}

@@ -1,0 +1,30 @@
+//! rspirv: load into its data representation, and assemble.
+
+#[path = "trips/rspirv.rs"]
+mod standalone;
+
+
+use super::{Input, Library, Refusal, Standalone, chain};
+use crate::Keeps;
+
+pub(super) const RSPIRV: Library = Library {
+    name: "rspirv",
+    version: || "rspirv 0.13".to_owned(),
+    keeps: Keeps::Structure,
+    steps: &["load", "assemble"],
+    trip: |case, step| {
+        standalone::trip(&case.words, step).map_err(|error| Refusal::Error(chain(&*error)))
+    },
+    // "unknown" is a number that its grammar lacks.
+    unsupported: &[
+        "unknown (opcode|value)",
+        "unsupported",
+        "not (yet )?implemented",
+    ],
+    input: Input::Valid,
+    compares_itself: false,
+    standalone: Standalone::Crate {
+        dependency: r#"rspirv = "0.13""#,
+        source: include_str!("trips/rspirv.rs"),
+    },
+};

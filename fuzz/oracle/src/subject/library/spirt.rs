@@ -1,0 +1,25 @@
+//! SPIR-T: lower, structurize and lift, as its own examples do.
+
+#[path = "trips/spirt.rs"]
+mod standalone;
+
+
+use super::{Input, Library, Refusal, Standalone, chain};
+use crate::Keeps;
+
+pub(super) const SPIRT: Library = Library {
+    name: "spirt",
+    version: || "spirt 0.4".to_owned(),
+    keeps: Keeps::Behaviour,
+    steps: &["lower", "structurize", "lift"],
+    trip: |case, step| {
+        standalone::trip(&case.words, step).map_err(|error| Refusal::Error(chain(&*error)))
+    },
+    unsupported: &["(?i)unsupported|not (yet )?(implemented|supported)"],
+    input: Input::Valid,
+    compares_itself: false,
+    standalone: Standalone::Crate {
+        dependency: r#"spirt = "0.4""#,
+        source: include_str!("trips/spirt.rs"),
+    },
+};

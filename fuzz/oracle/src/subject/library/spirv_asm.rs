@@ -1,0 +1,39 @@
+//! The disassembler and the assembler of SPIRV-Tools, which together must change no word.
+
+
+use super::{Input, Library, Refusal, Standalone, Step};
+use crate::{Case, Keeps, TargetEnv, spirv_tools};
+
+pub(super) const SPIRV_ASM: Library = Library {
+    name: "spirv-asm",
+    version: spirv_tools::version,
+    keeps: Keeps::Words,
+    steps: &["disassemble", "assemble"],
+    trip,
+    // Only an installed validator lets through what is newer than the linked SPIRV-Tools.
+    unsupported: &[r"^Invalid (opcode|extended instruction number|[\w ]+ operand): \d"],
+    input: Input::Valid,
+    compares_itself: false,
+    standalone: Standalone::Commands(&[
+        &["spirv-dis", "--raw-id", "{in}", "-o", "{tmp}/module.spvasm"],
+        &[
+            "spirv-as",
+            "--preserve-numeric-ids",
+            "--target-env",
+            "{env}",
+            "{tmp}/module.spvasm",
+            "-o",
+            "{out}",
+        ],
+    ]),
+};
+
+fn trip(case: &Case, step: Step) -> Result<Vec<u32>, Refusal> {
+    // The assembler writes its environment's version, whatever the text's comment says.
+    let env = TargetEnv::of(&case.words);
+    step("disassemble");
+    let text = spirv_tools::disassemble(&case.words, env)
+        .map_err(|found| Refusal::Error(found.message))?;
+    step("assemble");
+    spirv_tools::assemble(&text, env).map_err(|found| Refusal::Error(found.message))
+}

@@ -1,0 +1,55 @@
+//! The optimizer of SPIRV-Tools, with the passes of `spirv-opt -O`.
+
+use ::spirv_tools::opt::{self, Optimizer};
+use ::spirv_tools::val::ValidatorOptions;
+
+
+use super::{Input, Library, Refusal, Standalone, Step};
+use crate::{Case, Keeps, spirv_tools, stack_dump};
+
+pub(super) const SPIRV_OPT: Library = Library {
+    name: "spirv-opt",
+    version: spirv_tools::version,
+    keeps: Keeps::Behaviour,
+    steps: &["optimize"],
+    trip,
+    unsupported: &[
+        "(?i)unsupported|unimplemented|unhandled|not (yet )?(implemented|supported|handled)",
+    ],
+    input: Input::Valid,
+    compares_itself: false,
+    standalone: Standalone::Commands(&[&[
+        "spirv-opt",
+        "-O",
+        "--target-env={env}",
+        "{options}",
+        "{in}",
+        "-o",
+        "{out}",
+    ]]),
+};
+
+fn trip(case: &Case, step: Step) -> Result<Vec<u32>, Refusal> {
+    step("optimize");
+    let layout = ValidatorOptions {
+        relax_block_layout: Some(case.options.relax_block_layout),
+        uniform_buffer_standard_layout: case.options.uniform_buffer_standard_layout,
+        scalar_block_layout: case.options.scalar_block_layout,
+        skip_block_layout: case.options.skip_block_layout,
+        ..Default::default()
+    };
+    let options = opt::Options {
+        validator_options: Some(layout),
+        ..Default::default()
+    };
+    let mut log = String::new();
+    let mut record =
+        |said: ::spirv_tools::error::Message| log += &format!("{}\n{}\n", said.message, said.notes);
+
+    let mut optimizer = opt::create(Some(spirv_tools::target_env(case.env)));
+    optimizer.register_performance_passes();
+    match stack_dump::on_fault(|| optimizer.optimize(&case.words, &mut record, Some(options))) {
+        Ok(binary) => Ok(binary.as_words().to_vec()),
+        Err(_) => Err(Refusal::Error(log)),
+    }
+}

@@ -1,0 +1,28 @@
+//! The linked validator as a subject, so that a broken rule that it misses is filed against it.
+
+
+use super::{Input, Library, Refusal, Standalone};
+use crate::{Keeps, spirv_tools};
+
+pub(super) const SPIRV_VAL: Library = Library {
+    name: "linked-spirv-val",
+    version: spirv_tools::version,
+    keeps: Keeps::Nothing,
+    steps: &["validate"],
+    trip: |case, step| {
+        step("validate");
+        spirv_tools::validate(case)
+            .map(|()| Vec::new())
+            .map_err(|found| Refusal::Error(found.message))
+    },
+    unsupported: &[r"^Invalid (opcode|extended instruction number|[\w ]+ operand): \d"],
+    input: Input::ValidOrBroken,
+    compares_itself: false,
+    standalone: Standalone::Commands(&[&[
+        "spirv-val",
+        "--target-env",
+        "{env}",
+        "{options}",
+        "{in}",
+    ]]),
+};

@@ -1,0 +1,228 @@
+//! The programs under test: libraries that this crate links, and commands that TOML describes.
+
+mod command;
+mod definition;
+mod library;
+mod registry;
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use regex::RegexSet;
+use rustix::process::Signal;
+
+pub(crate) use self::command::{Commands, Places};
+pub use self::library::Refusal;
+pub(crate) use self::library::{Standalone};
+pub use self::registry::{ConfigError, Subjects};
+use crate::process::Limits;
+use crate::{Case, Ending, Keeps, SetupError, VerdictKind, signature};
+
+/// A step gets its time limit once more for every so many words of the module (256 KiB).
+const WORDS_PER_TIMEOUT: usize = 1 << 16;
+
+/// A program under test. Cheap to clone.
+#[derive(Clone)]
+pub struct Subject(Arc<Parts>);
+
+struct Parts {
+    name: String,
+    keeps: Keeps,
+    step_names: Vec<String>,
+    /// The words in which it says "I don't support this".
+    unsupported: RegexSet,
+    limits: Limits,
+    input: Input,
+    second_trip: bool,
+    install_hint: Option<String>,
+    driver: Driver,
+}
+
+/// The input on which a subject can be judged.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Input {
+    Valid,
+    /// It is a validator, and must also refuse what breaks a rule.
+    ValidOrBroken,
+    /// It must end well whatever the words.
+    Anything,
+}
+
+pub(crate) enum Driver {
+    Library(library::Linked),
+    Commands(Commands),
+}
+
+/// A trip that did not end with a module.
+pub(crate) struct Failure {
+    pub(crate) kind: VerdictKind,
+    pub(crate) step: u8,
+    pub(crate) log: String,
+}
+
+impl Failure {
+    pub(crate) fn is_refusal(&self) -> bool {
+        matches!(
+            self.kind,
+            VerdictKind::Unsupported | VerdictKind::RejectsValid
+        )
+    }
+}
+
+impl Subject {
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// What its output is compared for.
+    pub fn keeps(&self) -> Keeps {
+        self.0.keeps
+    }
+
+    /// How long one step may take on a small module.
+    pub fn timeout(&self) -> Duration {
+        self.0.limits.time
+    }
+
+    /// How long one step may take on this case. [`judge`](crate::judge) enforces it for commands,
+    /// and cannot for libraries.
+    pub fn timeout_for(&self, case: &Case) -> Duration {
+        self.timeout()
+            .saturating_mul(1 + (case.words.len() / WORDS_PER_TIMEOUT) as u32)
+    }
+
+    /// Whether it runs as other processes, and not inside this one.
+    pub fn is_command(&self) -> bool {
+        matches!(self.0.driver, Driver::Commands(_))
+    }
+
+    /// Whether it must refuse invalid modules, so that cases with a broken rule are worth sending.
+    pub fn is_validator(&self) -> bool {
+        self.0.input == Input::ValidOrBroken
+    }
+
+    pub(crate) fn takes_anything(&self) -> bool {
+        self.0.input == Input::Anything
+    }
+
+    /// How to get it, for a preset.
+    pub fn install_hint(&self) -> Option<&str> {
+        self.0.install_hint.as_deref()
+    }
+
+    pub(crate) fn driver(&self) -> &Driver {
+        &self.0.driver
+    }
+
+    pub(crate) fn step_name(&self, step: u8) -> &str {
+        self.0
+            .step_names
+            .get(usize::from(step))
+            .map_or("run", String::as_str)
+    }
+
+    pub(crate) fn takes_second_trip(&self) -> bool {
+        self.0.second_trip
+    }
+
+    /// Whether its trip ends with a stricter comparison than the one that its `keeps` asks for.
+    pub(crate) fn compares_itself(&self) -> bool {
+        matches!(&self.0.driver, Driver::Library(linked) if linked.compares_itself)
+    }
+
+    /// Runs every step on a case. A subject that keeps nothing gives no words.
+    pub(crate) fn trip(
+        &self,
+        case: &Case,
+        timeout: Option<Duration>,
+        enter: &mut dyn FnMut(u8),
+    ) -> Result<Result<Vec<u32>, Failure>, SetupError> {
+        match &self.0.driver {
+            Driver::Library(linked) => Ok(linked.trip(self, case, enter)),
+            Driver::Commands(commands) => {
+                let time = timeout.unwrap_or_else(|| self.timeout_for(case));
+                commands.trip(
+                    self,
+                    case,
+                    Limits {
+                        time,
+                        ..self.0.limits
+                    },
+                    enter,
+                )
+            }
+        }
+    }
+
+    /// Its version, its commands as text, and the files that make it what it is.
+    pub(crate) fn identity(&self) -> Result<(String, String, Vec<PathBuf>), SetupError> {
+        match &self.0.driver {
+            Driver::Library(linked) => Ok((linked.version.clone(), String::new(), linked.files())),
+            Driver::Commands(commands) => Ok((
+                commands.version()?,
+                format!("{:?}", commands.steps),
+                commands.files(),
+            )),
+        }
+    }
+
+    /// Classifies the death of the process in which a library ran. Libraries refuse by returning,
+    /// so even a plain exit is a crash.
+    pub(crate) fn died(&self, step: u8, ending: Ending, stderr: &str) -> Failure {
+        let mut failure = self.ended(step, ending, stderr);
+        if failure.kind == VerdictKind::RejectsValid {
+            failure.kind = VerdictKind::Crash;
+        }
+        failure
+    }
+
+    /// Classifies a step whose process did not end well.
+    fn ended(&self, step: u8, ending: Ending, stderr: &str) -> Failure {
+        let kind = match ending {
+            Ending::Timeout(_) => VerdictKind::Hang,
+            Ending::MemoryLimit(_) | Ending::OutputLimit(_) => VerdictKind::OutOfMemory,
+            // Nothing but the kernel's out-of-memory killer has a reason to send SIGKILL.
+            _ if ending.is(Signal::KILL) || signature::ran_out_of_memory(stderr) => {
+                VerdictKind::OutOfMemory
+            }
+            _ if matches!(ending, Ending::Signal(_))
+                || ending.fault().is_some()
+                || signature::shows_crash(stderr) =>
+            {
+                self.crash_or_decline(stderr)
+            }
+            _ => self.refusal_or_decline(stderr),
+        };
+        Failure {
+            kind,
+            step,
+            log: signature::with_ending(stderr, ending),
+        }
+    }
+
+    /// Some programs decline by an assertion. Only its own message counts: a segmentation fault
+    /// after "unsupported" is still a crash.
+    fn crash_or_decline(&self, log: &str) -> VerdictKind {
+        match signature::crash_message(log) {
+            Some(message) if self.0.unsupported.is_match(&message) => VerdictKind::Unsupported,
+            _ => VerdictKind::Crash,
+        }
+    }
+
+    fn refusal_or_decline(&self, log: &str) -> VerdictKind {
+        if self.0.unsupported.is_match(log) {
+            VerdictKind::Unsupported
+        } else {
+            VerdictKind::RejectsValid
+        }
+    }
+}
+
+impl fmt::Debug for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_tuple("Subject").field(&self.0.name).finish()
+    }
+}

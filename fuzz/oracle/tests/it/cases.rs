@@ -1,0 +1,66 @@
+//! The modules and subjects that the other tests start from.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use spvtrip_oracle::{Case, Settings, Subject, Subjects, Verdict, assemble, judge};
+use tempfile::TempDir;
+
+pub(crate) fn folder(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../../cases")
+        .join(name)
+}
+
+/// Such as `valid/single-block-loop`.
+pub(crate) fn case(name: &str) -> Case {
+    load(&folder(&format!("{name}.spvasm")))
+}
+
+/// Every case in a folder, with its file's name.
+pub(crate) fn all_in(name: &str) -> Vec<(String, Case)> {
+    let paths = fs::read_dir(folder(name))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let modules = paths.filter(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "spvasm")
+    });
+    let cases: Vec<_> = modules
+        .map(|path| (path.display().to_string(), load(&path)))
+        .collect();
+    assert!(!cases.is_empty());
+    cases
+}
+
+fn load(path: &Path) -> Case {
+    Case::new(
+        assemble(&fs::read(path).unwrap(), None)
+            .unwrap_or_else(|error| panic!("{}: {error}", path.display())),
+    )
+}
+
+pub(crate) fn named(name: &str) -> Subject {
+    Subjects::default().get(name).unwrap()
+}
+
+pub(crate) fn verdict(subject: &Subject, case: &Case) -> Verdict {
+    judge(subject, case, &Settings::default(), &mut |_| {}).unwrap()
+}
+
+/// A subject named `tool` that runs a shell script on `$1` and `$2`, and the folder that it runs in.
+pub(crate) fn script(script: &str, settings: &str) -> (Subject, TempDir) {
+    let folder = tempfile::tempdir().unwrap();
+    let config = folder.path().join("spvtrip.toml");
+    fs::write(folder.path().join("tool.sh"), script).unwrap();
+    let steps = r#"steps = [["sh", "tool.sh", "{in}", "{out}"]]"#;
+    fs::write(
+        &config,
+        format!("[subjects.tool]\n{steps}\nkeeps = \"words\"\n{settings}"),
+    )
+    .unwrap();
+    (
+        Subjects::load(&config).unwrap().get("tool").unwrap(),
+        folder,
+    )
+}

@@ -1,0 +1,10 @@
+//! The oracle from outside. These are one binary, because each would link SPIRV-Tools again.
+
+mod assembling;
+mod cases;
+mod commands;
+mod laws;
+mod reproductions;
+mod signatures;
+mod toolchains;
+mod verdicts;
