@@ -1,7 +1,7 @@
 //! What "smaller" means. Every accepted candidate lowers the cost, so the search ends.
 
 use rustc_hash::FxHashMap;
-use spvtrip_codec::spec::Op;
+use spvtrip_codec::spec::{ExecutionModel, Op};
 use spvtrip_codec::{Block, Constant, Declaration, Flow, Function, Id, Module};
 
 use crate::graph::{branches, misplaced, positions, reach};
@@ -48,12 +48,17 @@ impl Cost {
             cost.magnitude += u64::from(instruction.op.0);
         });
 
+        let models = module.entry_points.iter().map(|entry| entry.model);
+        cost.oddities += models
+            .filter(|&model| model != ExecutionModel::GLCompute)
+            .count();
+
         let mut conditions = FxHashMap::default();
         for global in &module.globals {
             if let Declaration::Constant { id, value, .. } = &global.declaration {
                 match value {
-                    Constant::Bool(value) => drop(conditions.insert(*id, *value)),
-                    Constant::Null => drop(conditions.insert(*id, false)),
+                    Constant::Bool(value) => _ = conditions.insert(*id, *value),
+                    Constant::Null => _ = conditions.insert(*id, false),
                     Constant::Number(_) | Constant::Composite(_) | Constant::Undef => {}
                     _ => cost.oddities += 1,
                 }

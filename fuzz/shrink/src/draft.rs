@@ -42,13 +42,20 @@ impl FreshIds {
     }
 }
 
+/// What goes along with the edits, if they leave it unused. The less, the less likely the bug goes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Sweep {
+    Nothing,
+    Declarations,
+    DeclarationsAndCode,
+}
+
 pub(crate) struct Draft<'s> {
     /// The module before any edit.
     pub(crate) survey: &'s Survey<'s>,
     pub(crate) module: Module,
     pub(crate) ids: FreshIds,
-    /// Whether to remove, too, whatever the edits leave unused.
-    pub(crate) sweep: bool,
+    pub(crate) sweep: Sweep,
     pub(crate) removed: FxHashSet<Id>,
     pub(crate) replaced: FxHashMap<Id, Id>,
     /// Values that nothing defines, with their types.
@@ -61,7 +68,7 @@ impl<'s> Draft<'s> {
             survey,
             module: survey.module.clone(),
             ids: FreshIds(survey.last_id),
-            sweep: false,
+            sweep: Sweep::Nothing,
             removed: FxHashSet::default(),
             replaced: FxHashMap::default(),
             holes: FxHashMap::default(),

@@ -7,7 +7,7 @@ use spvtrip_codec::stream::HEADER_WORDS;
 use spvtrip_codec::{Module, Rule, Spelling, deserialize, serialize_as, verify_words};
 
 use crate::cost::Cost;
-use crate::draft::{Draft, Edits};
+use crate::draft::{Draft, Edits, Sweep};
 use crate::passes::{COARSE, FINE, Find};
 use crate::search::{Chunks, Outcome, Search, Stopped};
 use crate::survey::Survey;
@@ -88,6 +88,10 @@ impl Schedule {
         passes: &[(&'static str, Find)],
         chunks: Chunks,
     ) -> Result<bool, Stopped> {
+        let sweeps: &[Sweep] = match chunks {
+            Chunks::Halving => &[Sweep::Nothing],
+            Chunks::Single => &[Sweep::Declarations, Sweep::DeclarationsAndCode],
+        };
         let mut improved = false;
         for &(name, find) in passes {
             improved |= search.complete(|search| {
@@ -103,14 +107,16 @@ impl Schedule {
                     &found.keys,
                     Cost::of(&module),
                     |chosen, to_beat| {
-                        let mut draft = Draft::new(&survey);
-                        draft.sweep = chunks == Chunks::Single;
-                        chosen
-                            .iter()
-                            .for_each(|&index| found.edits[index](&mut draft));
-                        let candidate = draft.finish();
-                        let cost =
-                            Some(Cost::of(&candidate)).filter(|cost| cost.improves_on(to_beat))?;
+                        let (candidate, cost) = sweeps.iter().find_map(|&sweep| {
+                            let mut draft = Draft::new(&survey);
+                            draft.sweep = sweep;
+                            chosen
+                                .iter()
+                                .for_each(|&index| found.edits[index](&mut draft));
+                            let candidate = draft.finish();
+                            let cost = Cost::of(&candidate);
+                            cost.improves_on(to_beat).then_some((candidate, cost))
+                        })?;
                         let words = serialize_as(&candidate, spelling);
                         self.tolerance.allows(&words).then_some((words, cost))
                     },

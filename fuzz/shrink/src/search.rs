@@ -113,14 +113,17 @@ impl<'a, T: Clone + Hash + PartialEq> Search<'a, T> {
     ) -> Result<(), Stopped> {
         loop {
             self.round += 1;
+            if self.attempts > 1 {
+                // Even repeated runs miss now and then.
+                self.boring.clear();
+            }
             if improve(self)? {
                 while improve(self)? {}
             } else if self.attempts > 1 || self.is_reliable()? {
                 return Ok(());
             } else if !self.calibrate()? {
                 // The result passed by accident. Start again, and from now on doubt the test.
-                let accident = fingerprint(&self.best);
-                self.boring.insert(accident);
+
                 self.adopt(self.input.to_vec(), "starting again");
             }
         }
@@ -149,7 +152,6 @@ impl<'a, T: Clone + Hash + PartialEq> Search<'a, T> {
             0 => 2,
             _ => (0.02f64.log(miss).ceil() as u32).clamp(2, PATIENCE),
         };
-        self.boring.clear();
         Ok(passes > 0)
     }
 

@@ -63,10 +63,8 @@ impl<'m> Survey<'m> {
         });
         for global in &module.globals {
             match &global.declaration {
-                Declaration::Type { id, ty } => drop(survey.types.insert(*id, ty)),
-                Declaration::Constant { id, value, .. } => {
-                    drop(survey.constants.insert(*id, value))
-                }
+                Declaration::Type { id, ty } => _ = survey.types.insert(*id, ty),
+                Declaration::Constant { id, value, .. } => _ = survey.constants.insert(*id, value),
                 _ => {}
             }
         }

@@ -3,7 +3,7 @@
 use spvtrip_codec::spec::Decoration;
 use spvtrip_codec::{Constant, DebugInfo, Declaration, Id, Number, Type};
 
-use crate::draft::{Draft, Edits};
+use crate::draft::{Draft, Edits, Sweep};
 use crate::survey::Survey;
 
 /// How many other constants or variables are tried in the place of each.
@@ -27,7 +27,7 @@ pub(super) fn unused<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
         .filter(|&id| !survey.is_used(id))
     {
         edits.offer(id, move |draft| {
-            draft.sweep = true;
+            draft.sweep = Sweep::Declarations;
             draft.remove(id);
         });
     }
@@ -52,7 +52,9 @@ pub(super) fn globals<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
             || declarations().any(is_announced)
         {
             edits.offer(id, move |draft| {
-                draft.sweep = survey.is_used(id);
+                if !survey.is_used(id) {
+                    draft.sweep = Sweep::Nothing;
+                }
                 draft.remove(id);
             });
         }

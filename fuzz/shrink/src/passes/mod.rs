@@ -40,6 +40,7 @@ pub(crate) const COARSE: &[(&str, Find)] = &[
 /// Passes for a module that is already small. Their edits are applied one at a time, and whatever
 /// an edit leaves unused goes with it.
 pub(crate) const FINE: &[(&str, Find)] = &[
+    ("paths", regions::isolate),
     ("callers", functions::promote),
     ("calls", functions::inline),
     ("signatures", functions::signatures),

@@ -1,5 +1,6 @@
 //! Passes over selections, loops and switches.
 
+use spvtrip_codec::cfg::{Cfg, Dominators};
 use spvtrip_codec::spec::{FunctionControl, Kind, LoopControl, SelectionControl};
 use spvtrip_codec::{Flow, Id, Merge, Operand, Operands, Type};
 
@@ -40,6 +41,45 @@ pub(super) fn truncate<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
             edits.offer(definition.blocks[block].label, move |draft| {
                 draft.return_from(at)
             });
+        }
+    }
+}
+
+/// Keeps one block, or the construct that it heads, and a straight way there through its dominators.
+/// This undoes a nest of constructs of which none can go alone, because branches leave it.
+pub(super) fn isolate<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
+    for (function, definition) in survey.module.functions.iter().enumerate() {
+        let cfg = Cfg::new(definition);
+        let dominators = Dominators::new(cfg.branches());
+        for &kept in dominators.preorder().iter().skip(1) {
+            let way: Vec<_> =
+                std::iter::successors(Some(kept), |&at| dominators.parent(at)).collect();
+            let block = &definition.blocks[kept];
+            let merge = block
+                .terminator
+                .merge
+                .as_ref()
+                .and_then(|merge| cfg.block(merge.block()));
+            for last in Some(kept)
+                .filter(|_| !block.body.is_empty())
+                .into_iter()
+                .chain(merge)
+            {
+                let way = way.clone();
+                edits.offer((block.label, last == kept), move |draft| {
+                    for (&to, &block) in way.iter().zip(&way[1..]) {
+                        jump(
+                            draft,
+                            BlockAt { function, block },
+                            definition.blocks[to].label,
+                        );
+                    }
+                    draft.return_from(BlockAt {
+                        function,
+                        block: last,
+                    });
+                });
+            }
         }
     }
 }

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spvtrip_codec::spec::Op;
 use spvtrip_codec::{DebugInfo, Declaration, Function, Id, Instruction, Module, Operand, Type};
 
-use crate::draft::{DELETED, Draft};
+use crate::draft::{DELETED, Draft, Sweep};
 
 impl Draft<'_> {
     pub(crate) fn finish(mut self) -> Module {
@@ -27,7 +27,7 @@ impl Draft<'_> {
         }
         self.retype_functions();
         drop_loose_ends(&mut self.module);
-        if self.sweep {
+        if self.sweep > Sweep::Nothing {
             self.drop_newly_unused();
             self.drop_removed();
             drop_loose_ends(&mut self.module);

@@ -3,7 +3,7 @@
 use spvtrip_codec::spec::Op;
 use spvtrip_codec::{DebugInfo, Id};
 
-use crate::draft::Draft;
+use crate::draft::{Draft, Sweep};
 use crate::survey::count_uses;
 
 impl Draft<'_> {
@@ -24,6 +24,7 @@ impl Draft<'_> {
             .functions
             .iter_mut()
             .flat_map(|function| &mut function.blocks);
+        let blocks = blocks.filter(|_| self.sweep == Sweep::DeclarationsAndCode);
         for instruction in blocks.flat_map(|block| &mut block.body).rev() {
             // A call is there for its effects too.
             if let Some(id) = instruction

@@ -1,0 +1,8 @@
+//! The shrinker's tests, with SPIRV-Tools as the judge of validity.
+
+mod cases;
+mod fallbacks;
+mod minimality;
+mod reference;
+mod search;
+mod triggers;

@@ -1,0 +1,80 @@
+//! SPIRV-Tools' assembler and validator, and the tests that the other files shrink against.
+
+use std::path::Path;
+
+use spirv_tools::TargetEnv;
+use spirv_tools::assembler::{self, Assembler};
+use spirv_tools::val::{self, Validator};
+use spvtrip_codec::spec::Op;
+use spvtrip_codec::{Version, stream};
+use spvtrip_shrink::{Budget, Shrunk, shrink};
+
+fn environment(version: Version) -> TargetEnv {
+    use TargetEnv::*;
+    [
+        Universal_1_0,
+        Universal_1_1,
+        Universal_1_2,
+        Universal_1_3,
+        Universal_1_4,
+        Universal_1_5,
+        Universal_1_6,
+    ][usize::from(version.minor)]
+}
+
+/// Assembles for the version in the text's `; Version:` comment.
+pub(crate) fn assemble(text: &str) -> Vec<u32> {
+    let minor = text
+        .split_once("; Version: 1.")
+        .map_or(3, |(_, rest)| rest.as_bytes()[0] - b'0');
+    let assembler = assembler::create(Some(environment(Version::new(1, minor))));
+    assembler
+        .assemble(text, Default::default())
+        .unwrap()
+        .as_words()
+        .to_vec()
+}
+
+/// The name and text of each file in a folder, which is relative to this crate.
+pub(crate) fn files(folder: &str) -> Vec<(String, String)> {
+    let entries = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
+    let paths = entries.map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> = paths
+        .filter(|path| {
+            path.extension()
+                .is_some_and(|extension| extension == "spvasm")
+        })
+        .map(|path| {
+            (
+                path.file_stem().unwrap().display().to_string(),
+                std::fs::read_to_string(path).unwrap(),
+            )
+        })
+        .collect();
+    assert!(!files.is_empty(), "{folder} has no cases");
+    files.sort();
+    files
+}
+
+pub(crate) fn is_valid(words: &[u32]) -> bool {
+    stream::Header::read(words).is_ok_and(|header| {
+        val::create(Some(environment(header.version)))
+            .validate(words, None)
+            .is_ok()
+    })
+}
+
+pub(crate) fn has(words: &[u32], op: Op) -> bool {
+    stream::instructions(words).any(|raw| raw.op() == op)
+}
+
+/// Shrinks to a valid module that has the `bug`.
+pub(crate) fn reduce(words: &[u32], mut bug: impl FnMut(&[u32]) -> bool) -> Shrunk<u32> {
+    shrink(
+        words,
+        Budget::default(),
+        |words| (is_valid(words) && bug(words)).into(),
+        |_| (),
+    )
+    .unwrap()
+}
