@@ -1,0 +1,8 @@
+//! The codec as its users see it.
+
+mod bad_input;
+mod control_flow;
+mod grammar;
+mod printing;
+mod reading_back;
+mod samples;
