@@ -1,20 +1,214 @@
-//! The verifier.
+//! The verifier: finds every broken [`Rule`] of a module, in time linear in its size.
+//!
+//! It knows no client API, and agrees with spirv-val in its universal environments. The module is
+//! first laid out as an [`Index`]. Each instruction is then held against the grammar, its ids are
+//! checked, and if both hold, [`dispatch`] names the checks of its opcode. Last come the checks of
+//! whole functions and of entry points.
 
+#[macro_use]
+mod violation;
+
+mod call_tree;
+mod composites;
+mod constants;
+mod declared;
+mod decorations;
+mod dispatch;
+mod entry_points;
+mod facts;
+mod flow;
+mod functions;
+mod grammar;
+mod ids;
+mod image_operands;
+mod images;
+mod index;
+mod layout;
+mod locate;
+mod logical;
+mod memory;
 mod rule;
+mod scopes;
+mod signature;
+mod storage_only;
+mod types;
+mod variables;
 
-pub use rule::Rule;
+pub use rule::{Rule, UnknownRule};
+use rustc_hash::FxHashSet;
+pub use violation::Violation;
 
-use crate::{Error, Module, deserialize};
+use self::index::{Index, Site, repeats};
+use self::violation::{Fault, Report};
+use crate::spec::{Capability, Op};
+use crate::stream::{self, Decoder, Header};
+use crate::{Id, Module, Version, deserialize};
 
-/// A broken rule.
-pub type Violation = Error;
-
-/// Every violation in `module`.
-pub fn verify(_module: &Module) -> Vec<Violation> {
-    Vec::new()
+/// Every violation in `module`, in the order of its instructions. An instruction is reported once
+/// for each rule that it breaks. No module makes this panic.
+pub fn verify(module: &Module) -> Vec<Violation> {
+    let misplaced = layout::outline(module);
+    if !misplaced.is_empty() {
+        return misplaced;
+    }
+    let index = Index::new(module);
+    let faults = faults(&index).into_iter();
+    faults
+        .map(|(at, fault)| place(index.site(at), fault))
+        .collect()
 }
 
-/// Every violation in `words`, or the one that keeps them from having an IR.
+/// Every violation in `words`, each with its offset, or the one that keeps them from having an IR.
+/// The words may be in either byte order.
 pub fn verify_words(words: &[u32]) -> Vec<Violation> {
-    deserialize(words).map_or_else(|error| vec![error], |module| verify(&module))
+    let words = &stream::native_order(words);
+    let module = match deserialize(words) {
+        Ok(module) => module,
+        Err(error) => return vec![unreadable(words, error.into())],
+    };
+    let index = Index::new(&module);
+    let faults = faults(&index);
+    let mut violations = Vec::with_capacity(faults.len());
+    if let Ok(Header { bound, .. }) = Header::read(words)
+        && bound > Id::MAX_BOUND
+    {
+        let fault = fault!(
+            Limit,
+            "the bound is {bound}, and the limit is {}",
+            Id::MAX_BOUND
+        );
+        violations.push(Violation {
+            offset: Some(3),
+            ..fault.place(None)
+        });
+    }
+    if !faults.is_empty() {
+        let positions: Vec<u32> = faults.iter().map(|(at, _)| *at).collect();
+        for ((at, fault), offset) in faults
+            .into_iter()
+            .zip(locate::offsets(&index, words, &positions))
+        {
+            let offset = if fault.rule() == Rule::Header {
+                Some(1)
+            } else {
+                offset
+            };
+            violations.push(Violation {
+                offset,
+                ..place(index.site(at), fault)
+            });
+        }
+        violations.sort_by_key(|violation| violation.offset);
+    }
+    violations
+}
+
+fn place(site: Site<'_>, fault: Fault) -> Violation {
+    fault.place(site.exists().then(|| site.view().to_instruction(None)))
+}
+
+/// Adds the instruction at which reading stopped, if that can be decoded.
+fn unreadable(words: &[u32], mut violation: Violation) -> Violation {
+    if violation.rule != Rule::Header && size_of_val(words) <= crate::MAX_MODULE_BYTES {
+        let mut decoder = Decoder::new(words);
+        for raw in
+            stream::instructions(words).take_while(|raw| Some(raw.offset) <= violation.offset)
+        {
+            let decoded = decoder
+                .decode(raw)
+                .ok()
+                .filter(|_| Some(raw.offset) == violation.offset);
+            violation.instruction = decoded.map(|instruction| instruction.to_instruction(None));
+        }
+    }
+    violation
+}
+
+fn faults(index: &Index<'_>) -> Vec<(u32, Fault)> {
+    let (module, nowhere) = (index.module, index.site(0));
+    let mut report = Report::default();
+    let version = module.version;
+    if !(Version::V1_0..=Version::V1_6).contains(&version) {
+        report.add(nowhere, fault!(Header, "{version} is not a known version"));
+        return report.finish();
+    }
+    let starts = |op| {
+        module
+            .vendor_settings
+            .iter()
+            .chain(&module.graphs)
+            .any(|other| other.op == op)
+    };
+    let can_start = !module.entry_points.is_empty()
+        || starts(Op::ConditionalEntryPointINTEL)
+        || starts(Op::GraphEntryPointARM);
+    if !can_start && !nowhere.has(Capability::Linkage) {
+        report.add(
+            nowhere,
+            fault!(
+                EntryPoint,
+                "the module has neither an entry point nor the capability Linkage"
+            ),
+        );
+    }
+    instructions(index, &mut report);
+    let mut has_definition = false;
+    for (function, range) in module.functions.iter().zip(&index.functions) {
+        let (site, has_body) = (index.site(range.start), !function.blocks.is_empty());
+        let params = index
+            .sites(range.clone())
+            .filter(|site| site.op == Op::FunctionParameter);
+        report.note(
+            site,
+            functions::signature(site, params.take(function.params.len())),
+        );
+        report.note(site, decorations::function_linkage(site, has_body));
+        if has_definition && !has_body {
+            report.add(
+                site,
+                fault!(Layout, "the declaration {site} comes after a definition"),
+            );
+        }
+        has_definition |= has_body;
+        layout::blocks(index.sites(range.clone()), &mut report);
+        flow::check(index, function, range.clone(), &mut report);
+    }
+    report.finish()
+}
+
+/// Checks each instruction by itself, and then those that must agree across the module.
+fn instructions(index: &Index<'_>, report: &mut Report) {
+    let functions_start = index
+        .functions
+        .first()
+        .map_or(index.graphs, |range| range.start);
+    let mut announced = FxHashSet::default();
+    let (mut entries, mut modes) = (Vec::new(), Vec::new());
+    let mut unique_types = smallvec::SmallVec::<[Site<'_>; 32]>::new();
+    let mut variables = variables::Tally::default();
+    for site in index.sites(1..index.graphs) {
+        report.note(site, layout::placement(site, site.at < functions_start));
+        let is_sound = grammar::check(site, report) & ids::check(site, &announced, report);
+        match site.op {
+            Op::TypeForwardPointer => _ = announced.insert(site.def(0).at),
+            _ if !is_sound => continue,
+            Op::EntryPoint => entries.push(site),
+            Op::ExecutionMode | Op::ExecutionModeId => modes.push(site),
+            Op::Variable => _ = report.note(site, variables.count(site)),
+            _ if site.is_type() && !types::may_repeat(site) => unique_types.push(site),
+            _ => {}
+        }
+        if is_sound {
+            dispatch::check(site, report);
+        }
+    }
+    for site in repeats(&unique_types, |site| (site.op, site.operands())) {
+        if !site.has_extension("SPV_VALIDATOR_ignore_type_decl_unique") {
+            report.add(
+                site,
+                fault!(DuplicateType, "{site} repeats an earlier {}", site.op),
+            );
+        }
+    }
+    entry_points::check(index, &entries, &modes, report);
 }

@@ -1,0 +1,150 @@
+//! Says which checks apply to an instruction whose operands fit the grammar and are sound.
+
+use super::facts::Trait;
+use super::images::Access;
+use super::index::Site;
+use super::signature::special;
+use super::violation::{Check, Report};
+use super::{
+    composites, constants, decorations, flow, functions, grammar, ids, image_operands, images,
+    logical, memory, signature, storage_only, types, variables,
+};
+use crate::Rule;
+use crate::spec::{Capability, Decoration, Op};
+
+/// The checks of an opcode, apart from its signature.
+#[rustfmt::skip]
+#[inline]
+fn checks(op: Op) -> &'static [fn(Site<'_>) -> Check] {
+    match op {
+        Op::Extension => &[grammar::extension],
+        Op::ExtInstImport => &[grammar::import],
+        Op::MemoryModel => &[grammar::memory_model],
+        Op::ExtInst | Op::ExtInstWithForwardRefsKHR => &[ids::extended],
+        Op::Line => &[ids::debug_file],
+
+        Op::MemberName => &[decorations::member_index],
+        Op::Decorate | Op::DecorateId
+            => &[decorations::form, decorations::target, decorations::conflict],
+        Op::MemberDecorate
+            => &[decorations::member_index, decorations::member_target, decorations::conflict],
+
+        Op::TypeInt => &[types::int],
+        Op::TypeFloat => &[types::float],
+        Op::TypeVector => &[types::vector],
+        Op::TypeMatrix => &[types::matrix],
+        Op::TypeArray | Op::TypeRuntimeArray => &[types::array],
+        Op::TypeStruct => &[types::structure, types::structure_limits],
+        Op::TypePointer => &[types::pointer],
+        Op::TypeForwardPointer => &[types::forward_pointer],
+        Op::TypeFunction => &[types::function],
+        Op::TypeImage => &[types::image],
+        Op::TypeSampledImage => &[types::sampled_image],
+
+        Op::ConstantTrue | Op::ConstantFalse | Op::Constant | Op::ConstantSampler
+        | Op::ConstantNull | Op::SpecConstantTrue | Op::SpecConstantFalse | Op::SpecConstant
+        | Op::Undef
+            => &[constants::scalar],
+        Op::ConstantComposite | Op::SpecConstantComposite => &[constants::composite],
+        Op::SpecConstantOp => &[constants::operation],
+        Op::Variable | Op::UntypedVariableKHR => &[
+            variables::storage, variables::pointer_type, variables::initializer,
+            variables::explicit_layout, storage_only::variable, decorations::variable_linkage,
+            logical::check,
+        ],
+
+        Op::Load => &[memory::load, memory::operands, logical::check],
+        Op::Store => &[memory::store, memory::operands, logical::check],
+        Op::CopyMemory | Op::CopyMemorySized
+            => &[memory::copy, memory::operands, storage_only::copy],
+        Op::PtrAccessChain => &[memory::access_chain, logical::check],
+        Op::AccessChain | Op::InBoundsAccessChain | Op::InBoundsPtrAccessChain
+        | Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR
+        | Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR
+            => &[memory::access_chain],
+        Op::ArrayLength | Op::UntypedArrayLengthKHR => &[memory::array_length],
+        Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => &[memory::comparison, logical::check],
+        Op::AtomicFlagTestAndSet | Op::AtomicFlagClear | Op::AtomicFAddEXT | Op::AtomicFMinEXT
+        | Op::AtomicFMaxEXT
+            => &[memory::atomic],
+
+        Op::CompositeConstruct => &[composites::construct],
+        Op::CompositeExtract | Op::CompositeInsert => &[composites::member],
+        Op::VectorShuffle => &[composites::shuffle],
+        Op::CopyLogical => &[composites::copy_logical],
+        Op::Bitcast => &[special::bitcast],
+        Op::ConvertPtrToU | Op::ConvertUToPtr => &[special::address, logical::check],
+        Op::GenericCastToPtrExplicit => &[special::explicit_cast],
+        Op::Select => &[special::select, logical::check],
+        Op::GroupNonUniformBroadcast | Op::GroupNonUniformQuadBroadcast => &[special::broadcast],
+
+        Op::SampledImage => &[images::combine],
+        Op::Image => &[images::extract],
+        Op::ImageTexelPointer => &[images::texel_pointer],
+
+        Op::FunctionCall => &[functions::call, logical::check],
+        Op::Return => &[functions::returns],
+        Op::ReturnValue => &[functions::returns, logical::check],
+        Op::Phi => &[flow::phi, logical::check],
+        Op::LoopMerge => &[flow::loop_control],
+        Op::BranchConditional => &[flow::condition, flow::distinct_targets],
+        Op::Switch => &[flow::condition, flow::switch_limit],
+
+        _ if (Op::AtomicLoad..=Op::AtomicXor).contains(&op) => &[memory::atomic],
+        _ if (Op::ImageQueryFormat..=Op::ImageQuerySamples).contains(&op) => &[images::query],
+        _ if (Op::GroupNonUniformIAdd..=Op::GroupNonUniformLogicalXor).contains(&op)
+            => &[special::reduction],
+        _ if Access::of(op).is_some() => &[images::access, image_operands::check],
+        _ => &[],
+    }
+}
+
+#[inline]
+pub(super) fn check(site: Site<'_>, report: &mut Report) {
+    let mut note = |check: Check| match check {
+        Err(fault) if !is_unclaimed(site, fault.rule()) => report.add(site, fault),
+        _ => {}
+    };
+    for check in checks(site.op) {
+        note(check(site));
+    }
+    if site.result().is_storage_only() {
+        note(storage_only::result(site));
+    }
+    if site.block != 0 {
+        note(signature::check(site));
+        let is_rounded = |def: &Site<'_>| {
+            def.op == Op::FConvert
+                && def.has(Capability::Shader)
+                && def.is_decorated(Decoration::FPRoundingMode)
+        };
+        if let Some(conversion) = site.defs(0).find(is_rounded) {
+            note(decorations::rounded_use(site, conversion));
+        }
+    }
+}
+
+/// Vendors' types, such as cooperative matrices, extend the core instructions in ways that the
+/// verifier does not know. It leaves the types of such an instruction unjudged.
+#[cold]
+fn is_unclaimed(site: Site<'_>, rule: Rule) -> bool {
+    let is_about_types = matches!(
+        rule,
+        Rule::OperandType
+            | Rule::CompositeIndex
+            | Rule::AccessChain
+            | Rule::Constant
+            | Rule::ImageAccess
+            | Rule::DecorationTarget
+            | Rule::MemoryAccess
+    );
+    let is_vendors = |ty: Site<'_>| ty.contains(Trait::Vendor);
+    let has_half_vectors =
+        site.has(Capability::AtomicFloat16VectorNV) && site.result().op == Op::TypeVector;
+    is_about_types
+        && (is_vendors(site.result())
+            || site
+                .defs(0)
+                .any(|def| is_vendors(def) || is_vendors(def.result()))
+            || has_half_vectors && site.type_of(0).is_pointer())
+}
