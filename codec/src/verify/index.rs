@@ -159,10 +159,6 @@ impl<'m> Index<'m> {
             entry.result = if result.is_type() { result.at } else { 0 };
         }
         if let Some(id) = id {
-            entry.redefines = self.definitions.contains(id);
-            if !entry.redefines {
-                self.definitions.insert(id, self.len());
-            }
             if ty.is_none() && op.is_type() {
                 entry.role = Role::Type;
             } else if op.is_constant() {
@@ -176,6 +172,10 @@ impl<'m> Index<'m> {
                 if import.op == Op::ExtInstImport {
                     (entry.set, entry.non_semantic) = (import.set, import.non_semantic);
                 }
+            }
+            entry.redefines = self.definitions.contains(id);
+            if !entry.redefines {
+                self.definitions.insert(id, self.len());
             }
         }
         self.entries.push(entry);
