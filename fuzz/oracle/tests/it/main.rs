@@ -3,6 +3,7 @@
 mod assembling;
 mod cases;
 mod commands;
+mod comparison;
 mod laws;
 mod reproductions;
 mod signatures;

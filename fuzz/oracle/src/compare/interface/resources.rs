@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use spvtrip_codec::spec::{Decoration, StorageClass};
+use spvtrip_codec::spec::{Decoration, ImageFormat, StorageClass};
 use spvtrip_codec::{Image, Type};
 
 use super::Side;
@@ -118,7 +118,10 @@ fn differences(a: &Index<'_>, before: Variable, b: &Index<'_>, after: Variable) 
             a.type_phrase(old.sampled_type),
             b.type_phrase(new.sampled_type),
         );
-        report.compare(&place, "format", old.format, new.format);
+        // A sampler reads any format, so an image that is only sampled need not state one.
+        if old.sampled != 1 || new.format != ImageFormat::Unknown {
+            report.compare(&place, "format", old.format, new.format);
+        }
         if old.sampled != 0 {
             report.compare(&place, "Sampled operand", old.sampled, new.sampled);
         }
