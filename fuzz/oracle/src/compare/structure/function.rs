@@ -58,6 +58,12 @@ fn hints(merge: &Merge) -> Instruction {
     }
 }
 
+/// The opcodes of a run.
+fn outline(run: &Run<'_>) -> Vec<Op> {
+    let code = run.instructions.iter().map(|instruction| instruction.op);
+    code.chain([exit(&run.last.terminator.flow).op]).collect()
+}
+
 fn case_values(flow: &Flow) -> Vec<&Number> {
     let Flow::Switch { cases, .. } = flow else {
         return Vec::new();
@@ -113,6 +119,24 @@ impl<'m> Matcher<'_, 'm> {
             let (run, other) = (old.runs.get(&x)?, new.runs.get(&y)?);
             let block = format!("the block {} of {function}", before.blocks[x].label);
             self.same_shape(run, other, &block)?;
+            if let (Flow::Conditional { .. }, [then, otherwise], [new_then, new_otherwise]) =
+                (&run.last.terminator.flow, &run.edges[..], &other.edges[..])
+            {
+                let is_alike = |x: &Edge<'_>, y: &Edge<'_>| {
+                    old.runs.get(&x.block).map(outline) == new.runs.get(&y.block).map(outline)
+                };
+                if !is_alike(then, new_then)
+                    && is_alike(then, new_otherwise)
+                    && is_alike(otherwise, new_then)
+                {
+                    let sentence = format!(
+                        "in {function}, the branch at the end of {} swapped its targets",
+                        run.last.label
+                    );
+                    self.report.add("branch swapped its targets", sentence);
+                    return None;
+                }
+            }
             for (&edge, &other) in run.edges.iter().zip(&other.edges) {
                 if !counterpart.contains_key(&edge.block) && taken.insert(other.block) {
                     counterpart.insert(edge.block, other.block);

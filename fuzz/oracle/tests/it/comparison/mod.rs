@@ -162,17 +162,18 @@ fn the_interface_is_told_in_the_terms_of_a_client_api() {
 fn a_change_of_the_code_is_a_change_of_structure_and_not_of_the_interface() {
     for (edit, sentence) in [
         (("OpIAdd", "OpISub"), "became `% = OpISub % % %`"),
-        (
-            ("%then %else 3", "%else %then 3"),
-            "lost `% = OpIAdd % % %`",
-        ),
+        (("%then %else 3", "%else %then 3"), "swapped its targets"),
         (("1 %a 2 %b", "1 %a 3 %b"), "changed from [1, 2] to [1, 3]"),
         (
             ("%sum %then", "%x %then"),
             "now depends on the output's OpLoad %",
         ),
         (("%zero %else", "%one %else"), "to `% = OpConstant % 1`"),
-        (("OpStore %first %zero\n", ""), "now ends with OpReturn"),
+        (("OpStore %first %zero\n", ""), "now leads elsewhere"),
+        (
+            ("%root = OpExtInst %float %glsl Sqrt %square\n", ""),
+            "lost `% = OpExtInst % % 31 %`",
+        ),
         (("Sqrt", "Floor"), "to `% = OpExtInst % % 8 %`"),
         (("%join Flatten", "%join None"), "lost Flatten (minor)"),
         ((" 3 1\n", "\n"), "lost its weights 3:1 (minor)"),
