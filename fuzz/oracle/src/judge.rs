@@ -3,11 +3,14 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use spvtrip_codec::deserialize;
 
 use crate::compare::compare;
+use crate::execute::{self, Execution};
 use crate::subject::Failure;
 use crate::{
-    Case, Ending, Keeps, Subject, Validator, Validity, Verdict, VerdictKind, panics, signature,
+    Case, Ending, Executed, Keeps, Subject, Validator, Validity, Verdict, VerdictKind, panics,
+    signature,
 };
 
 /// The step of a verdict on what was sent to the subject.
@@ -195,7 +198,7 @@ impl Trial<'_> {
                 format!("the output is newer than the validator: {message}"),
             ),
             Validity::Valid if self.subject.compares_itself() => Verdict::pass(),
-            Validity::Valid => self.compare(&output.words),
+            Validity::Valid => self.execute(&output.words, self.compare(&output.words)),
         })
     }
 
@@ -221,6 +224,31 @@ impl Trial<'_> {
         );
         Verdict {
             minor: first.minor,
+            ..verdict
+        }
+    }
+
+    /// Runs input and output, unless the comparison has already found more than a lost hint.
+    fn execute(&self, output: &[u32], compared: Verdict) -> Verdict {
+        if self.subject.keeps() != Keeps::Behaviour
+            || !(compared.kind == VerdictKind::Pass || compared.minor)
+        {
+            return compared;
+        }
+        let (Ok(input), Ok(output)) = (deserialize(&self.case.words), deserialize(output)) else {
+            return compared;
+        };
+        let (executed, verdict) = match execute::compare(&input, &output) {
+            Execution::NotRunnable => return compared,
+            Execution::Skipped(skip) => (Executed::Skipped(skip.name().to_owned()), compared),
+            Execution::Same => (Executed::Compared, compared),
+            Execution::Differs(report) => (
+                Executed::Compared,
+                self.verdict(VerdictKind::WrongResult, OUTPUT, report),
+            ),
+        };
+        Verdict {
+            executed: Some(executed),
             ..verdict
         }
     }

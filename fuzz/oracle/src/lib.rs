@@ -24,6 +24,7 @@ mod case;
 pub mod compare;
 mod ending;
 mod env;
+pub mod execute;
 mod judge;
 mod keeps;
 mod panics;

@@ -1,0 +1,293 @@
+//! Instructions that make pointers, and load and store through them.
+
+use spvtrip_codec::spec::{Kind as OperandKind, MemoryAccess, Op};
+use spvtrip_codec::{Id, InstructionRef, Operand};
+
+use super::ids;
+use crate::Stop;
+use crate::machine::Machine;
+use crate::types::{Kind, Place};
+use crate::value::{Cell, Cells, Scalar, Trust};
+
+impl Machine<'_> {
+    /// The result of an instruction, if it is one of those on pointers.
+    pub(super) fn pointer_instruction(
+        &mut self,
+        instruction: InstructionRef<'_>,
+        ty: Id,
+    ) -> Result<Option<Cells>, Stop> {
+        let leaf = || self.types.get(ty)?.leaf.ok_or_else(Stop::malformed);
+        let cell = match instruction.op {
+            Op::Variable => {
+                let place = self.allocate(self.types.pointee(ty)?, ids(instruction).next())?;
+                self.locals.push(place.object);
+                return self.pointer(ty, place).map(Some);
+            }
+            Op::Load => {
+                let (_, place) = self.access(instruction, 0)?;
+                return self.load(ty, place).map(Some);
+            }
+            Op::AccessChain
+            | Op::InBoundsAccessChain
+            | Op::PtrAccessChain
+            | Op::InBoundsPtrAccessChain => {
+                return match self.chain(instruction)? {
+                    Some(place) => self.pointer(ty, place).map(Some),
+                    None => self.blank(ty, Trust::Undefined).map(Some),
+                };
+            }
+            Op::ArrayLength => {
+                let (block, place) = self.target(instruction, 0)?;
+                let (place, member) = place
+                    .zip(instruction.operands.get(1))
+                    .ok_or_else(Stop::malformed)?;
+                let (array, start) = self.types.step(block, place, member.word().into())?;
+                leaf()?.known(self.runtime_length(array, start)?.into())
+            }
+            Op::PtrCastToGeneric | Op::GenericCastToPtr => {
+                self.operand(instruction, 0)?.scalar()?
+            }
+            Op::ConvertPtrToU | Op::ConvertUToPtr => leaf()?.blank(Trust::Inexact),
+            Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => self.compare(instruction, leaf()?)?,
+            _ => return Ok(None),
+        };
+        Ok(Some(Cells::from_slice(&[cell])))
+    }
+
+    pub(super) fn memory_statement(&mut self, instruction: InstructionRef<'_>) -> Result<(), Stop> {
+        let op = instruction.op;
+        if !matches!(
+            op,
+            Op::Store | Op::CopyMemory | Op::CopyMemorySized | Op::LifetimeStart | Op::LifetimeStop
+        ) {
+            return Err(Stop::unsupported(op));
+        }
+        let (ty, place) = self.access(instruction, 0)?;
+        let place = place.ok_or_else(through_nothing)?;
+        let cells = match op {
+            Op::Store => self.operand(instruction, 1)?.cells.clone(),
+            Op::CopyMemory => {
+                let (source_type, source) = self.target(instruction, 1)?;
+                self.load(source_type, source)?
+            }
+            Op::CopyMemorySized => {
+                let size = self
+                    .operand(instruction, 2)?
+                    .scalar()?
+                    .decides("the size of a copy")?
+                    .bits;
+                let bytes = self
+                    .target(instruction, 1)?
+                    .1
+                    .and_then(|source| self.memory.read(source, size));
+                let bytes = bytes
+                    .ok_or_else(|| Stop::Undefined("a copy reads out of bounds".into()))?
+                    .to_vec();
+                self.memory.write(place, size)?.copy_from_slice(&bytes);
+                return self.spend(size / 4);
+            }
+            _ => self.blank(ty, Trust::Undefined)?,
+        };
+        self.store(ty, place, &cells)
+    }
+
+    /// The type that the pointer at an operand points to, and its place unless it has none.
+    pub(super) fn target(
+        &self,
+        instruction: InstructionRef<'_>,
+        index: usize,
+    ) -> Result<(Id, Option<Place>), Stop> {
+        let pointer = self.operand(instruction, index)?;
+        Ok((
+            self.types.pointee(pointer.ty)?,
+            self.memory.place(pointer.scalar()?)?,
+        ))
+    }
+
+    /// [`Self::target`], for a pointer that is accessed and so must be aligned. Every object is
+    /// taken to be aligned as well as anything asks.
+    pub(super) fn access(
+        &mut self,
+        instruction: InstructionRef<'_>,
+        index: usize,
+    ) -> Result<(Id, Option<Place>), Stop> {
+        let (ty, place) = self.target(instruction, index)?;
+        let promised = instruction
+            .operands
+            .windows(2)
+            .find_map(|pair| match *pair {
+                [
+                    Operand::Enum(OperandKind::MemoryAccess, bits),
+                    Operand::Literal(alignment),
+                ] if MemoryAccess(bits).contains(MemoryAccess::Aligned) => {
+                    Some(u64::from(alignment))
+                }
+                _ => None,
+            });
+        let natural = if self.is_kernel {
+            self.types.get(ty).map_or(1, |shape| shape.alignment)
+        } else {
+            1
+        };
+        if place.is_some_and(|place| {
+            !place
+                .offset
+                .is_multiple_of(promised.unwrap_or(natural).max(1))
+        }) {
+            self.lapse(format_args!("`{instruction}` is not aligned"));
+        }
+        Ok((ty, place))
+    }
+
+    fn chain(&mut self, instruction: InstructionRef<'_>) -> Result<Option<Place>, Stop> {
+        let (mut ty, Some(mut place)) = self.target(instruction, 0)? else {
+            return Ok(None);
+        };
+        let has_element = matches!(
+            instruction.op,
+            Op::PtrAccessChain | Op::InBoundsPtrAccessChain
+        );
+        for (position, id) in ids(instruction).enumerate().skip(1) {
+            let index = self.value(id)?.scalar()?;
+            if index.trust == Trust::Undefined {
+                self.lapse(format_args!("`{instruction}` has an undefined index"));
+                return Ok(None);
+            }
+            // Indices are signed (specification 3.3.8).
+            let index = index.decides("an address")?.signed() as u64;
+            if has_element && position == 1 {
+                place =
+                    place.advanced(index, self.stride(self.operand(instruction, 0)?.ty, place)?);
+                continue;
+            }
+            // A kernel may index past an array, as long as it stays in the object.
+            if !self.is_kernel
+                && index
+                    >= self
+                        .types
+                        .get(ty)?
+                        .count()
+                        .map_or_else(|| self.runtime_length(ty, place), Ok)?
+            {
+                self.lapse(format_args!("`{instruction}` has an index out of range"));
+                place.is_in_bounds = false;
+            }
+            (ty, place) = self.types.step(ty, place, index)?;
+        }
+        Ok(Some(place))
+    }
+
+    /// How far apart the elements are that a pointer of type `pointer` steps over.
+    fn stride(&self, pointer: Id, place: Place) -> Result<u64, Stop> {
+        match self.types.get(pointer)?.kind {
+            Kind::Pointer {
+                stride: Some(stride),
+                ..
+            } if place.is_explicit => Ok(stride.into()),
+            Kind::Pointer {
+                pointee: Some(pointee),
+                ..
+            } if !place.is_explicit => Ok(self.types.get(pointee)?.size),
+            _ => Err(Stop::unsupported(
+                "a pointer into a buffer without ArrayStride",
+            )),
+        }
+    }
+
+    fn runtime_length(&self, array: Id, start: Place) -> Result<u64, Stop> {
+        let stride = self
+            .types
+            .step(array, start, 1)?
+            .1
+            .offset
+            .wrapping_sub(start.offset);
+        let room = (self.memory.object(start.object).len() as u64).saturating_sub(start.offset);
+        room.checked_div(stride).ok_or_else(Stop::malformed)
+    }
+
+    fn compare(&self, instruction: InstructionRef<'_>, result: Scalar) -> Result<Cell, Stop> {
+        let place = |index| {
+            self.memory.place(
+                self.operand(instruction, index)?
+                    .scalar()?
+                    .decides("a comparison of pointers")?,
+            )
+        };
+        let is_equal = match (instruction.op, place(0)?, place(1)?) {
+            // Where objects lie, and so whether one ends where another starts, is not known.
+            (_, Some(a), Some(b)) if a.object != b.object => {
+                return Ok(result.blank(Trust::Inexact));
+            }
+            (Op::PtrDiff, Some(a), Some(b)) => {
+                let stride = self.stride(self.operand(instruction, 0)?.ty, a)?;
+                let distance = i128::from(a.offset.wrapping_sub(b.offset) as i64);
+                return Ok(result.known(
+                    distance
+                        .checked_div(stride.into())
+                        .ok_or_else(Stop::malformed)?,
+                ));
+            }
+            (Op::PtrDiff, ..) => return Ok(result.blank(Trust::Undefined)),
+            (_, a, b) => a.map(|place| place.offset) == b.map(|place| place.offset),
+        };
+        Ok(result.known((is_equal == (instruction.op == Op::PtrEqual)).into()))
+    }
+
+    /// The value of a pointer of type `ty` to `place`.
+    pub(crate) fn pointer(&mut self, ty: Id, place: Place) -> Result<Cells, Stop> {
+        let address = self.memory.address(place);
+        Ok(Cells::from_iter(
+            self.types.get(ty)?.leaf.map(|scalar| scalar.known(address)),
+        ))
+    }
+
+    pub(crate) fn allocate(&mut self, ty: Id, initializer: Option<Id>) -> Result<Place, Stop> {
+        let size = self.types.get(ty)?.size;
+        self.spend(size / 64)?;
+        let place = Place::start_of(self.memory.allocate(size)?, false);
+        if let Some(initializer) = initializer {
+            self.store(ty, place, &self.value(initializer)?.cells.clone())?;
+        }
+        Ok(place)
+    }
+
+    pub(crate) fn load(&mut self, ty: Id, place: Option<Place>) -> Result<Cells, Stop> {
+        self.spend(self.types.get(ty)?.effort())?;
+        let leaves = place
+            .map(|place| self.types.leaves(ty, place))
+            .transpose()?;
+        let read = |(scalar, place): (Scalar, Place)| {
+            Some(scalar.join(self.memory.read(place, scalar.bytes())?))
+        };
+        if let Some(cells) = leaves.and_then(|leaves| leaves.into_iter().map(read).collect()) {
+            return Ok(cells);
+        }
+        self.lapse("a load is out of bounds");
+        self.blank(ty, Trust::Undefined)
+    }
+
+    pub(crate) fn store(&mut self, ty: Id, place: Place, cells: &[Cell]) -> Result<(), Stop> {
+        let shape = self.types.get(ty)?;
+        let (effort, size) = (shape.effort(), shape.size);
+        self.spend(effort)?;
+        if !place.is_explicit {
+            // A store may be a copy of all bytes, the padding too.
+            self.memory.write(place, size)?.fill((0, Trust::Inexact));
+        }
+        for ((scalar, place), cell) in self.types.leaves(ty, place)?.into_iter().zip(cells) {
+            if !place.is_writable {
+                self.lapse("a store goes to read-only memory");
+            }
+            self.memory
+                .write(place, scalar.bytes())?
+                .iter_mut()
+                .zip(cell.split())
+                .for_each(|(old, new)| *old = new);
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn through_nothing() -> Stop {
+    Stop::Undefined("a store goes through a null or undefined pointer".into())
+}

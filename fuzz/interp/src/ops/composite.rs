@@ -1,0 +1,190 @@
+//! Instructions that build, take apart, reinterpret or multiply whole values.
+
+use std::ops::Range;
+
+use spvtrip_codec::spec::Op;
+use spvtrip_codec::{Id, InstructionRef, Operand};
+
+use super::{float, ids, worst};
+use crate::Stop;
+use crate::machine::Machine;
+use crate::types::Kind;
+use crate::value::{Cell, Cells, Class, Scalar, Trust, Value};
+
+impl Machine<'_> {
+    pub(super) fn composite_instruction(
+        &mut self,
+        instruction: InstructionRef<'_>,
+        ty: Id,
+    ) -> Result<Cells, Stop> {
+        let operand = |index| self.operand(instruction, index);
+        let literals = |first: usize| instruction.operands.get(first..).unwrap_or_default();
+        let leaf = || self.types.get(ty)?.leaf.ok_or_else(Stop::malformed);
+        Ok(match instruction.op {
+            Op::Undef => self.blank(ty, Trust::Undefined)?,
+            Op::CopyObject | Op::CopyLogical | Op::ExpectKHR => operand(0)?.cells.clone(),
+            Op::CompositeConstruct => self.construct(ty, ids(instruction))?,
+            Op::CompositeExtract => {
+                Cells::from_slice(&operand(0)?.cells[self.span(operand(0)?, literals(1))?])
+            }
+            Op::CompositeInsert => {
+                let mut cells = operand(1)?.cells.clone();
+                let span = self.span(operand(1)?, literals(2))?;
+                cells[span]
+                    .iter_mut()
+                    .zip(&operand(0)?.cells)
+                    .for_each(|(old, new)| *old = *new);
+                cells
+            }
+            Op::VectorShuffle => {
+                let (both, undefined) = (
+                    [&operand(0)?.cells[..], &operand(1)?.cells].concat(),
+                    leaf()?.blank(Trust::Undefined),
+                );
+                literals(2)
+                    .iter()
+                    .map(|index| {
+                        both.get(index.word() as usize)
+                            .copied()
+                            .unwrap_or(undefined)
+                    })
+                    .collect()
+            }
+            Op::VectorExtractDynamic | Op::VectorInsertDynamic => {
+                let is_insert = instruction.op == Op::VectorInsertDynamic;
+                let (mut cells, index) = (
+                    operand(0)?.cells.clone(),
+                    operand(1 + usize::from(is_insert))?.scalar()?,
+                );
+                match cells
+                    .get_mut(index.bits as usize)
+                    .filter(|_| index.trust == Trust::Known)
+                {
+                    Some(cell) if is_insert => *cell = operand(1)?.scalar()?,
+                    Some(cell) => cells = Cells::from_slice(&[*cell]),
+                    None => {
+                        self.lapse(format_args!(
+                            "`{instruction}` may have an index out of range"
+                        ));
+                        cells = self.blank(
+                            ty,
+                            if index.trust == Trust::Inexact {
+                                Trust::Inexact
+                            } else {
+                                Trust::Undefined
+                            },
+                        )?;
+                    }
+                }
+                cells
+            }
+            Op::Select => {
+                let conditions = operand(0)?.cells.iter().cycle();
+                let choices = operand(1)?
+                    .cells
+                    .iter()
+                    .zip(&operand(2)?.cells)
+                    .zip(conditions);
+                let chosen = choices.map(|((&a, &b), condition)| match condition.trust {
+                    Trust::Known if condition.bits == 0 => b,
+                    Trust::Known => a,
+                    _ if a == b => a,
+                    trust => a.scalar.blank(trust.max(worst(&[a, b]))),
+                });
+                chosen.collect()
+            }
+            Op::Any | Op::All => {
+                let (cells, decisive) = (
+                    &operand(0)?.cells,
+                    Scalar::BOOL.known((instruction.op == Op::Any).into()),
+                );
+                let otherwise = Cell {
+                    bits: 1 - decisive.bits,
+                    trust: worst(cells),
+                    ..decisive
+                };
+                Cells::from_slice(&[if cells.contains(&decisive) {
+                    decisive
+                } else {
+                    otherwise
+                }])
+            }
+            Op::Bitcast => bitcast(&operand(0)?.cells, leaf()?),
+            Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended => {
+                self.wide_instruction(instruction, ty)?
+            }
+            Op::Transpose => {
+                let (matrix, rows) = (operand(0)?, self.rows(operand(0)?)?);
+                (0..rows)
+                    .flat_map(|row| matrix.cells.iter().skip(row).step_by(rows).copied())
+                    .collect()
+            }
+            // A vector on the left is one row, except in an outer product.
+            Op::Dot | Op::VectorTimesMatrix => product(leaf()?, operand(0)?, 1, operand(1)?),
+            Op::MatrixTimesVector | Op::MatrixTimesMatrix | Op::OuterProduct => {
+                product(leaf()?, operand(0)?, self.rows(operand(0)?)?, operand(1)?)
+            }
+            op => return Err(Stop::unsupported(op)),
+        })
+    }
+
+    pub(crate) fn construct(&self, ty: Id, parts: impl Iterator<Item = Id>) -> Result<Cells, Stop> {
+        let (mut cells, wanted) = (Cells::new(), self.types.get(ty)?.cells);
+        for part in parts {
+            cells.extend_from_slice(&self.value(part)?.cells);
+            if cells.len() > wanted {
+                return Err(Stop::malformed());
+            }
+        }
+        Ok(cells)
+    }
+
+    /// Which scalars of `value` the literal `indices` select.
+    fn span(&self, value: &Value, indices: &[Operand]) -> Result<Range<usize>, Stop> {
+        let (mut ty, mut start) = (value.ty, 0);
+        for index in indices {
+            let (part, first) = self.types.part(ty, index.word())?;
+            (ty, start) = (part, start + first);
+        }
+        Some(start..start + self.types.get(ty)?.cells)
+            .filter(|span| span.end <= value.cells.len())
+            .ok_or_else(Stop::malformed)
+    }
+
+    /// The height of a matrix, or of a vector as a column.
+    fn rows(&self, value: &Value) -> Result<usize, Stop> {
+        let rows = match self.types.get(value.ty)?.kind {
+            Kind::Matrix { part, .. } => self.types.get(part)?.cells,
+            _ => value.cells.len(),
+        };
+        Ok(rows.max(1))
+    }
+}
+
+/// The matrix product, where `left` has `rows` rows.
+fn product(scalar: Scalar, left: &Value, rows: usize, right: &Value) -> Cells {
+    let columns = right.cells.chunks((left.cells.len() / rows).max(1));
+    let entries = columns.flat_map(|column| {
+        (0..rows).map(move |row| {
+            let row = left.cells.iter().skip(row).step_by(rows);
+            float::dot(scalar, row.zip(column).map(|(&a, &b)| [a, b]))
+        })
+    });
+    // No valid matrix is larger, and an invalid module must not cost the square of its size.
+    entries.take(256).collect()
+}
+
+fn bitcast(cells: &[Cell], to: Scalar) -> Cells {
+    // A denormal may be flushed on the way, and a NaN may change its payload.
+    let tamed = |cell: Cell| match cell.scalar.class {
+        Class::Float if cell.trust == Trust::Known && float::number(cell).is_err() => {
+            cell.scalar.blank(Trust::Inexact)
+        }
+        _ => cell,
+    };
+    let bytes: Vec<_> = cells.iter().flat_map(|&cell| tamed(cell).split()).collect();
+    bytes
+        .chunks_exact(to.bytes() as usize)
+        .map(|bytes| tamed(to.join(bytes)))
+        .collect()
+}

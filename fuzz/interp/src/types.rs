@@ -1,0 +1,410 @@
+//! What each type is made of, and where its parts lie in memory.
+//!
+//! Buffers follow their `Offset`, `ArrayStride`, `MatrixStride` and `RowMajor` decorations. All other
+//! memory follows OpenCL C, whatever the decorations say: a kernel can see that layout, and a
+//! shader cannot see any.
+
+use rustc_hash::FxHashMap;
+use spvtrip_codec::spec::{Decoration, StorageClass};
+use spvtrip_codec::{Annotation, ByTarget, Id, Target, Type};
+
+use crate::Stop;
+use crate::value::{Cells, Class, Scalar, Trust};
+
+/// The most parts, at all levels, that a type may have.
+const MAX_PARTS: u64 = 1 << 17;
+
+pub(crate) struct Shape {
+    pub(crate) kind: Kind,
+    /// How many scalars a value has.
+    pub(crate) cells: usize,
+    /// The type of the first of them.
+    pub(crate) leaf: Option<Scalar>,
+    parts: u64,
+    pub(crate) size: u64,
+    pub(crate) alignment: u64,
+}
+
+pub(crate) enum Kind {
+    Scalar,
+    Pointer {
+        storage: StorageClass,
+        pointee: Option<Id>,
+        stride: Option<u32>,
+    },
+    Vector {
+        part: Id,
+        count: u64,
+    },
+    Matrix {
+        part: Id,
+        count: u64,
+    },
+    /// A runtime array has no count.
+    Array {
+        part: Id,
+        count: Option<u64>,
+        stride: Option<u32>,
+    },
+    Struct(Vec<Member>),
+}
+
+pub(crate) struct Member {
+    pub(crate) ty: Id,
+    first_cell: usize,
+    natural_offset: u64,
+    offset: Option<u32>,
+    matrix: Option<MatrixLayout>,
+    is_writable: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct MatrixLayout {
+    stride: u32,
+    is_row_major: bool,
+}
+
+/// Where a pointer points.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Place {
+    pub(crate) object: usize,
+    /// In bytes. It wraps, and is checked when the place is accessed.
+    pub(crate) offset: u64,
+    pub(crate) is_explicit: bool,
+    pub(crate) is_writable: bool,
+    /// False once a logical pointer was given an index out of range.
+    pub(crate) is_in_bounds: bool,
+    /// From the enclosing member, for the matrices in it and for their columns.
+    pub(crate) matrix: Option<MatrixLayout>,
+}
+
+impl Place {
+    pub(crate) fn start_of(object: usize, is_explicit: bool) -> Self {
+        Self {
+            object,
+            offset: 0,
+            is_explicit,
+            is_writable: true,
+            is_in_bounds: true,
+            matrix: None,
+        }
+    }
+
+    pub(crate) fn advanced(self, count: u64, stride: u64) -> Self {
+        Self {
+            offset: self.offset.wrapping_add(count.wrapping_mul(stride)),
+            ..self
+        }
+    }
+}
+
+pub(crate) struct Types {
+    shapes: FxHashMap<Id, Shape>,
+    pointer: Scalar,
+}
+
+impl Types {
+    pub(crate) fn new(pointer_width: u32) -> Self {
+        Self {
+            shapes: FxHashMap::default(),
+            pointer: Scalar {
+                class: Class::Pointer,
+                width: pointer_width,
+            },
+        }
+    }
+
+    pub(crate) fn get(&self, ty: Id) -> Result<&Shape, Stop> {
+        self.shapes
+            .get(&ty)
+            .ok_or_else(|| Stop::unsupported("an opaque or very large type"))
+    }
+
+    /// Lets a struct hold a pointer whose type is only announced.
+    pub(crate) fn announce(&mut self, id: Id, storage: StorageClass) {
+        let kind = Kind::Pointer {
+            storage,
+            pointee: None,
+            stride: None,
+        };
+        self.shapes.insert(id, Shape::scalar(kind, self.pointer));
+    }
+
+    /// Learns a type, unless it is beyond this interpreter. `length` is that of an array.
+    pub(crate) fn declare(
+        &mut self,
+        id: Id,
+        ty: &Type,
+        length: Option<u64>,
+        decorations: &ByTarget<Annotation>,
+    ) -> Option<()> {
+        let stride = decorations.word(id, Decoration::ArrayStride);
+        let number = |class, width| Shape::scalar(Kind::Scalar, Scalar { class, width });
+        let shape = match *ty {
+            Type::Void => self.record(id, &[], decorations)?,
+            Type::Bool => Shape::scalar(Kind::Scalar, Scalar::BOOL),
+            Type::Int {
+                width: width @ (8 | 16 | 32 | 64),
+                ..
+            } => number(Class::Int, width),
+            Type::Float {
+                width: width @ (16 | 32 | 64),
+                encoding: None,
+            } => number(Class::Float, width),
+            Type::Pointer { storage, pointee } => Shape::scalar(
+                Kind::Pointer {
+                    storage,
+                    pointee: Some(pointee),
+                    stride,
+                },
+                self.pointer,
+            ),
+            Type::Vector {
+                component: part,
+                count,
+            } => {
+                let shape = self.repeat(
+                    Kind::Vector {
+                        part,
+                        count: count.into(),
+                    },
+                    part,
+                    count.into(),
+                )?;
+                let size = shape.size.checked_next_power_of_two()?;
+                Shape {
+                    size,
+                    alignment: size,
+                    ..shape
+                }
+            }
+            Type::Matrix {
+                column: part,
+                count,
+            } => self.repeat(
+                Kind::Matrix {
+                    part,
+                    count: count.into(),
+                },
+                part,
+                count.into(),
+            )?,
+            Type::Array { element: part, .. } => self.repeat(
+                Kind::Array {
+                    part,
+                    count: length,
+                    stride,
+                },
+                part,
+                length?,
+            )?,
+            Type::RuntimeArray { element: part } => self.repeat(
+                Kind::Array {
+                    part,
+                    count: None,
+                    stride,
+                },
+                part,
+                0,
+            )?,
+            Type::Struct { ref members } => self.record(id, members, decorations)?,
+            _ => return None,
+        };
+        // A second definition could make a type contain itself.
+        let is_new = self
+            .shapes
+            .get(&id)
+            .is_none_or(|old| old.leaf == shape.leaf && shape.parts == 1);
+        (is_new && shape.parts <= MAX_PARTS).then(|| _ = self.shapes.insert(id, shape))
+    }
+
+    fn repeat(&self, kind: Kind, part: Id, count: u64) -> Option<Shape> {
+        let part = self.shapes.get(&part).filter(|_| count <= MAX_PARTS)?;
+        let (cells, parts) = (part.cells * count as usize, 1 + part.parts * count);
+        Some(Shape {
+            kind,
+            cells,
+            parts,
+            size: part.size.checked_mul(count)?,
+            ..*part
+        })
+    }
+
+    fn record(&self, id: Id, types: &[Id], decorations: &ByTarget<Annotation>) -> Option<Shape> {
+        let is_packed = decorations.has(id, Decoration::CPacked);
+        let mut whole = Shape {
+            kind: Kind::Scalar,
+            cells: 0,
+            leaf: None,
+            parts: 1,
+            size: 0,
+            alignment: 1,
+        };
+        let mut members = Vec::with_capacity(types.len());
+        for (index, &ty) in (0..).zip(types) {
+            let (part, target) = (self.shapes.get(&ty)?, Target::member(id, index));
+            let alignment = if is_packed { 1 } else { part.alignment };
+            let natural_offset = whole.size.checked_next_multiple_of(alignment)?;
+            let is_row_major = decorations.has(target, Decoration::RowMajor);
+            members.push(Member {
+                ty,
+                first_cell: whole.cells,
+                natural_offset,
+                offset: decorations.word(target, Decoration::Offset),
+                matrix: decorations
+                    .word(target, Decoration::MatrixStride)
+                    .map(|stride| MatrixLayout {
+                        stride,
+                        is_row_major,
+                    }),
+                is_writable: !decorations.has(target, Decoration::NonWritable),
+            });
+            whole.cells += part.cells;
+            whole.leaf = whole.leaf.or(part.leaf);
+            whole.parts += part.parts;
+            whole.size = natural_offset.checked_add(part.size)?;
+            whole.alignment = whole.alignment.max(alignment);
+        }
+        Some(Shape {
+            kind: Kind::Struct(members),
+            size: whole.size.checked_next_multiple_of(whole.alignment)?,
+            ..whole
+        })
+    }
+
+    pub(crate) fn pointee(&self, pointer: Id) -> Result<Id, Stop> {
+        match self.get(pointer)?.kind {
+            Kind::Pointer {
+                pointee: Some(pointee),
+                ..
+            } => Ok(pointee),
+            _ => Err(Stop::malformed()),
+        }
+    }
+
+    /// The type of a value's part, and the position of its first scalar.
+    pub(crate) fn part(&self, ty: Id, index: u32) -> Result<(Id, usize), Stop> {
+        match self.get(ty)?.kind {
+            Kind::Vector { part, .. } | Kind::Matrix { part, .. } | Kind::Array { part, .. } => {
+                Ok((part, index as usize * self.get(part)?.cells))
+            }
+            Kind::Struct(ref members) if let Some(member) = members.get(index as usize) => {
+                Ok((member.ty, member.first_cell))
+            }
+            _ => Err(Stop::malformed()),
+        }
+    }
+
+    /// The type and the place of a part of the `ty` at `place`. The index may be out of range.
+    pub(crate) fn step(&self, ty: Id, place: Place, index: u64) -> Result<(Id, Place), Stop> {
+        let lacks = |decoration| Stop::Unsupported(format!("a buffer without {decoration}"));
+        let (part, stride) = match (&self.get(ty)?.kind, place.matrix) {
+            (Kind::Struct(members), _) => {
+                let member = members.get(index as usize).ok_or_else(Stop::malformed)?;
+                let (offset, matrix) = match place.is_explicit {
+                    true => (
+                        member
+                            .offset
+                            .ok_or_else(|| lacks(Decoration::Offset))?
+                            .into(),
+                        member.matrix,
+                    ),
+                    false => (member.natural_offset, None),
+                };
+                let is_writable = place.is_writable && member.is_writable;
+                return Ok((
+                    member.ty,
+                    Place {
+                        matrix,
+                        is_writable,
+                        ..place.advanced(1, offset)
+                    },
+                ));
+            }
+            (&Kind::Array { part, stride, .. }, _) if place.is_explicit => (
+                part,
+                stride.ok_or_else(|| lacks(Decoration::ArrayStride))?.into(),
+            ),
+            (Kind::Matrix { .. }, None) if place.is_explicit => {
+                return Err(lacks(Decoration::MatrixStride));
+            }
+            (
+                &Kind::Matrix { part, .. },
+                Some(MatrixLayout {
+                    is_row_major: true, ..
+                }),
+            ) => (part, self.get(part)?.leaf.map_or(0, Scalar::bytes)),
+            (&Kind::Matrix { part, .. }, Some(MatrixLayout { stride, .. }))
+            | (
+                &Kind::Vector { part, .. },
+                Some(MatrixLayout {
+                    stride,
+                    is_row_major: true,
+                }),
+            ) => (part, stride.into()),
+            (
+                &(Kind::Vector { part, .. } | Kind::Matrix { part, .. } | Kind::Array { part, .. }),
+                _,
+            ) => (part, self.get(part)?.size),
+            _ => return Err(Stop::malformed()),
+        };
+        Ok((part, place.advanced(index, stride)))
+    }
+
+    /// Every scalar of the `ty` at `place`, in the order of a value's cells.
+    pub(crate) fn leaves(&self, ty: Id, place: Place) -> Result<Vec<(Scalar, Place)>, Stop> {
+        let mut leaves = Vec::with_capacity(self.get(ty)?.cells);
+        let mut pending = smallvec::SmallVec::<[_; 4]>::from_slice(&[(ty, place)]);
+        while let Some((ty, place)) = pending.pop() {
+            let shape = self.get(ty)?;
+            match shape.kind {
+                Kind::Scalar | Kind::Pointer { .. } => {
+                    leaves.extend(shape.leaf.map(|leaf| (leaf, place)))
+                }
+                _ => {
+                    for index in (0..shape.count().unwrap_or(0)).rev() {
+                        pending.push(self.step(ty, place, index)?);
+                    }
+                }
+            }
+        }
+        Ok(leaves)
+    }
+
+    /// The value of `ty` whose bits are all 0, for what they are worth.
+    pub(crate) fn blank(&self, ty: Id, trust: Trust) -> Result<Cells, Stop> {
+        let leaves = self.leaves(ty, Place::start_of(0, false))?;
+        Ok(leaves
+            .into_iter()
+            .map(|(scalar, _)| scalar.blank(trust))
+            .collect())
+    }
+}
+
+impl Shape {
+    fn scalar(kind: Kind, leaf: Scalar) -> Self {
+        Self {
+            kind,
+            cells: 1,
+            leaf: Some(leaf),
+            parts: 1,
+            size: leaf.bytes(),
+            alignment: leaf.bytes(),
+        }
+    }
+
+    /// How many parts it has at the first level, if that is fixed.
+    pub(crate) fn count(&self) -> Option<u64> {
+        match self.kind {
+            Kind::Vector { count, .. } | Kind::Matrix { count, .. } => Some(count),
+            Kind::Array { count, .. } => count,
+            Kind::Struct(ref members) => Some(members.len() as u64),
+            Kind::Scalar | Kind::Pointer { .. } => None,
+        }
+    }
+
+    /// The fuel for visiting all of it.
+    pub(crate) fn effort(&self) -> u64 {
+        self.parts
+    }
+}
