@@ -25,6 +25,14 @@ struct Application {
 }
 
 impl Annotations {
+    pub(super) fn with_capacity(names: usize, decorations: usize) -> Self {
+        Self {
+            names: Vec::with_capacity(names),
+            decorations: Vec::with_capacity(decorations),
+            ..Self::default()
+        }
+    }
+
     pub(super) fn read(&mut self, at: At<'_>) {
         let (op, mut f) = (at.instruction.op, at.fields());
         let target = match op {
@@ -52,12 +60,15 @@ impl Annotations {
             Op::DecorateString | Op::MemberDecorateString => AnnotationForm::String,
             _ => AnnotationForm::Id,
         };
-        let annotation = Annotation {
-            decoration: Decoration(f.word()),
-            operands: f.rest(),
-            form,
-        };
-        self.decorations.push((target, annotation));
+        let decoration = Decoration(f.word());
+        self.decorations.push((
+            target,
+            Annotation {
+                decoration,
+                operands: f.rest(),
+                form,
+            },
+        ));
     }
 
     pub(super) fn finish(

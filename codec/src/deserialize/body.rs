@@ -73,14 +73,15 @@ impl Body {
         }
     }
 
-    /// Reads an instruction of the open function, and returns the function at its end.
-    #[inline]
+    /// Reads an instruction of the open function, and at its end adds it to `functions`.
+    #[inline(always)]
     pub(super) fn read(
         &mut self,
         at: At<'_>,
         line: &mut Option<Line>,
         debug_sets: &IdMap<()>,
-    ) -> Result<Option<Function>, Error> {
+        functions: &mut Vec<Function>,
+    ) -> Result<(), Error> {
         let op = at.instruction.op;
         if !op.is_terminator() {
             self.check_no_merge_waits(at)?;
@@ -90,9 +91,9 @@ impl Body {
                 self.instructions.push(at.instruction.to_instruction(*line))
             }
             Some(label) => self.in_block(at, label, line, debug_sets)?,
-            None => return self.between_blocks(at, *line, debug_sets),
+            None => return self.between_blocks(at, *line, debug_sets, functions),
         }
-        Ok(None)
+        Ok(())
     }
 
     fn in_block(
@@ -169,7 +170,8 @@ impl Body {
         at: At<'_>,
         line: Option<Line>,
         debug_sets: &IdMap<()>,
-    ) -> Result<Option<Function>, Error> {
+        functions: &mut Vec<Function>,
+    ) -> Result<(), Error> {
         let f = at.fields();
         match at.instruction.op {
             Op::Label => {
@@ -194,7 +196,7 @@ impl Body {
                 self.interleave(None);
                 self.phis.distribute(&mut self.blocks)?;
                 self.function().blocks = take(&mut self.blocks);
-                return Ok(self.function.take());
+                functions.extend(self.function.take());
             }
             _ => {
                 let instruction = at.instruction.to_instruction(line);
@@ -204,7 +206,7 @@ impl Body {
                 self.instructions.push(instruction);
             }
         }
-        Ok(None)
+        Ok(())
     }
 
     fn function(&mut self) -> &mut Function {

@@ -5,6 +5,7 @@ use super::fields::Fields;
 use crate::spec::{AccessQualifier, Dim, FPEncoding, ImageFormat, Op, StorageClass};
 use crate::{Constant, Declaration, Error, Image, InstructionRef, Rule, Type};
 
+#[inline(always)]
 pub(super) fn read(at: At<'_>) -> Result<Declaration, Error> {
     let (InstructionRef { op, ty, id, .. }, mut f) = (at.instruction, at.fields());
     Ok(match (op, ty, id) {
@@ -34,6 +35,7 @@ pub(super) fn read(at: At<'_>) -> Result<Declaration, Error> {
     })
 }
 
+#[inline(always)]
 fn read_type(at: At<'_>) -> Result<Type, Error> {
     let mut f = at.fields();
     Ok(match at.instruction.op {
@@ -99,6 +101,7 @@ fn read_type(at: At<'_>) -> Result<Type, Error> {
     })
 }
 
+#[inline(always)]
 fn read_constant(at: At<'_>) -> Option<Constant> {
     let mut f = at.fields();
     Some(match at.instruction.op {

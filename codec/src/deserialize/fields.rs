@@ -67,7 +67,8 @@ impl<'a> Fields<'a> {
             .collect()
     }
 
+    #[inline(always)]
     pub(super) fn rest(self) -> Operands {
-        Operands::from_slice(self.0.operands)
+        self.0.owned_operands()
     }
 }

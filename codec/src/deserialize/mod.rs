@@ -26,7 +26,7 @@ pub fn deserialize(words: &[u32]) -> Result<Module, Error> {
     crate::bytes::check_size(size_of_val(words))?;
     let words = &stream::native_order(words);
     let header = Header::read(words)?;
-    let mut reader = Reader::new(header, words.len());
+    let mut reader = Reader::new(header, words);
     let mut decoder = Decoder::new(words);
     for raw in stream::instructions(words) {
         let InstructionRef { op, ty, id, .. } = decoder.decode(raw)?;
@@ -88,26 +88,40 @@ struct Reader {
 }
 
 impl Reader {
-    fn new(header: Header, words: usize) -> Self {
+    fn new(header: Header, words: &[u32]) -> Self {
+        // Counting what the large sections hold is cheaper than growing their lists.
+        let (mut names, mut decorations, mut globals) = (0, 0, 0);
+        for raw in stream::instructions(words).take_while(|raw| raw.op() != Op::Function) {
+            match raw.op() {
+                Op::Name | Op::MemberName => names += 1,
+                Op::Decorate | Op::MemberDecorate => decorations += 1,
+                op => {
+                    globals += usize::from(
+                        op.leading_section().is_none() && op != Op::Line && op != Op::NoLine,
+                    )
+                }
+            }
+        }
         let mut module = Module::new(
             header.version,
             AddressingModel::Logical,
             MemoryModel::Simple,
         );
         module.generator = header.generator;
+        module.globals.reserve_exact(globals);
         Self {
             module,
             section: Section::Capabilities,
             has_memory_model: false,
-            defined: IdMap::new(words / 2),
+            defined: IdMap::new(words.len() / 2),
             debug_sets: IdMap::new(0),
             line: None,
-            annotations: Annotations::default(),
+            annotations: Annotations::with_capacity(names, decorations),
             body: Body::default(),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&mut self, at: At<'_>) -> Result<(), Error> {
         let InstructionRef { op, id, .. } = at.instruction;
         if let Some(id) = id
@@ -125,9 +139,12 @@ impl Reader {
             self.enter(self.section.max(Section::Globals), at)?;
             self.line_marker(at)
         } else if self.body.is_open() {
-            let finished = self.body.read(at, &mut self.line, &self.debug_sets)?;
-            self.module.functions.extend(finished);
-            Ok(())
+            self.body.read(
+                at,
+                &mut self.line,
+                &self.debug_sets,
+                &mut self.module.functions,
+            )
         } else {
             self.outside_functions(at)
         }

@@ -171,20 +171,39 @@ impl<'a> InstructionRef<'a> {
     pub fn write(self, out: &mut Vec<u32>) {
         let count = self.word_count();
         assert!(count <= Self::MAX_WORDS, "{} has {count} words", self.op);
-        out.push((count as u32) << 16 | u32::from(self.op.0));
-        out.extend(self.ty.map(Id::get));
-        out.extend(self.id.map(Id::get));
+        let first = (count as u32) << 16 | u32::from(self.op.0);
+        // Three words are always written, and those that are not wanted are taken back: whether an
+        // instruction has a type or a result is too hard to predict for a branch.
+        let length = out.len() + count - self.operands.len();
+        let number = |id: Option<Id>| id.map_or(0, Id::get);
+        out.extend([first, number(self.ty.or(self.id)), number(self.id)]);
+        out.truncate(length);
         out.extend(self.operands.iter().map(|operand| operand.word()));
     }
 
+    /// A copy of the operands. A few are moved one by one, which beats a call to `memcpy`.
+    #[inline(always)]
+    pub(crate) fn owned_operands(self) -> Operands {
+        const FILL: Operand = Operand::Literal(0);
+        let inline = match *self.operands {
+            [] => [FILL; 4],
+            [a] => [a, FILL, FILL, FILL],
+            [a, b] => [a, b, FILL, FILL],
+            [a, b, c] => [a, b, c, FILL],
+            [a, b, c, d] => [a, b, c, d],
+            _ => return Operands::from_slice(self.operands),
+        };
+        Operands::from_buf_and_len(inline, self.operands.len())
+    }
+
     /// An owned copy at the source position `line`.
-    #[inline]
+    #[inline(always)]
     pub fn to_instruction(self, line: Option<Line>) -> Instruction {
         Instruction {
             op: self.op,
             ty: self.ty,
             id: self.id,
-            operands: Operands::from_slice(self.operands),
+            operands: self.owned_operands(),
             line,
         }
     }

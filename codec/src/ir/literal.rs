@@ -63,7 +63,10 @@ impl FromIterator<u32> for Number {
 ///
 /// `Display` gives the text, and `Debug` gives it quoted and escaped.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Text(SmallVec<[u8; 16]>);
+pub struct Text(SmallVec<[u8; INLINE_BYTES]>);
+
+/// Most names fit in this, and need no allocation.
+const INLINE_BYTES: usize = 24;
 
 impl Text {
     /// The string that `bytes` start with: all of them, or those before a NUL.
@@ -74,24 +77,41 @@ impl Text {
     }
 
     /// The string that `operands` start with, and the operands after it.
+    #[inline]
     pub fn split(operands: &[Operand]) -> (Self, &[Operand]) {
-        let words = operands.iter().map_while(|operand| match operand {
-            Operand::Text(word) => Some(word),
-            _ => None,
-        });
-        let mut bytes = SmallVec::with_capacity(4 * words.clone().count());
-        let mut used = 0;
-        for word in words {
-            used += 1;
-            let chunk = word.to_le_bytes();
-            let end = chunk.iter().position(|&byte| byte == 0);
-            bytes.extend_from_slice(&chunk);
-            if let Some(end) = end {
-                bytes.truncate(bytes.len() - 4 + end);
+        let (mut used, mut length) = (0, 0);
+        while let Some(Operand::Text(word)) = operands.get(used) {
+            let bytes = Self::bytes_before_nul(*word);
+            (used, length) = (used + 1, length + bytes);
+            if bytes < 4 {
                 break;
             }
         }
-        (Self(bytes), &operands[used..])
+        let (words, rest) = operands.split_at(used);
+        let fill = |bytes: &mut [u8]| {
+            for (chunk, word) in bytes.as_chunks_mut().0.iter_mut().zip(words) {
+                *chunk = word.word().to_le_bytes();
+            }
+        };
+        let bytes = if 4 * used <= INLINE_BYTES {
+            let mut bytes = [0; INLINE_BYTES];
+            fill(&mut bytes);
+            SmallVec::from_buf_and_len(bytes, length)
+        } else {
+            let mut bytes = vec![0; 4 * used];
+            fill(&mut bytes);
+            bytes.truncate(length);
+            SmallVec::from_vec(bytes)
+        };
+        (Self(bytes), rest)
+    }
+
+    /// How many of a word's bytes, from the lowest, come before a NUL: 4 if it has none.
+    #[inline]
+    pub(crate) fn bytes_before_nul(word: u32) -> usize {
+        // The subtraction first borrows at the lowest zero byte, and sets that byte's top bit.
+        let zeros = word.wrapping_sub(0x0101_0101) & !word & 0x8080_8080;
+        zeros.trailing_zeros() as usize / 8
     }
 
     /// The bytes, without a NUL.

@@ -52,7 +52,7 @@ impl Decoder {
     ///
     /// An unknown enumerant is no error. The words after it, which may be its parameters, are
     /// literals unless the grammar has a use for them.
-    #[inline]
+    #[inline(always)]
     pub fn decode(&mut self, raw: RawInstruction<'_>) -> Result<InstructionRef<'_>, Error> {
         self.operands.clear();
         let mut cursor = Cursor {
@@ -128,7 +128,7 @@ struct Cursor<'a> {
 }
 
 impl Cursor<'_> {
-    #[inline]
+    #[inline(always)]
     fn instruction(&mut self, raw: RawInstruction<'_>) -> Result<(Option<Id>, Option<Id>), Fault> {
         if raw.word_count() != raw.words.len() {
             return Err(Fault::WordCount);
@@ -242,7 +242,7 @@ impl Cursor<'_> {
         let last = self
             .words
             .iter()
-            .position(|word| word.to_le_bytes().contains(&0));
+            .position(|&word| Text::bytes_before_nul(word) < 4);
         let (words, rest) = self.words.split_at(last.ok_or(Fault::Unterminated)? + 1);
         self.out
             .extend(words.iter().map(|&word| Operand::Text(word)));
@@ -250,14 +250,21 @@ impl Cursor<'_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn enumerant(&mut self, kind: Kind) -> Result<(), Fault> {
         let word = self.word(Shape::Enum(kind))?;
         self.out.push(Operand::Enum(kind, word));
-        if !kind.has_parameters() {
-            return Ok(());
+        if kind.has_parameters() {
+            self.parameters(kind, word)
+        } else {
+            Ok(())
         }
+    }
+
+    fn parameters(&mut self, kind: Kind, word: u32) -> Result<(), Fault> {
         for part in kind.enumerants_in(word) {
             match part {
+                Ok(enumerant) if enumerant.parameters.is_empty() => {}
                 Ok(enumerant) => {
                     self.nested(enumerant.parameters)
                         .map_err(|fault| match fault {
