@@ -5,5 +5,7 @@
 
 mod cli;
 mod protocol;
+mod server;
+mod store;
 
 pub use cli::main;

@@ -1,6 +1,10 @@
 //! The command line: one file for each command, and the exit statuses that they share.
 
+mod backup;
+mod bugs;
 mod completions;
+mod token;
+mod triage;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -27,6 +31,10 @@ struct Global {
 
 #[derive(Subcommand)]
 enum Command {
+    Bugs(bugs::Args),
+    Triage(triage::Args),
+    Token(token::Args),
+    Backup(backup::Args),
     Completions(completions::Args),
 }
 
@@ -43,6 +51,10 @@ enum Answer {
 pub fn main() -> ExitCode {
     let Cli { global, command } = Cli::parse();
     let answer = match command {
+        Command::Bugs(args) => bugs::main(args, &global),
+        Command::Triage(args) => triage::main(args, &global),
+        Command::Token(args) => token::main(args, &global),
+        Command::Backup(args) => backup::main(args, &global),
         Command::Completions(args) => completions::main(args, &global),
     };
     match answer {

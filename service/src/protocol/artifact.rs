@@ -59,9 +59,12 @@ pub(crate) struct ArtifactStatus {
 }
 
 /// How far a task is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display, sqlx::Type,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
+#[sqlx(rename_all = "kebab-case")]
 pub(crate) enum Progress {
     /// No worker that can do it has asked yet.
     Waiting,

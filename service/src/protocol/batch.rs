@@ -177,9 +177,11 @@ pub(crate) struct Flaky {
     strum::EnumString,
     strum::IntoStaticStr,
     strum::VariantArray,
+    sqlx::Type,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
+#[sqlx(rename_all = "kebab-case")]
 pub(crate) enum State {
     /// Nobody has dealt with it.
     Open,
@@ -193,6 +195,13 @@ pub(crate) enum State {
     Declined,
     /// It was fixed or declined, and is back.
     Regressed,
+}
+
+impl State {
+    /// Whether the bug is still there, and somebody cares.
+    pub(crate) fn is_active(self) -> bool {
+        matches!(self, Self::Open | Self::Reported | Self::Regressed)
+    }
 }
 
 /// What the service knows of a signature.

@@ -1,0 +1,73 @@
+//! The JSON API under `/api/v1`, and its OpenAPI document, which is made from the same routes.
+
+mod bugs;
+mod farm;
+mod files;
+mod workers;
+
+use std::sync::Arc;
+
+use axum::middleware::from_fn_with_state;
+use axum::routing::get;
+use axum::{Json, Router};
+use utoipa::OpenApi;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
+use utoipa::openapi::{Content, Ref, ResponseBuilder};
+use utoipa_axum::router::OpenApiRouter;
+
+use super::{App, access, admission};
+use crate::protocol::Problem;
+
+type Routes = OpenApiRouter<Arc<App>>;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "spvtrip", description = "Bugs in programs that read and write SPIR-V."),
+    components(schemas(Problem)),
+    security((), ("token" = [])),
+    tags(
+        (name = "bugs", description = "Read and triage bugs. Needs a person's token."),
+        (name = "farm", description = "Runs, workers and tasks. Needs a person's token."),
+        (name = "workers", description = "What workers call. Any token will do."),
+    )
+)]
+struct Document;
+
+pub(super) fn router(app: &Arc<App>) -> Router<Arc<App>> {
+    let admit = || from_fn_with_state(app.clone(), admission::admit);
+    let for_people = bugs::routes().merge(files::routes()).merge(farm::routes());
+    let (router, mut document) = Routes::with_openapi(Document::openapi())
+        .nest(
+            "/api/v1",
+            for_people
+                .route_layer(admit())
+                .route_layer(from_fn_with_state(app.clone(), access::person)),
+        )
+        .nest(
+            "/api/v1",
+            workers::routes()
+                .route_layer(admit())
+                .route_layer(from_fn_with_state(app.clone(), access::any_token)),
+        )
+        .split_for_parts();
+
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    document
+        .components
+        .get_or_insert_default()
+        .add_security_scheme("token", bearer);
+    let problem = Content::new(Some(Ref::from_schema_name("Problem")));
+    let failure = ResponseBuilder::new()
+        .description("Why it failed")
+        .content("application/json", problem)
+        .build();
+    for item in document.paths.paths.values_mut() {
+        for operation in [&mut item.get, &mut item.post].into_iter().flatten() {
+            operation
+                .responses
+                .responses
+                .insert("default".into(), failure.clone().into());
+        }
+    }
+    router.route("/api/v1/openapi.json", get(Json(document)))
+}

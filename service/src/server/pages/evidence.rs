@@ -1,0 +1,136 @@
+//! What one finding shows: how to reproduce it, its modules, their control flow and the log.
+
+use axum::Extension;
+use axum::extract::Path;
+use maud::{Markup, html};
+use spvtrip_oracle::TargetEnv;
+
+use super::layout::{self, Section};
+use super::widgets::{self, ago, command, counted};
+use super::{assembly, flow};
+use crate::protocol::Input;
+use crate::server::State;
+use crate::server::access::Caller;
+use crate::server::failure::Result;
+use crate::store::StoredFinding;
+
+pub(super) async fn page(
+    app: State,
+    caller: Extension<Caller>,
+    Path(id): Path<i64>,
+) -> Result<Markup> {
+    let stored = app.store.finding(id).await?;
+    let outcome = &stored.finding.outcome;
+    let content = html! {
+        div.stack {
+            header.title {
+                p.faint { "Finding " (id) @if let Some(bug) = stored.bug { " of " a href={ "/bugs/" (bug) } { "bug #" (bug) } } }
+                h1.sentence { (outcome.summary) }
+                p.facts {
+                    (widgets::verdict(outcome.verdict))
+                    span { (stored.build.subject) " " (stored.build.version) }
+                    span { (ago(stored.at)) }
+                    span { (stored.finding.origin) }
+                }
+            }
+            (evidence(&stored, "Input"))
+        }
+    };
+    Ok(layout::page(
+        &caller,
+        Section::Bugs,
+        &format!("Finding {id}"),
+        content,
+    ))
+}
+
+pub(super) fn download(stored: &StoredFinding, file: &str, label: &str) -> Markup {
+    html! { a href={ "/api/v1/findings/" (stored.id) "/" (file) } download { (label) } }
+}
+
+/// The command that gives the verdict again, from the downloaded input.
+fn reproduction(stored: &StoredFinding) -> String {
+    let subject = shlex::try_quote(&stored.build.subject).unwrap_or_default();
+    let Input::Module(case) = &stored.finding.input else {
+        return format!("cargo fuzz run {subject} {}", stored.file_name("input.bin"));
+    };
+    let mut command = format!(
+        "spvtrip check {} --subject {subject}",
+        stored.file_name("input.spv")
+    );
+    if case.env != TargetEnv::of(&case.words) {
+        command += &format!(" --target-env {}", case.env);
+    }
+    case.options
+        .flags()
+        .fold(command, |command, flag| format!("{command} {flag}"))
+}
+
+pub(super) fn evidence(stored: &StoredFinding, title: &str) -> Markup {
+    let (input, outcome) = (&stored.finding.input, &stored.finding.outcome);
+    let output = outcome.output.as_ref().map(|output| output.words());
+    html! {
+        section #reproduce.card {
+            header {
+                h2 { "Reproduce" }
+                span.links {
+                    "Download "
+                    @match input {
+                        Input::Module(_) => (download(stored, "input.spv", &stored.file_name("input.spv"))),
+                        Input::Bytes(_) => (download(stored, "input.bin", &stored.file_name("input.bin"))),
+                    }
+                }
+            }
+            div.body { (command(&reproduction(stored))) }
+        }
+        @if !outcome.log.trim().is_empty() {
+            section #log.card {
+                header {
+                    h2 { "Log" @if !outcome.step.is_empty() { span.faint { " · " (outcome.step) } } }
+                    span.links { (download(stored, "log.txt", "log.txt")) }
+                }
+                pre.log tabindex="0" { (outcome.log.trim_end()) }
+            }
+        }
+        section #module.card {
+            header {
+                h2 {
+                    (title) span.faint {
+                        " · "
+                        @match stored.instructions {
+                            Some(instructions) => (counted(instructions, "instruction")),
+                            None => (counted(input.size() as i64, "byte")),
+                        }
+                    }
+                }
+                span.links {
+                    @if let Input::Module(_) = input { (download(stored, "input.spvasm", "input.spvasm")) }
+                    @if output.is_some() {
+                        (download(stored, "output.spvasm", "output.spvasm"))
+                        (download(stored, "output.spv", "output.spv"))
+                    }
+                }
+            }
+            @match (input, &output) {
+                (Input::Module(case), Some(output)) => {
+                    (assembly::side_by_side(&case.words, output))
+                    p.note { "Lines are compared without their ids. Not every difference is the bug." }
+                }
+                (Input::Module(case), None) => (assembly::listing(&case.words)),
+                (Input::Bytes(bytes), _) => (assembly::bytes(&bytes.0)),
+            }
+        }
+        @if let Input::Module(case) = input {
+            @if let Some(before) = flow(&case.words) {
+                @let after = output.as_deref().and_then(flow);
+                section #flow.card {
+                    header { h2 { "Control flow" } span.links { (download(stored, "flow.svg", "flow.svg")) } }
+                    div.pictures {
+                        figure { @if after.is_some() { figcaption { "Input" } } (before) }
+                        @if let Some(after) = after { figure { figcaption { "Output" } (after) } }
+                    }
+                }
+            }
+        }
+    }
+}
