@@ -90,7 +90,11 @@ impl Schedule {
     ) -> Result<bool, Stopped> {
         let sweeps: &[Sweep] = match chunks {
             Chunks::Halving => &[Sweep::Nothing],
-            Chunks::Single => &[Sweep::Declarations, Sweep::DeclarationsAndCode],
+            Chunks::Single => &[
+                Sweep::Nothing,
+                Sweep::Declarations,
+                Sweep::DeclarationsAndCode,
+            ],
         };
         let mut improved = false;
         for &(name, find) in passes {

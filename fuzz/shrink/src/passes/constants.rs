@@ -44,19 +44,13 @@ pub(super) fn globals<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
     };
     for declaration in declarations().rev() {
         let Some(id) = declaration.id() else { continue };
-        // The bug may be in what it uses, so that stays. A used type goes only with its users,
-        // which the other passes try, unless it is on a cycle.
+        // A used type goes only with its users, which the other passes try, unless it is on a cycle.
         let is_announced = |other: &Declaration| matches!(other, Declaration::ForwardPointer { pointer, .. } if *pointer == id);
         if !survey.is_used(id)
             || !survey.types.contains_key(&id)
             || declarations().any(is_announced)
         {
-            edits.offer(id, move |draft| {
-                if !survey.is_used(id) {
-                    draft.sweep = Sweep::Nothing;
-                }
-                draft.remove(id);
-            });
+            edits.offer(id, move |draft| draft.remove(id));
         }
         if let Declaration::Variable {
             initializer: Some(_),

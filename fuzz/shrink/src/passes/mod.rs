@@ -37,8 +37,8 @@ pub(crate) const COARSE: &[(&str, Find)] = &[
     ("capabilities", header::requirements),
 ];
 
-/// Passes for a module that is already small. Their edits are applied one at a time, and whatever
-/// an edit leaves unused goes with it.
+/// Passes for a module that is already small. Their edits are applied one at a time. Where one is
+/// no improvement on its own, what it leaves unused goes with it.
 pub(crate) const FINE: &[(&str, Find)] = &[
     ("paths", regions::isolate),
     ("callers", functions::promote),
