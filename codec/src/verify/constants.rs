@@ -12,7 +12,7 @@ pub(super) fn scalar(site: Site<'_>) -> Check {
     let fits = match op {
         Op::Constant | Op::SpecConstant => ty.is_scalar(Scalars::NUMBER),
         Op::ConstantSampler => ty.op == Op::TypeSampler,
-        Op::ConstantNull => !ty.contains(Trait::NoNull),
+        Op::ConstantNull => !ty.contains(Trait::NoNull) || ty.contains(Trait::Vendor),
         Op::Undef => ty.op != Op::TypeVoid,
         _ => ty.op == Op::TypeBool,
     };
@@ -26,7 +26,7 @@ pub(super) fn composite(site: Site<'_>) -> Check {
         Op::TypeVector | Op::TypeMatrix => Some(ty.count().into()),
         Op::TypeArray => ty.def(1).integer().filter(|_| ty.type_of(1).is_int32()),
         Op::TypeStruct => Some(ty.len() as u64),
-        Op::TypeRuntimeArray => return Ok(()),
+        _ if ty.op == Op::TypeRuntimeArray || ty.contains(Trait::Vendor) => return Ok(()),
         _ => return Err(fault!(Constant, "{ty} is not a composite type")),
     };
     // SPV_INTEL_long_composites continues the constituents in the next instruction.
@@ -43,6 +43,11 @@ pub(super) fn composite(site: Site<'_>) -> Check {
             part.is_constant() || matches!(part.op, Op::Undef | Op::PoisonKHR),
             Constant,
             "{part} is not a constant"
+        );
+        ensure!(
+            site.op == Op::SpecConstantComposite || !part.op.is_spec_constant(),
+            Constant,
+            "{part} can be specialized, and {site} cannot"
         );
         ensure!(
             part.result() == member,

@@ -1,10 +1,11 @@
 //! Checks names and decorations against what they are attached to (specification 3.2.19).
 
+use super::facts::{Scalars, Trait};
 use super::index::Site;
+use super::scopes;
 use super::types::{Image, is_block};
 use super::variables::initializer_of;
 use super::violation::Check;
-use super::{facts::Scalars, scopes};
 use crate::spec::{
     BuiltIn, Capability, Decoration, FPFastMathMode, LinkageType, MemoryModel, Op, Shape,
     StorageClass,
@@ -67,6 +68,19 @@ pub(super) fn form(site: Site<'_>) -> Check {
     Ok(())
 }
 
+/// The ids that `OpDecorateId` gives come before its target.
+pub(super) fn parameters(site: Site<'_>) -> Check {
+    let target = site.def(0);
+    for parameter in site.defs(2) {
+        ensure!(
+            parameter.at < target.at,
+            ForwardReference,
+            "the parameter {parameter} must be defined before the target {target}"
+        );
+    }
+    Ok(())
+}
+
 pub(super) fn member_target(site: Site<'_>) -> Check {
     use Decoration as D;
     let decoration = decoration_of(site);
@@ -121,6 +135,11 @@ pub(super) fn target(site: Site<'_>) -> Check {
             op,
             Op::FunctionParameter | Op::RawAccessChainNV | Op::BufferPointerEXT
         ) && target.result().is_pointer();
+    let is_private = target.is_variable()
+        && matches!(
+            target.storage(),
+            StorageClass::Function | StorageClass::Private
+        );
     let (fits, wanted) = match decoration {
         D::RowMajor | D::ColMajor | D::MatrixStride => (false, "a member"),
         D::SpecId => (
@@ -137,7 +156,7 @@ pub(super) fn target(site: Site<'_>) -> Check {
             (op == Op::TypeStruct, "a struct type")
         }
         D::ArrayStride => (
-            target.is_array() || target.is_pointer(),
+            target.is_array() || target.is_pointer() || op == Op::TypeNodePayloadArrayAMDX,
             "an array or pointer type",
         ),
         D::BuiltIn
@@ -163,8 +182,12 @@ pub(super) fn target(site: Site<'_>) -> Check {
             "an input, an output or a parameter",
         ),
         D::NonWritable => (
-            is_object && can_be_read_only(target),
+            is_object && (is_resource(target) || is_private && site.since(Version::V1_4)),
             "a buffer or a storage image, or from 1.4 a private or local variable",
+        ),
+        D::NonReadable => (
+            is_object && is_resource(target),
+            "a buffer or a storage image",
         ),
         D::NoPerspective
         | D::Flat
@@ -175,7 +198,6 @@ pub(super) fn target(site: Site<'_>) -> Check {
         | D::Aliased
         | D::Volatile
         | D::Coherent
-        | D::NonReadable
         | D::XfbBuffer
         | D::XfbStride
         | D::Stream
@@ -198,6 +220,17 @@ pub(super) fn target(site: Site<'_>) -> Check {
         D::FPRoundingMode if site.has(Capability::Shader) => {
             (op == Op::FConvert, "OpFConvert, in a shader")
         }
+        D::FPRoundingMode => (
+            matches!(
+                op,
+                Op::FConvert
+                    | Op::ConvertFToU
+                    | Op::ConvertFToS
+                    | Op::ConvertSToF
+                    | Op::ConvertUToF
+            ) || op > Op::PtrDiff,
+            "a conversion to or from floats",
+        ),
         _ => return Ok(()),
     };
     ensure!(
@@ -205,25 +238,31 @@ pub(super) fn target(site: Site<'_>) -> Check {
         DecorationTarget,
         "{decoration} is for {wanted}, and {target} is {op}"
     );
+
+    if decoration == D::BuiltIn && target.op == Op::ConstantComposite {
+        ensure!(
+            target.defs(0).all(|size| size.integer() != Some(0)),
+            ExecutionMode,
+            "{target} gives a workgroup of no invocations"
+        );
+    }
     if decoration == D::UniformId {
         scopes::execution(site, site.def(2))?;
     }
     Ok(())
 }
 
-fn can_be_read_only(object: Site<'_>) -> bool {
+/// Whether a variable or a parameter is a buffer or a storage image.
+fn is_resource(object: Site<'_>) -> bool {
     let pointer = object.result();
     let held = pointer.pointee().without_array();
     if pointer.op != Op::TypePointer
         || object.op == Op::RawAccessChainNV
-        || held.contains(super::facts::Trait::Vendor)
+        || held.contains(Trait::Vendor)
     {
         return true;
     }
     match pointer.storage() {
-        StorageClass::Function | StorageClass::Private => {
-            object.is_variable() && object.since(Version::V1_4)
-        }
         StorageClass::Uniform => is_block(held),
         StorageClass::StorageBuffer => held.is_decorated(Decoration::Block),
         StorageClass::UniformConstant => held.op == Op::TypeImage && Image::of(held).sampled == 2,

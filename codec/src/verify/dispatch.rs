@@ -10,7 +10,7 @@ use super::{
     logical, memory, signature, storage_only, types, variables,
 };
 use crate::Rule;
-use crate::spec::{Capability, Decoration, Op};
+use crate::spec::{Capability, Class, Decoration, Op};
 
 /// The checks of an opcode, apart from its signature.
 #[rustfmt::skip]
@@ -24,8 +24,8 @@ fn checks(op: Op) -> &'static [fn(Site<'_>) -> Check] {
         Op::Line => &[ids::debug_file],
 
         Op::MemberName => &[decorations::member_index],
-        Op::Decorate | Op::DecorateId
-            => &[decorations::form, decorations::target, decorations::conflict],
+        Op::Decorate => &[decorations::form, decorations::target, decorations::conflict],
+        Op::DecorateId => &[decorations::form, decorations::target, decorations::parameters],
         Op::MemberDecorate
             => &[decorations::member_index, decorations::member_target, decorations::conflict],
 
@@ -42,9 +42,10 @@ fn checks(op: Op) -> &'static [fn(Site<'_>) -> Check] {
         Op::TypeSampledImage => &[types::sampled_image],
 
         Op::ConstantTrue | Op::ConstantFalse | Op::Constant | Op::ConstantSampler
-        | Op::ConstantNull | Op::SpecConstantTrue | Op::SpecConstantFalse | Op::SpecConstant
+        | Op::SpecConstantTrue | Op::SpecConstantFalse | Op::SpecConstant
         | Op::Undef
             => &[constants::scalar],
+        Op::ConstantNull => &[constants::scalar, logical::check],
         Op::ConstantComposite | Op::SpecConstantComposite => &[constants::composite],
         Op::SpecConstantOp => &[constants::operation],
         Op::Variable | Op::UntypedVariableKHR => &[
@@ -62,6 +63,7 @@ fn checks(op: Op) -> &'static [fn(Site<'_>) -> Check] {
         | Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR
         | Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR
             => &[memory::access_chain],
+        Op::LifetimeStart | Op::LifetimeStop => &[memory::lifetime],
         Op::ArrayLength | Op::UntypedArrayLengthKHR => &[memory::array_length],
         Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => &[memory::comparison, logical::check],
         Op::AtomicFlagTestAndSet | Op::AtomicFlagClear | Op::AtomicFAddEXT | Op::AtomicFMinEXT
@@ -72,13 +74,16 @@ fn checks(op: Op) -> &'static [fn(Site<'_>) -> Check] {
         Op::CompositeExtract | Op::CompositeInsert => &[composites::member],
         Op::VectorShuffle => &[composites::shuffle],
         Op::CopyLogical => &[composites::copy_logical],
-        Op::Bitcast => &[special::bitcast],
-        Op::ConvertPtrToU | Op::ConvertUToPtr => &[special::address, logical::check],
+        Op::Bitcast => &[special::bitcast, logical::check],
+        Op::ConvertPtrToU | Op::ConvertUToPtr => &[ logical::check],
         Op::GenericCastToPtrExplicit => &[special::explicit_cast],
         Op::Select => &[special::select, logical::check],
         Op::GroupNonUniformBroadcast | Op::GroupNonUniformQuadBroadcast => &[special::broadcast],
 
-        Op::SampledImage => &[images::combine],
+        Op::SDot | Op::UDot | Op::SUDot | Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat
+            => &[special::integer_dot],
+
+        Op::SampledImage =>  &[images::combine],
         Op::Image => &[images::extract],
         Op::ImageTexelPointer => &[images::texel_pointer],
 
@@ -111,7 +116,9 @@ pub(super) fn check(site: Site<'_>, report: &mut Report) {
     if site.result().is_storage_only() {
         note(storage_only::result(site));
     }
-    if site.block != 0 {
+    if site.op == Op::SpecConstantOp {
+        specialized(site, report);
+    } else if site.block != 0 {
         note(signature::check(site));
         let is_rounded = |def: &Site<'_>| {
             def.op == Op::FConvert
@@ -124,19 +131,36 @@ pub(super) fn check(site: Site<'_>, report: &mut Report) {
     }
 }
 
+/// The operands of `OpSpecConstantOp` have the types that its opcode asks for in a function.
+fn specialized(site: Site<'_>, report: &mut Report) {
+    site.with_operation(|operation| {
+        // The LLVM translator specializes access chains of the wrong type, and spirv-val lets it.
+        if operation
+            .op
+            .info()
+            .is_some_and(|info| info.class == Class::Memory)
+        {
+            return;
+        }
+        let checks = checks(operation.op).iter().map(|check| check(operation));
+        for fault in checks
+            .chain([signature::check(operation)])
+            .filter_map(Result::err)
+        {
+            if !is_unclaimed(operation, fault.rule()) {
+                report.add(site, fault);
+            }
+        }
+    });
+}
+
 /// Vendors' types, such as cooperative matrices, extend the core instructions in ways that the
 /// verifier does not know. It leaves the types of such an instruction unjudged.
 #[cold]
 fn is_unclaimed(site: Site<'_>, rule: Rule) -> bool {
     let is_about_types = matches!(
         rule,
-        Rule::OperandType
-            | Rule::CompositeIndex
-            | Rule::AccessChain
-            | Rule::Constant
-            | Rule::ImageAccess
-            | Rule::DecorationTarget
-            | Rule::MemoryAccess
+        Rule::OperandType | Rule::CompositeIndex | Rule::ImageAccess
     );
     let is_vendors = |ty: Site<'_>| ty.contains(Trait::Vendor);
     let has_half_vectors =

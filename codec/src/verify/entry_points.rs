@@ -1,5 +1,6 @@
 //! Checks entry points and their execution modes (specification 3.3.5 and 3.2.5).
 
+use std::cell::LazyCell;
 use std::fmt;
 
 use rustc_hash::FxHashMap;
@@ -10,7 +11,8 @@ use super::index::{Index, Site, repeats};
 use super::violation::{Check, Report};
 use super::{call_tree, variables};
 use crate::spec::{
-    Capability, Decoration, ExecutionMode as Mode, ExecutionModel as Model, Op, Shape, StorageClass,
+    BuiltIn, Capability, Decoration, ExecutionMode as Mode, ExecutionModel as Model, Op, Shape,
+    StorageClass,
 };
 use crate::{Operand, Version};
 
@@ -45,6 +47,11 @@ pub(super) fn check(
             models.push(Model(entry.word(0)));
         }
     }
+    let has_size_constant = LazyCell::new(|| {
+        let mut decorations = module.decorations.entries().iter();
+        decorations
+            .any(|(_, annotation)| annotation.operands[..] == [BuiltIn::WorkgroupSize.into()])
+    });
     for &site in modes {
         let (function, mode) = (site.def(0), Mode(site.word(1)));
         let Some(stages) = stages.get_mut(&function.at) else {
@@ -56,7 +63,10 @@ pub(super) fn check(
             }
             continue;
         };
-        report.note(site, execution_mode(site, &stages.models));
+        report.note(
+            site,
+            execution_mode(site, &stages.models, || *has_size_constant),
+        );
         if !stages.modes.contains(&mode) {
             stages.modes.push(mode);
         }
@@ -191,7 +201,8 @@ fn is_per_type(mode: Mode) -> bool {
         || mode == Mode::FPFastMathDefault
 }
 
-fn execution_mode(site: Site<'_>, models: &[Model]) -> Check {
+/// A constant that is decorated as the workgroup's size overrides the modes that give one.
+fn execution_mode(site: Site<'_>, models: &[Model], has_size_constant: impl Fn() -> bool) -> Check {
     let mode = Mode(site.word(1));
     let parameters = mode.info().map_or(&[][..], |info| info.parameters);
     let takes_ids = parameters
@@ -221,8 +232,19 @@ fn execution_mode(site: Site<'_>, models: &[Model]) -> Check {
         }
         _ => false,
     };
+    if mode == Mode::FPFastMathDefault {
+        let flags = site.def(3);
+        ensure!(
+            site.def(2).op == Op::TypeFloat
+                && flags.integer().is_some()
+                && flags.result().is_int32(),
+            ExecutionMode,
+            "{mode} takes a float type and a 32-bit OpConstant"
+        );
+    }
+
     ensure!(
-        !is_empty,
+        !is_empty || has_size_constant(),
         ExecutionMode,
         "{mode} gives a workgroup of no invocations"
     );

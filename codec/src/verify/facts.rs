@@ -5,6 +5,7 @@
 use std::fmt;
 
 use super::index::Site;
+use super::logical::can_vary;
 use crate::Target;
 use crate::spec::{Capability, Decoration, Op, StorageClass};
 
@@ -50,6 +51,9 @@ pub(super) enum Trait {
     NoOffset,
     /// A struct member that is an array without a stride, or a matrix without a stride or an order.
     NoStride,
+    Pointer,
+    /// A pointer that the capabilities do not allow as a variable pointer.
+    FixedPointer,
     /// A 16-bit number that a shader may store and not compute with, here or behind a pointer.
     StorageOnly16,
     /// The same, of 8 bits.
@@ -125,6 +129,8 @@ impl Facts {
             Op::TypeStruct => Self::structure(ty),
             Op::TypePointer | Op::TypeUntypedPointerKHR => {
                 let mut pointer = with(ty.pointee().facts().traits & THROUGH_POINTERS);
+                pointer.mark(Trait::Pointer, true);
+                pointer.mark(Trait::FixedPointer, !can_vary(ty));
                 pointer.mark(
                     Trait::NoNull,
                     ty.storage() == StorageClass::PhysicalStorageBuffer,

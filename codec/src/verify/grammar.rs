@@ -232,6 +232,20 @@ impl Reader<'_, '_> {
             return self.list(info.operands);
         }
         // Later versions of a non-semantic set add instructions and operands.
+        let required = info
+            .iter()
+            .flat_map(|info| info.operands)
+            .filter(|operand| operand.quantity == Quantity::One)
+            .count();
+        let (given, are_ids) = (
+            self.rest.len(),
+            self.rest.iter().all(|operand| operand.id().is_some()),
+        );
+        ensure!(
+            given >= required && are_ids,
+            Operands,
+            "this extended instruction takes at least {required} operands, all of them ids"
+        );
         self.rest = &[];
         Ok(())
     }

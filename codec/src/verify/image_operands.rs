@@ -49,7 +49,10 @@ pub(super) fn check(site: Site<'_>) -> Check {
             Bit::Lod => {
                 let takes_level = action == Action::Fetch
                     || takes_sample && site.has(Capability::ImageReadWriteLodAMD);
-                (takes_level && image.has_levels(), ty.op == Op::TypeInt)
+                (
+                    takes_level && image.has_levels() && !image.multisampled,
+                    ty.op == Op::TypeInt,
+                )
             }
             Bit::Grad => (
                 is_explicit,
@@ -98,7 +101,13 @@ pub(super) fn check(site: Site<'_>) -> Check {
             "{bit} does not suit {} on this image",
             site.op
         );
-        ensure!(fits, ImageOperands, "{value} is not what {bit} takes");
+        let is_32_bits =
+            !ty.is_made_of(Scalars::NUMBER) || ty.width() == 32 || enumerant.parameters.is_empty();
+        ensure!(
+            fits && is_32_bits,
+            ImageOperands,
+            "{value} is not what {bit} takes"
+        );
         n += enumerant.parameters.len();
     }
     Ok(())

@@ -125,9 +125,9 @@ fn image(site: Site<'_>, with_sampler: bool) -> Check<Image<'_>> {
 fn coordinate(site: Site<'_>, scalars: Scalars, least: u32) -> Check {
     let (value, ty) = (site.def(1), site.type_of(1));
     ensure!(
-        ty.is_scalar_or_vector(scalars),
+        ty.is_scalar_or_vector(scalars) && (ty.width() == 32 || site.op == Op::ImageWrite),
         ImageAccess,
-        "the coordinate {value} must be of {scalars}s"
+        "the coordinate {value} must be of 32-bit {scalars}s"
     );
     ensure!(
         ty.count() >= least,
@@ -188,11 +188,23 @@ pub(super) fn access(site: Site<'_>) -> Check {
     } else {
         image.arrayed
     };
-    coordinate(
-        site,
-        scalars,
-        image.plane() + layer + u32::from(access.projects),
-    )?;
+    if image.dim == Dim::SubpassData {
+        let value = site.def(1);
+        let is_zero = value.op == Op::ConstantNull
+            || value.op == Op::ConstantComposite
+                && value.defs(0).all(|part| part.integer() == Some(0));
+        ensure!(
+            is_zero,
+            ImageAccess,
+            "subpass data is read at the constant coordinate (0, 0)"
+        );
+    } else {
+        coordinate(
+            site,
+            scalars,
+            image.plane() + layer + u32::from(access.projects),
+        )?;
+    }
 
     let third = site.type_of(2);
     if access.compares {
@@ -308,9 +320,9 @@ pub(super) fn query(site: Site<'_>) -> Check {
     );
     match op {
         Op::ImageQuerySizeLod => ensure!(
-            site.type_of(1).op == Op::TypeInt,
+            site.type_of(1).is_int32(),
             ImageAccess,
-            "the level must be an integer"
+            "the level must be a 32-bit integer"
         ),
         Op::ImageQueryLod if site.has(Capability::Kernel) => {
             coordinate(site, Scalars::NUMBER, image.plane())?
@@ -418,9 +430,9 @@ pub(super) fn texel_pointer(site: Site<'_>) -> Check {
     );
     let sample = site.def(2);
     ensure!(
-        sample.result().op == Op::TypeInt,
+        sample.result().is_int32(),
         ImageAccess,
-        "the sample {sample} is not an integer"
+        "the sample {sample} is not a 32-bit integer"
     );
     ensure!(
         image.multisampled || sample.integer() == Some(0),

@@ -260,6 +260,17 @@ impl<'a> Site<'a> {
         }
     }
 
+    /// Calls `visit` with the instruction that this `OpSpecConstantOp` stands for.
+    pub(super) fn with_operation(self, visit: impl FnOnce(Site<'_>)) {
+        let Range { start, end } = self.entry.operands;
+        let entry = &Entry {
+            op: Op(self.word(0) as u16),
+            operands: end.min(start + 1)..end,
+            ..self.entry.clone()
+        };
+        visit(Site { entry, ..self });
+    }
+
     /// Whether it is an instruction, and not the answer to a question that has none.
     #[inline]
     pub(super) fn exists(self) -> bool {

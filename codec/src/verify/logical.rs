@@ -1,64 +1,74 @@
 //! Checks what the logical addressing model allows to be done with pointers (specification 2.16.1).
 
+use super::facts::Trait;
 use super::index::Site;
 use super::variables::contents;
 use super::violation::Check;
 use crate::spec::{AddressingModel, Capability, Op, StorageClass};
 
 pub(super) fn check(site: Site<'_>) -> Check {
-    if site.module().addressing != AddressingModel::Logical {
-        return Ok(());
-    }
+    let is_pure = match site.module().addressing {
+        AddressingModel::Logical => true,
+        // Only its pointers to PhysicalStorageBuffer storage are physical.
+        AddressingModel::PhysicalStorageBuffer64 => false,
+        _ => return Ok(()),
+    };
     let op = site.op;
     let is_variable = site.has(Capability::VariablePointersStorageBuffer);
     match op {
-        Op::Load | Op::Store => access(site.def(0), is_variable),
-        Op::FunctionCall => site
+        Op::Load | Op::Store if is_pure => access(site.def(0), is_variable)?,
+        Op::FunctionCall if is_pure => site
             .defs(1)
-            .try_for_each(|argument| self::argument(argument, is_variable)),
-        Op::Variable | Op::UntypedVariableKHR => {
-            let is_private = matches!(
-                site.storage(),
-                StorageClass::Function | StorageClass::Private
+            .try_for_each(|argument| self::argument(argument, is_variable))?,
+        Op::Variable | Op::UntypedVariableKHR if is_pure => {
+            let (held, is_private) = (
+                contents(site),
+                matches!(
+                    site.storage(),
+                    StorageClass::Function | StorageClass::Private
+                ),
             );
             ensure!(
-                contents(site).op != Op::TypePointer || is_variable && is_private,
+                !held.contains(Trait::Pointer) || is_private && !held.contains(Trait::FixedPointer),
                 LogicalPointer,
-                "{site} cannot hold a pointer"
+                "{site} cannot hold {held}, which is or has a pointer"
             );
-            Ok(())
         }
-        Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => {
-            let ty = site.type_of(0);
-            ensure!(
-                !ty.is_pointer() || can_vary(ty),
-                LogicalPointer,
-                "{op} needs variable pointers to {} storage",
-                ty.storage()
-            );
-            Ok(())
-        }
-        Op::ConvertPtrToU | Op::ConvertUToPtr => {
-            Err(fault!(LogicalPointer, "{op} needs physical addressing"))
-        }
-        _ => {
-            let ty = if op == Op::ReturnValue {
-                site.type_of(0)
-            } else {
-                site.result()
+        Op::Bitcast => {
+            let is_logical = |ty: Site<'_>| {
+                ty.op == Op::TypePointer && ty.storage() != StorageClass::PhysicalStorageBuffer
             };
             ensure!(
-                is_variable || !ty.is_pointer(),
+                !is_logical(site.type_of(0)) && !is_logical(site.result()),
                 LogicalPointer,
-                "{op} needs variable pointers for the pointer type {ty}"
+                "a logical pointer cannot be cast"
             );
-            Ok(())
+            return Ok(());
         }
+        Op::ConvertPtrToU | Op::ConvertUToPtr => {
+            ensure!(!is_pure, LogicalPointer, "{op} needs physical addressing")
+        }
+        _ => {}
     }
+    // The type of what would be a variable pointer.
+    let ty = match op {
+        Op::Variable | Op::UntypedVariableKHR | Op::Store => return Ok(()),
+        Op::ReturnValue | Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff | Op::ConvertPtrToU => {
+            site.type_of(0)
+        }
+        _ => site.result(),
+    };
+    ensure!(
+        !ty.is_pointer() || can_vary(ty) || ty.storage() == StorageClass::PhysicalStorageBuffer,
+        LogicalPointer,
+        "{op} needs variable pointers to {} storage",
+        ty.storage()
+    );
+    Ok(())
 }
 
 /// Whether the capabilities allow variable pointers of this type.
-fn can_vary(pointer: Site<'_>) -> bool {
+pub(super) fn can_vary(pointer: Site<'_>) -> bool {
     match pointer.storage() {
         StorageClass::StorageBuffer => pointer.has(Capability::VariablePointersStorageBuffer),
         StorageClass::Workgroup => pointer.has(Capability::VariablePointers),

@@ -5,7 +5,7 @@ use super::grammar::needs;
 use super::index::Site;
 use super::scopes;
 use super::violation::Check;
-use crate::spec::{Capability, Decoration, Kind, MemoryAccess, Op, StorageClass};
+use crate::spec::{AddressingModel, Capability, Decoration, Kind, MemoryAccess, Op, StorageClass};
 use crate::{Operand, Version};
 
 /// The type of operand `n`, which must be a pointer.
@@ -279,6 +279,12 @@ pub(super) fn access_chain(site: Site<'_>) -> Check {
         "{ty} cannot be a base type"
     );
 
+    let element = site.def(n + 1);
+    ensure!(
+        !has_element || site.op == Op::InBoundsPtrAccessChain || element.result().op == Op::TypeInt,
+        AccessChain,
+        "the element {element} is not an integer"
+    );
     let indexes = site.defs(n + 1 + usize::from(has_element));
     ensure!(
         indexes.len() <= 255,
@@ -291,6 +297,12 @@ pub(super) fn access_chain(site: Site<'_>) -> Check {
             index.result().op == Op::TypeInt,
             AccessChain,
             "the index {index} is not an integer"
+        );
+        let is_logical = site.module().addressing == AddressingModel::Logical;
+        ensure!(
+            !(is_logical && index.is_negative()),
+            AccessChain,
+            "the index {index} is negative"
         );
         ty = match ty.op {
             Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray => ty.def(0),
@@ -306,6 +318,7 @@ pub(super) fn access_chain(site: Site<'_>) -> Check {
                 );
                 member
             }
+            _ if ty.contains(Trait::Vendor) => return Ok(()),
             _ => {
                 return Err(fault!(
                     AccessChain,
@@ -360,6 +373,20 @@ pub(super) fn array_length(site: Site<'_>) -> Check {
         "member {member} must be the last of a struct, and a runtime array"
     );
     Ok(())
+}
+
+/// `OpLifetimeStart` and `OpLifetimeStop`.
+pub(super) fn lifetime(site: Site<'_>) -> Check {
+    let ty = pointer(site, 0)?;
+    ensure!(
+        ty.storage() == StorageClass::Function,
+        MemoryAccess,
+        "only Function storage has a lifetime"
+    );
+    match site.word(1) {
+        0 => Ok(()),
+        _ => needs(site, "a lifetime with a size", &[Capability::Addresses]),
+    }
 }
 
 /// `OpPtrEqual`, `OpPtrNotEqual` and `OpPtrDiff`.

@@ -190,7 +190,10 @@ fn instructions(index: &Index<'_>, report: &mut Report) {
         report.note(site, layout::placement(site, site.at < functions_start));
         let is_sound = grammar::check(site, report) & ids::check(site, &announced, report);
         match site.op {
-            Op::TypeForwardPointer => _ = announced.insert(site.def(0).at),
+            Op::TypeForwardPointer => {
+                announced.insert(site.def(0).at);
+                unique_types.push(site);
+            }
             _ if !is_sound => continue,
             Op::EntryPoint => entries.push(site),
             Op::ExecutionMode | Op::ExecutionModeId => modes.push(site),
@@ -206,7 +209,7 @@ fn instructions(index: &Index<'_>, report: &mut Report) {
         if !site.has_extension("SPV_VALIDATOR_ignore_type_decl_unique") {
             report.add(
                 site,
-                fault!(DuplicateType, "{site} repeats an earlier {}", site.op),
+                fault!(DuplicateType, "this repeats an earlier {}", site.op),
             );
         }
     }

@@ -129,10 +129,19 @@ pub(super) fn semantics(site: Site<'_>, n: usize) -> Check {
         MemorySemantics,
         "MakeAvailable needs Release"
     );
+    let (only_writes, only_reads) = (
+        matches!(op, Op::AtomicFlagClear | Op::AtomicStore),
+        op == Op::AtomicLoad,
+    );
     ensure!(
-        !(op == Op::AtomicFlagClear && acquires),
+        !(only_writes && acquires),
         MemorySemantics,
         "{op} cannot acquire"
+    );
+    ensure!(
+        !(only_reads && releases),
+        MemorySemantics,
+        "{op} cannot release"
     );
     if matches!(
         op,
@@ -140,7 +149,7 @@ pub(super) fn semantics(site: Site<'_>, n: usize) -> Check {
     ) && n == 3
     {
         ensure!(
-            !(op == Op::AtomicCompareExchange && releases),
+            !releases,
             MemorySemantics,
             "a failed exchange cannot release"
         );

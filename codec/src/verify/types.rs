@@ -29,6 +29,7 @@ pub(super) fn int(site: Site<'_>) -> Check {
         16 if site.has_any(STORAGE_16) => {}
         16 => needs(site, "a 16-bit integer", &[Capability::Int16])?,
         32 => {}
+        4 if site.has(Capability::Int4TypeINTEL) => {}
         64 => needs(site, "a 64-bit integer", &[Capability::Int64])?,
         width => ensure!(
             width != 0 && site.has(Capability::ArbitraryPrecisionIntegersALTERA),
@@ -53,17 +54,19 @@ pub(super) fn float(site: Site<'_>) -> Check {
     ];
     match (site.width(), encoding) {
         (8, Some(FPEncoding::Float8E4M3EXT | FPEncoding::Float8E5M2EXT))
-        | (16, Some(_))
-        | (32, _) => Ok(()),
-        (16, _) if site.has_any(STORAGE_16) || amd.iter().any(|name| site.has_extension(name)) => {
+        | (16, Some(FPEncoding::BFloat16KHR))
+        | (32, None) => Ok(()),
+        (16, None)
+            if site.has_any(STORAGE_16) || amd.iter().any(|name| site.has_extension(name)) =>
+        {
             Ok(())
         }
-        (16, _) => needs(
+        (16, None) => needs(
             site,
             "a 16-bit float",
             &[Capability::Float16, Capability::Float16Buffer],
         ),
-        (64, _) => needs(site, "a 64-bit float", &[Capability::Float64]),
+        (64, None) => needs(site, "a 64-bit float", &[Capability::Float64]),
         (width, _) => Err(fault!(
             ScalarType,
             "a float cannot have {width} bits in this encoding"

@@ -2,9 +2,9 @@
 
 use super::Demand::{
     Constant, Equal, ExecutionScope, Ieee, Is, MemoryScope, NotVoid, OneOf, Pair, Pointee, Pointer,
-    Scalar, ScalarOrVector, Semantics, Unequal, Vector,
+    Scalar, ScalarOrVector, Semantics, Size, Unequal, Vector,
 };
-use super::Measure::{self, Column, Component, Count, Rows, Type, Width};
+use super::Measure::{self, Column, Component, Count, Rows, Storage, Type, Width};
 use super::*;
 
 const VALUES: Demand = ScalarOrVector(Scalars::ANY);
@@ -17,6 +17,10 @@ const SPECIFIC: Demand = Pointer(&[
     StorageClass::CrossWorkgroup,
     StorageClass::Function,
 ]);
+const SHARED: Demand = Pointer(&[StorageClass::Workgroup, StorageClass::CrossWorkgroup]);
+const EVENT: Demand = Is(Op::TypeEvent);
+const PIPE: Demand = Is(Op::TypePipe);
+const RESERVATION: Demand = Is(Op::TypeReserveId);
 const SAME_POINTEE: Demand = Equal(Measure::Pointee, R, Measure::Pointee);
 const TO_RESULT: Demand = Pointee(&[RESULT]);
 const TO_FLAG: Demand = Pointee(&[INT, BITS_32]);
@@ -45,6 +49,9 @@ pub(super) fn signature(op: Op) -> Signature {
 
         // Vectors and matrices.
         Op::Dot => signature!([FLOAT] <- [FLOAT_VECTOR, SAME_COMPONENT] [FIRST]),
+        Op::SDot | Op::SUDot | Op::SDotAccSat | Op::SUDotAccSat
+            => signature!([INT] <- [INTS] [INTS, Equal(Count, A, Count), Equal(Width, A, Width)]),
+        Op::UDot | Op::UDotAccSat => signature!([UINT] <- [INTS] [FIRST]),
         Op::VectorTimesScalar => signature!([FLOAT_VECTOR] <- [RESULT] [RESULT_SCALAR]),
         Op::MatrixTimesScalar => signature!([MATRIX] <- [RESULT] [RESULT_SCALAR]),
         Op::VectorTimesMatrix => signature!([FLOAT_VECTOR] <-
@@ -115,6 +122,10 @@ pub(super) fn signature(op: Op) -> Signature {
             [UINT, BITS_32]
             [Pointer(&[StorageClass::CallableDataKHR, StorageClass::IncomingCallableDataKHR])]),
         Op::ReportIntersectionKHR => signature!([BOOL] <- [FLOAT, BITS_32] [UINT, BITS_32]),
+        Op::SetMeshOutputsEXT | Op::EmitMeshTasksEXT
+            => signature!([] <- [UINT, BITS_32] [UINT, BITS_32] [UINT, BITS_32]),
+        Op::ConvertUToAccelerationStructureKHR
+            => signature!([Is(Op::TypeAccelerationStructureKHR)] <- [UINTS]),
         Op::AssumeTrueKHR => signature!([] <- [BOOL]),
         Op::ExpectKHR => signature!([VALUES] <- [RESULT] [RESULT]),
 
@@ -141,6 +152,33 @@ pub(super) fn signature(op: Op) -> Signature {
         Op::NamedBarrierInitialize => signature!([Is(Op::TypeNamedBarrier)] <- [INT, BITS_32]),
         Op::MemoryNamedBarrier
             => signature!([] <- [Is(Op::TypeNamedBarrier)] [MemoryScope] [Semantics]),
+
+                // Groups and pipes.
+        Op::GroupAll | Op::GroupAny => signature!([BOOL] <- [] [BOOL]),
+        Op::GroupBroadcast => signature!([VALUES] <- [] [RESULT]),
+        Op::GroupIAdd | Op::GroupUMin | Op::GroupSMin | Op::GroupUMax | Op::GroupSMax
+            => signature!([INTS] <- [] [] [RESULT]),
+        Op::GroupFAdd | Op::GroupFMin | Op::GroupFMax => signature!([FLOATS] <- [] [] [RESULT]),
+        Op::GroupAsyncCopy => signature!([EVENT] <-
+            [] [SHARED, Pointee(&[NUMBERS])]
+            [SHARED, Unequal(Storage, B), Equal(Measure::Pointee, B, Measure::Pointee)]
+            [Size] [Size] [EVENT]),
+        Op::GroupWaitEvents => signature!([] <- [] [INT, BITS_32] [POINTER, Pointee(&[EVENT])]),
+        Op::ReadPipe | Op::WritePipe
+            => signature!([INT, BITS_32] <- [PIPE] [GENERIC] [INT, BITS_32] [INT, BITS_32]),
+        Op::ReservedReadPipe | Op::ReservedWritePipe => signature!([INT, BITS_32] <-
+            [PIPE] [RESERVATION] [INT, BITS_32] [GENERIC] [INT, BITS_32] [INT, BITS_32]),
+        Op::ReserveReadPipePackets | Op::ReserveWritePipePackets
+            => signature!([RESERVATION] <- [PIPE] [INT, BITS_32] [INT, BITS_32] [INT, BITS_32]),
+        Op::GroupReserveReadPipePackets | Op::GroupReserveWritePipePackets
+            => signature!([RESERVATION] <- [] [PIPE] [INT, BITS_32] [INT, BITS_32] [INT, BITS_32]),
+        Op::CommitReadPipe | Op::CommitWritePipe
+            => signature!([] <- [PIPE] [RESERVATION] [INT, BITS_32] [INT, BITS_32]),
+        Op::GroupCommitReadPipe | Op::GroupCommitWritePipe
+            => signature!([] <- [] [PIPE] [RESERVATION] [INT, BITS_32] [INT, BITS_32]),
+        Op::GetNumPipePackets | Op::GetMaxPipePackets
+            => signature!([INT, BITS_32] <- [PIPE] [INT, BITS_32] [INT, BITS_32]),
+        Op::IsValidReserveId => signature!([BOOL] <- [RESERVATION]),
 
         // Subgroups.
         Op::GroupNonUniformElect | Op::GroupNonUniformAll | Op::GroupNonUniformAny

@@ -55,6 +55,7 @@ enum Measure {
     Component,
     Column,
     Pointee,
+    Storage,
     Width,
     HalfWidth,
     /// The components of a vector, or the columns of a matrix.
@@ -72,6 +73,7 @@ enum Place {
 
 const R: Place = Place::Result;
 const A: Place = Place::Operand(0);
+const B: Place = Place::Operand(1);
 
 const BOOL: Demand = Demand::Scalar(Scalars::BOOL);
 const BOOLS: Demand = Demand::ScalarOrVector(Scalars::BOOL);
@@ -111,6 +113,7 @@ impl Measure {
             Self::Component => ty.component().at,
             Self::Column => ty.def(0).at,
             Self::Pointee => ty.pointee().at,
+            Self::Storage => ty.storage().0,
             Self::Width => ty.width(),
             Self::HalfWidth => ty.width() / 2,
             Self::Count => ty.count(),
@@ -233,6 +236,7 @@ impl fmt::Display for Measure {
             Self::Component => "scalar type",
             Self::Column => "column type",
             Self::Pointee => "pointee",
+            Self::Storage => "storage class",
             Self::Width => "width",
             Self::HalfWidth => "half width",
             Self::Count => "number of components or columns",

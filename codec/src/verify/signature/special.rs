@@ -1,9 +1,10 @@
-//! Checks the instructions whose types depend on the version or the addressing model, which a row
-//! of the table of signatures cannot say.
+//! Checks what a row of the table of signatures cannot say: types that depend on the version, on
+//! the addressing model or on another operand's form.
 
 use crate::Version;
-use crate::spec::{AddressingModel, Capability, GroupOperation, Op, StorageClass};
+use crate::spec::{Capability, GroupOperation, Op, StorageClass};
 use crate::verify::facts::Scalars;
+use crate::verify::grammar::needs;
 use crate::verify::index::Site;
 use crate::verify::violation::Check;
 
@@ -35,25 +36,6 @@ pub(in crate::verify) fn bitcast(site: Site<'_>) -> Check {
         bits(from),
         bits(to)
     );
-    Ok(())
-}
-
-/// `OpConvertPtrToU` and `OpConvertUToPtr`.
-pub(in crate::verify) fn address(site: Site<'_>) -> Check {
-    let pointer = if site.op == Op::ConvertUToPtr {
-        site.result()
-    } else {
-        site.type_of(0)
-    };
-    if site.module().addressing == AddressingModel::PhysicalStorageBuffer64 && pointer.is_pointer()
-    {
-        let storage = pointer.storage();
-        ensure!(
-            storage == StorageClass::PhysicalStorageBuffer,
-            LogicalPointer,
-            "a pointer to {storage} storage has no address"
-        );
-    }
     Ok(())
 }
 
@@ -122,4 +104,53 @@ pub(in crate::verify) fn broadcast(site: Site<'_>) -> Check {
         "before 1.5, the invocation {lane} must be a constant"
     );
     Ok(())
+}
+
+/// `OpSDot` and its kin, which take vectors or four bytes packed into an integer.
+pub(in crate::verify) fn integer_dot(site: Site<'_>) -> Check {
+    let (result, first, second) = (site.result(), site.type_of(0), site.type_of(1));
+    let accumulates = site.op >= Op::SDotAccSat;
+    ensure!(
+        !accumulates || site.type_of(2) == result,
+        OperandType,
+        "the accumulator must have the result type"
+    );
+    let is_mixed = matches!(site.op, Op::SUDot | Op::SUDotAccSat);
+    ensure!(
+        is_mixed || first == second,
+        OperandType,
+        "the two vectors must have one type"
+    );
+    if first.op != Op::TypeVector {
+        let has_format = site.len() > 2 + usize::from(accumulates);
+        ensure!(
+            first.is_int32() && has_format,
+            OperandType,
+            "a packed vector is a 32-bit integer, and comes with its format"
+        );
+        return needs(
+            site,
+            "a packed dot product",
+            &[Capability::DotProductInput4x8BitPacked],
+        );
+    }
+    let may_be_signed = matches!(site.op, Op::SDot | Op::SDotAccSat);
+    ensure!(
+        may_be_signed || second.is_made_of(Scalars::UNSIGNED),
+        OperandType,
+        "the second vector must be unsigned"
+    );
+    ensure!(
+        result.width() >= first.width(),
+        OperandType,
+        "the result is narrower than the components"
+    );
+    match (first.count(), first.width()) {
+        (4, 8) if site.has(Capability::DotProductInput4x8Bit) => Ok(()),
+        _ => needs(
+            site,
+            "a dot product of these vectors",
+            &[Capability::DotProductInputAll],
+        ),
+    }
 }
