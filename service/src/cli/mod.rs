@@ -2,18 +2,41 @@
 
 mod backup;
 mod bugs;
+mod check;
 mod completions;
+mod diff;
+mod options;
+mod reduce;
+mod roundtrip;
+mod serve;
+mod show;
+mod subjects;
+mod terminal;
 mod token;
 mod triage;
+mod verify;
 
-use std::path::PathBuf;
+use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-/// Finds, deduplicates and minimizes bugs in programs that read and write SPIR-V.
+use options::Global;
+
+/// Finds, deduplicates and minimizes bugs in programs that read and write SPIR-V
 #[derive(Parser)]
-#[command(name = "spvtrip", version)]
+#[command(
+    name = "spvtrip",
+    version,
+    after_help = "\
+Without a command, spvtrip does what `spvtrip run` does.
+
+Exit status: 0 all is well; 1 the answer is no (a finding, a difference, an invalid module); \
+2 the command could not do its job.
+
+Example:
+  spvtrip run --time 60s"
+)]
 struct Cli {
     #[command(flatten)]
     global: Global,
@@ -21,48 +44,75 @@ struct Cli {
     command: Command,
 }
 
-/// The options that go with any command.
-#[derive(clap::Args)]
-struct Global {
-    /// The file that defines subjects [default: spvtrip.toml, if there is one]
-    #[arg(long, global = true, value_name = "FILE")]
-    config: Option<PathBuf>,
-}
-
 #[derive(Subcommand)]
 enum Command {
+    Serve(serve::Args),
     Bugs(bugs::Args),
     Triage(triage::Args),
+    Check(check::Args),
+    Reduce(reduce::Args),
+    Roundtrip(roundtrip::Args),
+    Verify(verify::Args),
+    Diff(diff::Args),
+    Show(show::Args),
+    Subjects(subjects::Args),
     Token(token::Args),
     Backup(backup::Args),
     Completions(completions::Args),
 }
 
-/// How a command that did its job ends. One that could not returns an error, and exits 2.
+/// How a command ends, unless it fails with an error, which is exit 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Answer {
-    /// All is well: exit 0.
-    Yes,
-    /// A finding, a difference or an invalid module: exit 1.
-    No,
+    /// All is well.
+    Yes = 0,
+    /// A finding, a difference or an invalid module.
+    No = 1,
+    /// Part of the job could not be done, and the cause has been printed.
+    Incomplete = 2,
+    /// `git bisect run` is to skip this build.
+    Skip = 125,
+    /// `git bisect run` is to stop, since no build could be told from another.
+    Abort = 128,
 }
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let Cli { global, command } = Cli::parse();
-    let answer = match command {
+    let is_child = std::env::args_os()
+        .nth(1)
+        .is_some_and(|first| first == crate::child::COMMAND);
+    let answer = if is_child {
+        crate::child::serve().map(|()| Answer::Yes)
+    } else {
+        dispatch(Cli::parse())
+    };
+    let answer = answer.unwrap_or_else(|error| {
+        // A reader such as `head` has seen enough.
+        if error
+            .downcast_ref::<io::Error>()
+            .is_none_or(|error| error.kind() != ErrorKind::BrokenPipe)
+        {
+            terminal::error(&error);
+        }
+        Answer::Incomplete
+    });
+    ExitCode::from(answer as u8)
+}
+
+fn dispatch(Cli { global, command }: Cli) -> anyhow::Result<Answer> {
+    match command {
+        Command::Serve(args) => serve::main(args, &global),
         Command::Bugs(args) => bugs::main(args, &global),
         Command::Triage(args) => triage::main(args, &global),
+        Command::Check(args) => check::main(args, &global),
+        Command::Reduce(args) => reduce::main(args, &global),
+        Command::Roundtrip(args) => roundtrip::main(args, &global),
+        Command::Verify(args) => verify::main(args, &global),
+        Command::Diff(args) => diff::main(args, &global),
+        Command::Show(args) => show::main(args, &global),
+        Command::Subjects(args) => subjects::main(args, &global),
         Command::Token(args) => token::main(args, &global),
         Command::Backup(args) => backup::main(args, &global),
         Command::Completions(args) => completions::main(args, &global),
-    };
-    match answer {
-        Ok(Answer::Yes) => ExitCode::SUCCESS,
-        Ok(Answer::No) => ExitCode::from(1),
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::from(2)
-        }
     }
 }

@@ -1,0 +1,149 @@
+//! Options that several commands have.
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use spvtrip_oracle::{Settings, Subject, Subjects, TargetEnv, Validator, ValidatorOptions};
+
+use crate::child::{Child, Setup};
+use crate::protocol::Rules;
+use crate::stop::Stop;
+
+const DEFAULT_CONFIG: &str = "spvtrip.toml";
+
+/// The options that go with any command.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub(super) struct Global {
+    /// The file that defines subjects and fuzz targets [default: spvtrip.toml, if there is one]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// An installed spirv-val to use in place of the linked one
+    #[arg(long, global = true, value_name = "PATH")]
+    validator: Option<PathBuf>,
+}
+
+impl Global {
+    fn config(&self) -> Option<&Path> {
+        self.config
+            .as_deref()
+            .or(Some(Path::new(DEFAULT_CONFIG)).filter(|default| default.exists()))
+    }
+
+    pub(super) fn subjects(&self) -> Result<Subjects> {
+        Ok(self
+            .config()
+            .map(Subjects::load)
+            .transpose()?
+            .unwrap_or_default())
+    }
+
+    /// The subjects with these names, each once, or the built-in ones if there are no names.
+    pub(super) fn subjects_named(&self, names: &[String]) -> Result<Vec<Subject>> {
+        let subjects = self.subjects()?;
+        if names.is_empty() {
+            return Ok(Subjects::built_in());
+        }
+        let first_mentions = names
+            .iter()
+            .enumerate()
+            .filter(|(index, name)| !names[..*index].contains(name));
+        first_mentions
+            .map(|(_, name)| Ok(subjects.get(name)?))
+            .collect()
+    }
+
+    /// What a child needs. A mistake in the configuration is reported here, and not by the child.
+    pub(super) fn setup(&self) -> Result<Setup> {
+        self.subjects()?;
+        let mut settings = Settings::default();
+        settings.validator = self
+            .validator
+            .clone()
+            .map(Validator::Installed)
+            .unwrap_or_default();
+        Ok(Setup {
+            config: self.config().map(Path::to_owned),
+            settings,
+        })
+    }
+
+    /// A child for a command that only assembles.
+    pub(super) fn child(&self) -> Result<Child> {
+        Ok(Child::new(&self.setup()?, &Stop::default()))
+    }
+}
+
+/// The rules under which the modules on the command line are valid.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Modules")]
+pub(super) struct RuleOptions {
+    /// As for spirv-val, such as spv1.3 or vulkan1.2 [default: the module's version, with no client API]
+    #[arg(long, value_name = "ENV")]
+    target_env: Option<TargetEnv>,
+    /// Allow the layouts of VK_KHR_relaxed_block_layout
+    #[arg(long)]
+    relax_block_layout: bool,
+    /// Allow the layouts of VK_KHR_uniform_buffer_standard_layout
+    #[arg(long)]
+    uniform_buffer_standard_layout: bool,
+    /// Allow the layouts of VK_EXT_scalar_block_layout
+    #[arg(long)]
+    scalar_block_layout: bool,
+    /// Allow any layout
+    #[arg(long)]
+    skip_block_layout: bool,
+}
+
+impl RuleOptions {
+    pub(super) fn rules(&self) -> Rules {
+        let mut options = ValidatorOptions::default();
+        options.relax_block_layout = self.relax_block_layout;
+        options.uniform_buffer_standard_layout = self.uniform_buffer_standard_layout;
+        options.scalar_block_layout = self.scalar_block_layout;
+        options.skip_block_layout = self.skip_block_layout;
+        Rules {
+            env: self.target_env,
+            options,
+            broken: None,
+        }
+    }
+}
+
+/// For commands that do not call the validator, and need the environment only for its version.
+#[derive(clap::Args)]
+pub(super) struct VersionOption {
+    /// As for spirv-as: gives a .spvasm file its version [default: its `; Version:` comment]
+    #[arg(long, value_name = "ENV")]
+    target_env: Option<TargetEnv>,
+}
+
+impl VersionOption {
+    pub(super) fn rules(&self) -> Rules {
+        Rules {
+            env: self.target_env,
+            ..Rules::default()
+        }
+    }
+}
+
+/// The time that shrinking one finding may take.
+#[derive(clap::Args)]
+pub(super) struct ShrinkOption {
+    /// The most time to spend on shrinking one finding
+    #[arg(long, value_name = "TIME", default_value = "3m", value_parser = duration)]
+    pub shrink_time: Duration,
+}
+
+/// A time such as `90s` or `1h30m`, or a number of seconds.
+pub(super) fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
+    text.parse()
+        .map(Duration::from_secs)
+        .or_else(|_| humantime::parse_duration(text))
+}
+
+pub(super) fn all_cores() -> NonZero<usize> {
+    std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN)
+}
