@@ -51,8 +51,9 @@ pub(super) enum Trait {
     NoOffset,
     /// A struct member that is an array without a stride, or a matrix without a stride or an order.
     NoStride,
+    /// A pointer other than to `PhysicalStorageBuffer` storage.
     Pointer,
-    /// A pointer that the capabilities do not allow as a variable pointer.
+    /// Such a pointer that the capabilities do not allow as a variable pointer.
     FixedPointer,
     /// A 16-bit number that a shader may store and not compute with, here or behind a pointer.
     StorageOnly16,
@@ -129,12 +130,10 @@ impl Facts {
             Op::TypeStruct => Self::structure(ty),
             Op::TypePointer | Op::TypeUntypedPointerKHR => {
                 let mut pointer = with(ty.pointee().facts().traits & THROUGH_POINTERS);
-                pointer.mark(Trait::Pointer, true);
-                pointer.mark(Trait::FixedPointer, !can_vary(ty));
-                pointer.mark(
-                    Trait::NoNull,
-                    ty.storage() == StorageClass::PhysicalStorageBuffer,
-                );
+                let is_physical = ty.storage() == StorageClass::PhysicalStorageBuffer;
+                pointer.mark(Trait::Pointer, !is_physical);
+                pointer.mark(Trait::FixedPointer, !is_physical && !can_vary(ty));
+                pointer.mark(Trait::NoNull, is_physical);
                 pointer
             }
             Op::TypeImage | Op::TypeSampledImage => {

@@ -223,8 +223,10 @@ impl Reader<'_, '_> {
         let info = site.set.and_then(|set| set.instruction(number));
         if let (Some(set), false) = (site.set, site.non_semantic) {
             let name = set.import_name();
-            let info =
-                info.ok_or_else(|| fault!(UnknownEnumerant, "{name} has no instruction {number}"))?;
+            // GLSL.std.450 only reserves the number of IMix.
+            let info = info
+                .filter(|info| info.name != "IMix")
+                .ok_or_else(|| fault!(UnknownEnumerant, "{name} has no instruction {number}"))?;
             if info.capabilities == [Capability::InterpolationFunction] {
                 self.report
                     .note(site, has_capability(site, &info.name, info.capabilities));

@@ -298,7 +298,10 @@ pub(super) fn access_chain(site: Site<'_>) -> Check {
             AccessChain,
             "the index {index} is not an integer"
         );
-        let is_logical = site.module().addressing == AddressingModel::Logical;
+        let is_logical = matches!(
+            site.module().addressing,
+            AddressingModel::Logical | AddressingModel::PhysicalStorageBuffer64
+        ) && base.storage() != StorageClass::PhysicalStorageBuffer;
         ensure!(
             !(is_logical && index.is_negative()),
             AccessChain,

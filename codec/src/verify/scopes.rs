@@ -153,12 +153,19 @@ pub(super) fn semantics(site: Site<'_>, n: usize) -> Check {
             MemorySemantics,
             "a failed exchange cannot release"
         );
-        let differs = site
-            .def(2)
-            .integer()
-            .is_some_and(|equal| M(equal as u32).contains(M::Volatile) != any(M::Volatile));
+        let Some(equal) = site.def(2).integer().map(|bits| M(bits as u32)) else {
+            return Ok(());
+        };
+        let is_as_strong = |orders: M| equal.0 & (orders | M::SequentiallyConsistent).0 != 0;
+        let is_stronger = acquires && !is_as_strong(M::Acquire | M::AcquireRelease)
+            || any(M::SequentiallyConsistent) && !is_as_strong(M::Relaxed);
         ensure!(
-            !differs,
+            !is_stronger,
+            MemorySemantics,
+            "a failed exchange has a stronger order than one that succeeds"
+        );
+        ensure!(
+            equal.contains(M::Volatile) == any(M::Volatile),
             MemorySemantics,
             "only one of the two semantics is Volatile"
         );

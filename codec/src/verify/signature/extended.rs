@@ -71,7 +71,7 @@ pub(super) fn glsl(op: GlslOp) -> Signature {
             => signature!([FLOATS, BITS_32] <- [INPUT, TO_RESULT] [INT, BITS_32]),
         G::InterpolateAtOffset
             => signature!([FLOATS, BITS_32] <- [INPUT, TO_RESULT] [FLOAT_VECTOR, TWO, BITS_32]),
-        // The rest is arithmetic on floats. IMix is reserved, and its integers do not pass either.
+        // The rest is arithmetic on floats.
         _ => signature!([FLOATS, Ieee] <- [RESULT] [RESULT] [RESULT]),
     }
 }
