@@ -1,0 +1,181 @@
+//! What to generate: a profile, features and a size.
+
+use std::fmt;
+use std::str::FromStr;
+
+use arbitrary::Unstructured;
+
+use crate::feature::fits;
+use crate::{Feature, Features, Generated};
+
+/// A kind of module.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Profile {
+    /// Shaders for Vulkan, shaders for no client API, and kernels.
+    #[default]
+    Any,
+    /// Shaders that are valid in the Vulkan environment of their version.
+    Vulkan,
+    /// OpenCL kernels.
+    Kernel,
+    /// Vulkan compute shaders of one invocation that end, are fully defined, and write what they
+    /// compute and the path that they take into a buffer.
+    Runnable,
+    /// Kernels that are like [`Self::Runnable`].
+    RunnableKernel,
+}
+
+impl Profile {
+    /// Every profile.
+    pub const ALL: &[Self] = &[
+        Self::Any,
+        Self::Vulkan,
+        Self::Kernel,
+        Self::Runnable,
+        Self::RunnableKernel,
+    ];
+
+    /// Its name on a command line or in a file.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Any => "any",
+            Self::Vulkan => "vulkan",
+            Self::Kernel => "kernel",
+            Self::Runnable => "runnable",
+            Self::RunnableKernel => "runnable-kernel",
+        }
+    }
+
+    /// The features that make a difference to it.
+    pub fn features(self) -> Features {
+        let fitting = match self {
+            Self::Any => return Features::ALL,
+            Self::Vulkan => const { Features::fitting(fits::VULKAN) },
+            Self::Kernel => const { Features::fitting(fits::KERNEL) },
+            Self::Runnable => const { Features::fitting(fits::VULKAN | fits::RUNS) },
+            Self::RunnableKernel => const { Features::fitting(fits::KERNEL | fits::RUNS) },
+        };
+        fitting - Feature::Kernels
+    }
+
+    /// The runnable profile for a tool that takes this one.
+    #[must_use]
+    pub const fn runnable(self) -> Self {
+        match self {
+            Self::Any | Self::Vulkan | Self::Runnable => Self::Runnable,
+            Self::Kernel | Self::RunnableKernel => Self::RunnableKernel,
+        }
+    }
+}
+
+impl fmt::Display for Profile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Profile {
+    type Err = UnknownName;
+
+    fn from_str(name: &str) -> Result<Self, UnknownName> {
+        UnknownName::find("profile", name, Self::ALL, Self::name)
+    }
+}
+
+/// A name that is not a profile's or a feature's. The message lists those that are.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{name:?} is not a {kind}; the {kind}s are {known}")]
+pub struct UnknownName {
+    kind: &'static str,
+    name: String,
+    known: String,
+}
+
+impl UnknownName {
+    pub(crate) fn find<T: Copy>(
+        kind: &'static str,
+        name: &str,
+        all: &[T],
+        name_of: fn(T) -> &'static str,
+    ) -> Result<T, Self> {
+        let all = all.iter().copied();
+        all.clone()
+            .find(|&item| name_of(item) == name)
+            .ok_or_else(|| Self {
+                kind,
+                name: name.to_owned(),
+                known: all.map(name_of).collect::<Vec<_>>().join(", "),
+            })
+    }
+}
+
+/// What to generate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Config {
+    /// The kind of module.
+    pub profile: Profile,
+    /// Each module draws a random subset of these. A feature whose needs are not among them stays off.
+    pub allowed: Features,
+    /// These and what they need are on in every module that the profile lets have them, and are
+    /// used at the first chance.
+    pub required: Features,
+    /// The most instructions to aim for, up to [`Self::MAX_SIZE`]. Each module draws a budget of
+    /// up to this many, and overruns it by what it takes to finish what it has begun.
+    pub size: u32,
+}
+
+impl Config {
+    /// The largest [`Self::size`] that counts, which keeps modules within the limits of
+    /// specification 2.17.
+    pub const MAX_SIZE: u32 = 50_000;
+
+    /// Modules of `profile`, each with a random subset of all features.
+    pub const fn new(profile: Profile) -> Self {
+        Self {
+            profile,
+            allowed: Features::ALL,
+            required: Features::NONE,
+            size: 400,
+        }
+    }
+
+    /// Modules of `profile` with `features` and what those need, and no others.
+    pub const fn exactly(profile: Profile, features: Features) -> Self {
+        Self {
+            allowed: Features::NONE,
+            required: features,
+            ..Self::new(profile)
+        }
+    }
+
+    /// The module that the next bytes of `bytes` stand for. It cannot fail: when they run out,
+    /// every choice is the simplest one.
+    pub fn generate(&self, bytes: &mut Unstructured<'_>) -> Generated {
+        crate::generator::generate(self, bytes)
+    }
+
+    /// The module that `bytes` stand for.
+    pub fn from_bytes(&self, bytes: &[u8]) -> Generated {
+        self.generate(&mut Unstructured::new(bytes))
+    }
+
+    /// The module of a seed: that of [`Self::bytes_of_seed`].
+    pub fn from_seed(&self, seed: u64) -> Generated {
+        self.from_bytes(&self.bytes_of_seed(seed))
+    }
+
+    /// Enough pseudo-random bytes for a module, for instance to start a fuzzer's corpus with.
+    pub fn bytes_of_seed(&self, seed: u64) -> Vec<u8> {
+        let mut bytes = vec![0; 512 + 10 * self.size.min(Self::MAX_SIZE) as usize];
+        fastrand::Rng::with_seed(seed).fill(&mut bytes);
+        bytes
+    }
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self::new(Profile::Any)
+    }
+}

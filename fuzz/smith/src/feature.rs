@@ -1,0 +1,373 @@
+//! The named features: everything that a module can have beyond the plain base.
+//!
+//! Whatever a tool might refuse on its own is a feature of its own, so that a refusal can be
+//! blamed on it and steered around.
+
+use std::fmt;
+use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
+use std::str::FromStr;
+
+use crate::UnknownName;
+
+/// The kinds of module that can have a feature, as bits.
+pub(crate) mod fits {
+    /// Shaders for Vulkan.
+    pub(crate) const VULKAN: u8 = 1;
+    /// Shaders for no client API.
+    pub(crate) const UNIVERSAL: u8 = 2;
+    pub(crate) const KERNEL: u8 = 4;
+    /// Together with one of the others: also where the program must be fully defined.
+    pub(crate) const RUNS: u8 = 8;
+    pub(crate) const SHADER: u8 = VULKAN | UNIVERSAL;
+    pub(crate) const ALL: u8 = SHADER | KERNEL;
+}
+
+struct Row {
+    name: &'static str,
+    about: &'static str,
+    fits: u8,
+    needs: Features,
+}
+
+macro_rules! features {
+    ($($variant:ident $name:literal ($($fits:ident)|+) [$($needs:ident)*] $about:literal;)*) => {
+        /// Something that a generated module may have.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum Feature {
+            $(#[doc = $about] $variant,)*
+        }
+
+        impl Feature {
+            /// Every feature. Each comes after those that it needs.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+        }
+
+        const ROWS: &[Row] = &[$(Row {
+            name: $name,
+            about: $about,
+            fits: $(fits::$fits)|+,
+            needs: Features::from_slice(&[$(Feature::$needs),*]),
+        }),*];
+    };
+}
+
+features! {
+    Kernels "kernels" (KERNEL | RUNS) [] "An OpenCL kernel in place of a shader";
+    OldVersions "old-versions" (ALL | RUNS) [] "SPIR-V 1.0 to 1.2 in place of 1.3";
+    Version14 "version-1.4" (ALL | RUNS) [] "SPIR-V 1.4";
+    Version15 "version-1.5" (ALL | RUNS) [] "SPIR-V 1.5";
+    Version16 "version-1.6" (ALL | RUNS) [] "SPIR-V 1.6";
+
+    SignedInts "signed-ints" (SHADER | RUNS) [] "Signed integer types";
+    MixedSigns "mixed-signs" (SHADER | RUNS) [SignedInts] "Operands whose signedness differs from the result's or each other's";
+    Int8 "int8" (ALL | RUNS) [] "8-bit integers";
+    Int16 "int16" (ALL | RUNS) [] "16-bit integers";
+    Int64 "int64" (ALL | RUNS) [] "64-bit integers";
+    Floats "floats" (ALL | RUNS) [] "32-bit floats and their arithmetic";
+    Float16 "float16" (ALL) [Floats] "16-bit floats";
+    Float64 "float64" (ALL) [Floats] "64-bit floats";
+    BFloat16 "bfloat16" (SHADER) [Floats] "Floats with the bfloat16 encoding";
+    Vectors "vectors" (ALL | RUNS) [] "Vectors of 2 to 4 components";
+    LongVectors "long-vectors" (KERNEL | RUNS) [Vectors] "Vectors of 8 and 16 components";
+    Matrices "matrices" (SHADER | RUNS) [Floats Vectors] "Matrices and their products";
+    Arrays "arrays" (ALL | RUNS) [] "Arrays";
+    Structs "structs" (ALL | RUNS) [] "Structs other than a buffer's block";
+    TwinTypes "twin-types" (ALL | RUNS) [Structs] "Struct types with the same members under different ids";
+
+    Vertex "vertex" (SHADER) [Floats Vectors] "Vertex shaders";
+    Fragment "fragment" (SHADER) [Floats Vectors] "Fragment shaders";
+    Geometry "geometry" (SHADER) [Floats Vectors Arrays] "Geometry shaders";
+    Tessellation "tessellation" (SHADER) [Floats Vectors Arrays] "Tessellation shaders";
+    RayTracing "ray-tracing" (SHADER) [Version14 Floats Vectors] "The six ray-tracing stages";
+    SeveralEntryPoints "several-entry-points" (ALL) [] "More than one entry point";
+    Physical32 "physical32" (KERNEL) [] "32-bit physical addressing";
+    BufferAddresses "buffer-addresses" (SHADER) [Int64] "Pointers into PhysicalStorageBuffer, recursive ones too";
+    VulkanMemoryModel "vulkan-memory-model" (SHADER | RUNS) [] "The Vulkan memory model, with availability and visibility operands";
+    SimpleMemoryModel "simple-memory-model" (UNIVERSAL) [] "The Simple memory model";
+    Linkage "linkage" (UNIVERSAL | KERNEL) [] "Imports, exports, and modules with no entry point";
+    WorkgroupSize "workgroup-size" (SHADER) [Vectors] "A constant that is the WorkgroupSize built-in";
+    ExecutionModes "execution-modes" (ALL) [] "Execution modes that a stage does not require";
+    IdAnnotations "id-annotations" (UNIVERSAL | KERNEL) [] "Execution modes and decorations whose operands are ids";
+
+    EdgeLiterals "edge-literals" (ALL) [Floats] "Infinities, NaNs with payloads, denormals and negative zero";
+    NullScalars "null-scalars" (ALL | RUNS) [] "OpConstantNull of a scalar type";
+    NullComposites "null-composites" (ALL | RUNS) [Vectors] "OpConstantNull of any other type";
+    Undef "undef" (ALL) [] "OpUndef";
+    SpecConstants "spec-constants" (ALL | RUNS) [] "Scalar specialization constants";
+    SpecComposites "spec-composites" (ALL | RUNS) [SpecConstants Vectors] "Composite specialization constants";
+    SpecOps "spec-ops" (ALL | RUNS) [SpecConstants] "OpSpecConstantOp";
+    SpecLengths "spec-lengths" (SHADER) [SpecConstants Arrays] "Arrays whose length is a specialization constant";
+
+    Division "division" (ALL | RUNS) [] "Integer division and remainders";
+    Shifts "shifts" (ALL | RUNS) [] "Shifts";
+    SignedOps "signed-ops" (ALL | RUNS) [] "Negation and signed comparisons";
+    BitFields "bit-fields" (ALL | RUNS) [] "Bit fields, counts and reversal";
+    WideArithmetic "wide-arithmetic" (ALL | RUNS) [Structs] "Arithmetic with a carry or a high half";
+    DotProducts "dot-products" (ALL) [Vectors] "Integer dot products";
+    Logic "logic" (ALL | RUNS) [] "Operations on booleans";
+    Select "select" (ALL | RUNS) [] "OpSelect";
+    FloatTests "float-tests" (ALL) [Floats] "Unordered comparisons and classification of floats";
+    Conversions "conversions" (ALL | RUNS) [Floats] "Conversions to and from floats";
+    Bitcasts "bitcasts" (ALL | RUNS) [] "OpBitcast between numbers";
+    Shuffles "shuffles" (ALL | RUNS) [Vectors] "OpVectorShuffle";
+    DynamicIndices "dynamic-indices" (ALL | RUNS) [Vectors] "Indices that are not constants";
+    Copies "copies" (ALL | RUNS) [] "OpCopyObject and OpCopyLogical";
+    IntegerLibrary "integer-library" (ALL | RUNS) [] "The integer functions of GLSL.std.450 and OpenCL.std";
+    MathLibrary "math-library" (ALL) [Floats] "The componentwise float functions of GLSL.std.450 and OpenCL.std";
+    VectorLibrary "vector-library" (ALL) [Floats Vectors] "The geometric, packing, memory and other functions of GLSL.std.450 and OpenCL.std";
+    Derivatives "derivatives" (SHADER) [Fragment] "Derivatives";
+    ValueDecorations "value-decorations" (ALL) [] "Decorations of results, such as NoContraction and NoSignedWrap";
+    RelaxedPrecision "relaxed-precision" (SHADER) [] "RelaxedPrecision";
+
+    GlobalVariables "global-variables" (ALL | RUNS) [] "Private variables, and a kernel's program-scope variables";
+    Initializers "initializers" (ALL | RUNS) [] "Variables with an initializer";
+    WorkgroupMemory "workgroup-memory" (ALL) [] "Workgroup variables";
+    Buffers "buffers" (ALL | RUNS) [] "More storage buffers than the first";
+    UniformBuffers "uniform-buffers" (SHADER | RUNS) [] "Uniform buffers";
+    BufferBlocks "buffer-blocks" (SHADER | RUNS) [] "Storage buffers in the old form, with BufferBlock";
+    PushConstants "push-constants" (SHADER | RUNS) [] "Push constants";
+    RuntimeArrays "runtime-arrays" (SHADER | RUNS) [Buffers] "Runtime arrays and their length";
+    DescriptorArrays "descriptor-arrays" (SHADER) [Arrays Buffers] "Arrays of buffers and images";
+    LooseLayouts "loose-layouts" (SHADER | RUNS) [Buffers] "Gaps between members, and members out of the order of their offsets";
+    RowMajor "row-major" (SHADER | RUNS) [Matrices Buffers] "Row-major matrices";
+    MemoryQualifiers "memory-qualifiers" (ALL | RUNS) [] "Coherent, Volatile, Restrict, Aliased, NonWritable and NonReadable";
+    MemoryOperands "memory-operands" (ALL | RUNS) [] "Volatile, Aligned and Nontemporal accesses";
+    MemoryCopies "memory-copies" (ALL | RUNS) [] "OpCopyMemory and OpCopyMemorySized";
+    InBounds "in-bounds" (SHADER | RUNS) [] "OpInBoundsAccessChain in a shader";
+    VariablePointers "variable-pointers" (SHADER) [] "Selection and comparison of logical pointers";
+    PointerCasts "pointer-casts" (KERNEL) [] "Casts and comparisons of physical pointers";
+    GenericPointers "generic-pointers" (KERNEL) [] "The Generic storage class";
+    ForwardPointers "forward-pointers" (KERNEL) [Structs] "A kernel's recursive structs, through OpTypeForwardPointer";
+    KernelAttributes "kernel-attributes" (KERNEL) [] "Parameter attributes, alignments, packed structs and lifetimes";
+    BuiltIns "built-ins" (ALL | RUNS) [Vectors] "Built-in variables";
+    Interpolation "interpolation" (SHADER) [Fragment] "Centroid, Sample, NoPerspective and interpolation functions";
+    InterfaceBlocks "interface-blocks" (SHADER) [Fragment Structs] "Blocks of inputs and outputs";
+    InterfaceLayouts "interface-layouts" (SHADER) [Vertex] "Component, Index, Invariant and transform feedback";
+    OpenGl "opengl" (UNIVERSAL) [] "What only OpenGL has: atomic counters, and shared and packed blocks";
+
+    Images "images" (ALL) [Floats Vectors] "Sampled images";
+    StorageImages "storage-images" (ALL) [Floats Vectors] "Images that are read and written without a sampler";
+    ImageShapes "image-shapes" (ALL) [Images] "Images that are not plain 2D ones";
+    ImageOperands "image-operands" (SHADER) [Images] "Optional image operands";
+    ImageQueries "image-queries" (ALL) [Images] "Queries of an image";
+    DepthAndGather "depth-and-gather" (SHADER) [Images] "Depth comparison, projection and gathering";
+    SparseImages "sparse-images" (SHADER) [Images Structs] "Sparse image instructions";
+    Atomics "atomics" (ALL | RUNS) [] "Atomic instructions";
+    Barriers "barriers" (ALL | RUNS) [] "Control and memory barriers";
+    Subgroups "subgroups" (ALL) [Vectors] "Non-uniform group operations";
+    Groups "groups" (KERNEL) [] "A kernel's group operations and asynchronous copies";
+    Pipes "pipes" (KERNEL) [] "Pipes";
+    DeviceEnqueue "device-enqueue" (KERNEL) [Int8 Structs] "Device-side enqueue, and named barriers";
+
+    Calls "calls" (ALL | RUNS) [] "Function calls";
+    PointerParameters "pointer-parameters" (ALL | RUNS) [Calls] "Pointers to local variables as arguments";
+    ForwardCalls "forward-calls" (ALL | RUNS) [Calls] "Calls to functions that are defined later";
+    Hints "hints" (ALL | RUNS) [] "Function, selection and loop controls without parameters";
+    LoopParameters "loop-parameters" (ALL | RUNS) [] "Loop controls with a parameter";
+    BranchWeights "branch-weights" (ALL | RUNS) [] "Branch weights";
+    Phis "phis" (ALL | RUNS) [] "OpPhi outside a loop's header";
+    LoopPhis "loop-phis" (ALL | RUNS) [] "OpPhi in a loop's header";
+    HeaderValues "header-values" (ALL | RUNS) [] "Selections whose header block also holds other instructions";
+    EscapingValues "escaping-values" (ALL | RUNS) [] "Values that are defined inside a construct and used after it";
+    EarlyReturns "early-returns" (ALL | RUNS) [] "Returns from inside a construct";
+    Breaks "breaks" (ALL | RUNS) [] "Breaks and continues";
+    LoopShapes "loop-shapes" (ALL | RUNS) [] "Single-block loops, and loops whose test is not in the header";
+    Switches "switches" (ALL | RUNS) [] "Switches";
+    Fallthrough "fallthrough" (ALL | RUNS) [Switches] "Cases that fall through or share a target";
+    EqualTargets "equal-targets" (ALL | RUNS) [] "Conditional branches whose two targets are the same";
+    DeadBlocks "dead-blocks" (ALL | RUNS) [Phis] "Unreachable merges, and dead predecessors of live blocks";
+    Kills "kills" (SHADER) [Fragment] "Instructions that end or demote a fragment";
+    Unstructured "unstructured" (KERNEL | RUNS) [] "Branches without merge declarations, and irreducible cycles";
+    BlockOrder "block-order" (ALL | RUNS) [] "Blocks in any legal order";
+
+    Names "names" (ALL | RUNS) [] "Distinct, plain names";
+    EqualNames "equal-names" (ALL | RUNS) [Names] "Things that share a name";
+    OddNames "odd-names" (ALL | RUNS) [Names] "Empty and non-ASCII names, and names that are not identifiers";
+    UserSemantics "user-semantics" (ALL) [Version14 Structs] "UserSemantic on variables, pointers and members";
+    DebugInfo "debug-info" (ALL | RUNS) [] "Sources, line markers, OpModuleProcessed and OpNop";
+    NonSemantic "non-semantic" (ALL) [] "Non-semantic extended instructions";
+    Spelling "spelling" (ALL | RUNS) [] "Any spelling and any numbering of ids";
+}
+
+const _: () = assert!(ROWS.len() <= u128::BITS as usize);
+
+impl Feature {
+    /// Its name on a command line or in a file, such as `dead-blocks`.
+    pub const fn name(self) -> &'static str {
+        ROWS[self as usize].name
+    }
+
+    /// What it stands for, in a few words.
+    pub const fn description(self) -> &'static str {
+        ROWS[self as usize].about
+    }
+}
+
+impl fmt::Display for Feature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Feature {
+    type Err = UnknownName;
+
+    fn from_str(name: &str) -> Result<Self, UnknownName> {
+        UnknownName::find("feature", name, Self::ALL, Self::name)
+    }
+}
+
+/// A set of features. As text it is their names with commas between them, which is the form to store.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Features(u128);
+
+impl Features {
+    /// No feature: the plain base.
+    pub const NONE: Self = Self(0);
+    /// Every feature.
+    pub const ALL: Self = Self::from_slice(Feature::ALL);
+
+    /// The set of these features.
+    pub const fn from_slice(features: &[Feature]) -> Self {
+        match features {
+            [] => Self::NONE,
+            [first, rest @ ..] if rest.is_empty() => Self(1 << *first as u32),
+            _ => {
+                let (left, right) = features.split_at(features.len() / 2);
+                Self(Self::from_slice(left).0 | Self::from_slice(right).0)
+            }
+        }
+    }
+
+    /// The features that a kind of module can have: those with all of these [`fits`] bits.
+    pub(crate) const fn fitting(bits: u8) -> Self {
+        let (mut set, mut index) = (0, 0);
+        while index < ROWS.len() {
+            set |= ((ROWS[index].fits & bits == bits) as u128) << index;
+            index += 1;
+        }
+        Self(set)
+    }
+
+    /// Whether `feature` is in the set.
+    #[inline]
+    pub const fn contains(self, feature: Feature) -> bool {
+        self.0 >> feature as u32 & 1 == 1
+    }
+
+    /// Whether all of `other` is in the set.
+    pub const fn contains_all(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
+
+    /// Whether the set is empty.
+    pub const fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    /// How many features the set has.
+    pub const fn len(self) -> usize {
+        self.0.count_ones() as usize
+    }
+
+    /// The features, in the order of [`Feature::ALL`].
+    pub fn iter(self) -> impl Iterator<Item = Feature> {
+        let mut rest = self.0;
+        std::iter::from_fn(move || {
+            let feature = Feature::ALL.get(rest.trailing_zeros() as usize)?;
+            rest &= rest - 1;
+            Some(*feature)
+        })
+    }
+
+    /// These features and all that they need: `matrices` brings `floats` and `vectors`.
+    #[must_use]
+    pub fn with_needs(self) -> Self {
+        let more = self
+            .iter()
+            .fold(self, |all, feature| all | ROWS[feature as usize].needs);
+        if more == self {
+            self
+        } else {
+            more.with_needs()
+        }
+    }
+
+    /// These features, less any that needs one which is missing.
+    #[must_use]
+    pub fn supported(self) -> Self {
+        self.iter().fold(self, |left, feature| {
+            match left.contains_all(ROWS[feature as usize].needs) {
+                true => left,
+                false => left - feature,
+            }
+        })
+    }
+}
+
+impl From<Feature> for Features {
+    fn from(feature: Feature) -> Self {
+        Self(1 << feature as u32)
+    }
+}
+
+impl FromIterator<Feature> for Features {
+    fn from_iter<I: IntoIterator<Item = Feature>>(features: I) -> Self {
+        features.into_iter().fold(Self::NONE, BitOr::bitor)
+    }
+}
+
+impl<T: Into<Features>> BitOr<T> for Features {
+    type Output = Self;
+
+    fn bitor(self, other: T) -> Self {
+        Self(self.0 | other.into().0)
+    }
+}
+
+impl<T: Into<Features>> BitOrAssign<T> for Features {
+    fn bitor_assign(&mut self, other: T) {
+        *self = *self | other;
+    }
+}
+
+impl BitAnd for Features {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+impl<T: Into<Features>> Sub<T> for Features {
+    type Output = Self;
+
+    fn sub(self, other: T) -> Self {
+        Self(self.0 & !other.into().0)
+    }
+}
+
+impl fmt::Display for Features {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.iter().map(Feature::name).collect::<Vec<_>>().join(","))
+    }
+}
+
+impl fmt::Debug for Features {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "[{self}]")
+    }
+}
+
+impl FromStr for Features {
+    type Err = UnknownName;
+
+    fn from_str(names: &str) -> Result<Self, UnknownName> {
+        let names = names
+            .split(',')
+            .map(str::trim)
+            .filter(|name| !name.is_empty());
+        names.map(Feature::from_str).collect()
+    }
+}

@@ -1,0 +1,296 @@
+//! The table of instruction families, and the choice among them.
+//!
+//! Most families are a row that gives some opcodes a [`signature`]. The rest name a function.
+
+mod arithmetic;
+mod composites;
+mod glsl;
+mod images;
+mod kernel;
+mod memory;
+mod opencl;
+mod pointers;
+mod signature;
+mod stages;
+mod synchronization;
+
+use std::ops::Range;
+
+use spvtrip_codec::spec::{ExtSet, GlslOp, Op, OpenClOp};
+use spvtrip_codec::{Operands, Type, Version};
+
+use self::signature::{Domain, Signature, Slot};
+use super::Generator;
+use super::scope::Value;
+use super::stage::Stages;
+use super::types::Ty;
+use crate::{Feature, Features};
+
+/// Each feature's families. Those of the base, which has no feature, come first.
+const TABLES: &[&[Group]] = &[
+    arithmetic::GROUPS,
+    composites::GROUPS,
+    memory::GROUPS,
+    pointers::GROUPS,
+    synchronization::GROUPS,
+    images::GROUPS,
+    stages::GROUPS,
+    glsl::GROUPS,
+    opencl::GROUPS,
+    kernel::GROUPS,
+];
+
+/// The families that one feature switches on.
+struct Group(Option<Feature>, &'static [Family]);
+
+/// Instructions that are made in the same way.
+struct Family {
+    recipe: Recipe,
+    stages: Stages,
+    /// The features that it needs besides its group's.
+    also: Features,
+    /// Whether its result is the same everywhere, so that a runnable program can have it.
+    is_defined: bool,
+}
+
+enum Recipe {
+    Core(&'static [Op], Signature),
+    Glsl(&'static [GlslOp], Signature),
+    OpenCl(&'static [OpenClOp], Signature),
+    /// A function that adds one of the opcodes, with all that it needs.
+    Custom(&'static [Op], fn(&mut Generator<'_>, Op)),
+    /// A function that has no opcode of its own.
+    Action(fn(&mut Generator<'_>)),
+}
+
+const fn family(recipe: Recipe) -> Family {
+    Family {
+        recipe,
+        stages: Stages::ALL,
+        also: Features::NONE,
+        is_defined: true,
+    }
+}
+
+const fn row(
+    ops: &'static [Op],
+    domain: Domain,
+    result: Slot,
+    operands: &'static [Slot],
+) -> Family {
+    family(Recipe::Core(
+        ops,
+        Signature {
+            domain,
+            result,
+            operands,
+        },
+    ))
+}
+
+const fn custom(ops: &'static [Op], emit: fn(&mut Generator<'_>, Op)) -> Family {
+    family(Recipe::Custom(ops, emit))
+}
+
+const fn action(emit: fn(&mut Generator<'_>)) -> Family {
+    family(Recipe::Action(emit))
+}
+
+impl Family {
+    const fn only(self, stages: Stages) -> Self {
+        Self { stages, ..self }
+    }
+
+    const fn with(self, features: &[Feature]) -> Self {
+        Self {
+            also: Features::from_slice(features),
+            ..self
+        }
+    }
+
+    /// Its result may be undefined, or differ between implementations.
+    const fn loose(self) -> Self {
+        Self {
+            is_defined: false,
+            ..self
+        }
+    }
+
+    fn ops(&self) -> &'static [Op] {
+        match self.recipe {
+            Recipe::Core(ops, _) | Recipe::Custom(ops, _) => ops,
+            _ => &[],
+        }
+    }
+
+    /// A family with many instructions comes up more often, though not in proportion.
+    fn weight(&self) -> usize {
+        let count = match self.recipe {
+            Recipe::Core(ops, _) | Recipe::Custom(ops, _) => ops.len(),
+            Recipe::Glsl(ops, _) => ops.len(),
+            Recipe::OpenCl(ops, _) => ops.len(),
+            Recipe::Action(_) => 2,
+        };
+        1 + count.ilog2() as usize
+    }
+}
+
+/// Whether a module of this version can have `op`, if need be through an extension.
+fn is_available(op: Op, version: Version) -> bool {
+    op.info().is_some_and(|info| {
+        let availability = &info.availability;
+        let has_begun = availability.since.is_some_and(|since| since <= version)
+            || !availability.extensions.is_empty();
+        has_begun && availability.until.is_none_or(|until| version <= until)
+    })
+}
+
+/// An instruction of the core or of an extended set.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Key {
+    Core(Op),
+    Extended(ExtSet, u32),
+}
+
+/// Every instruction of the table, with the feature of each group that lists it.
+pub(crate) fn listed() -> impl Iterator<Item = (Key, Option<Feature>)> {
+    TABLES
+        .iter()
+        .copied()
+        .flatten()
+        .flat_map(|Group(feature, families)| {
+            let keys = families.iter().flat_map(|family| -> Vec<Key> {
+                match family.recipe {
+                    Recipe::Glsl(ops, _) => ops
+                        .iter()
+                        .map(|op| Key::Extended(ExtSet::Glsl, op.0))
+                        .collect(),
+                    Recipe::OpenCl(ops, _) => ops
+                        .iter()
+                        .map(|op| Key::Extended(ExtSet::OpenCl, op.0))
+                        .collect(),
+                    _ => family.ops().iter().copied().map(Key::Core).collect(),
+                }
+            });
+            keys.map(|key| (key, *feature))
+        })
+}
+
+/// The families that one stage of one module can have.
+#[derive(Default)]
+pub(super) struct Menu {
+    /// Each as many times as its weight.
+    families: Vec<&'static Family>,
+    /// The feature of each group that has any, and where they are.
+    groups: Vec<(Option<Feature>, Range<usize>)>,
+}
+
+impl Generator<'_> {
+    pub(super) fn menu(&self) -> Menu {
+        let mut menu = Menu {
+            families: Vec::with_capacity(256),
+            groups: Vec::with_capacity(32),
+        };
+        let groups = TABLES.iter().copied().flatten();
+        for Group(feature, families) in
+            groups.filter(|group| group.0.is_none_or(|feature| self.has(feature)))
+        {
+            let start = menu.families.len();
+            for family in *families {
+                let fits = self.stage.is(family.stages)
+                    && self.plan.features.contains_all(family.also)
+                    && (family.is_defined || !self.plan.runnable)
+                    && family
+                        .ops()
+                        .first()
+                        .is_none_or(|&op| is_available(op, self.plan.version));
+                if fits {
+                    menu.families
+                        .extend(std::iter::repeat_n(family, family.weight()));
+                }
+            }
+            if menu.families.len() > start {
+                menu.groups.push((*feature, start..menu.families.len()));
+            }
+        }
+        menu
+    }
+
+    /// Adds an instruction of some family, with what it needs. It leaves the same block open.
+    pub(super) fn instruction(&mut self) {
+        let Menu { families, groups } = &self.stage.menu;
+        let (roll, index) = (
+            self.choices.byte(),
+            self.choices.below(groups.len() as u32) as usize,
+        );
+        let is_required = |group: &&(Option<Feature>, _)| {
+            group
+                .0
+                .is_some_and(|feature| self.plan.required.contains(feature))
+        };
+        let (_, range) = match roll % 8 {
+            0 | 1 => &groups[0],
+            2 | 3 if !self.plan.required.is_empty() => self
+                .choices
+                .among(groups.iter().filter(is_required))
+                .unwrap_or(&groups[index]),
+            _ => &groups[index],
+        };
+        let family = self.choices.pick(&families[range.clone()]);
+        match &family.recipe {
+            Recipe::Core(ops, signature) => {
+                let op = self.any_op(ops);
+                let (ty, operands) = self.instantiate(signature);
+                match ty {
+                    Some(ty) => {
+                        let value = self.result(op, ty, operands);
+                        self.annotate_result(op, value);
+                    }
+                    None => self.effect(op, operands),
+                }
+            }
+            Recipe::Glsl(ops, signature) => {
+                let (op, (ty, operands)) = (self.choices.pick(ops), self.instantiate(signature));
+                self.extended(ExtSet::Glsl, op.0, ty, operands);
+            }
+            Recipe::OpenCl(ops, signature) => {
+                let (op, (ty, operands)) = (self.choices.pick(ops), self.instantiate(signature));
+                self.extended(ExtSet::OpenCl, op.0, ty, operands);
+            }
+            Recipe::Custom(ops, emit) => {
+                let op = self.any_op(ops);
+                emit(self, op);
+            }
+            Recipe::Action(emit) => emit(self),
+        }
+    }
+
+    /// One of `ops` that the version has. The menu has made sure of the first.
+    fn any_op(&mut self, ops: &[Op]) -> Op {
+        let op = self.choices.pick(ops);
+        if is_available(op, self.plan.version) {
+            op
+        } else {
+            ops[0]
+        }
+    }
+
+    /// Adds an instruction of an extended set, whose result is void if it has no type.
+    fn extended(&mut self, set: ExtSet, number: u32, ty: Option<Ty>, arguments: Operands) -> Value {
+        if let Some(&capability) = set
+            .instruction(number)
+            .and_then(|info| info.capabilities.first())
+        {
+            self.need(capability);
+        }
+        let mut operands = operands![self.builder.import(set.import_name()), number];
+        operands.extend(arguments);
+        match ty {
+            Some(ty) => self.result(Op::ExtInst, ty, operands),
+            None => {
+                let void = self.opaque(Type::Void);
+                self.op(Op::ExtInst, void, operands)
+            }
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! What is decided before the first instruction: the environment, the features and the size.
+
+use spvtrip_codec::Version;
+use spvtrip_codec::spec::{AddressingModel, MemoryModel};
+
+use super::choices::Choices;
+use crate::feature::fits;
+use crate::{Config, Feature, Features, Profile};
+
+/// Whose rules the module follows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Flavour {
+    Vulkan,
+    /// A shader for no client API.
+    Universal,
+    Kernel,
+}
+
+pub(super) struct Plan {
+    pub(super) flavour: Flavour,
+    /// Whether the program must end and be fully defined.
+    pub(super) runnable: bool,
+    pub(super) features: Features,
+    pub(super) required: Features,
+    pub(super) version: Version,
+    pub(super) addressing: AddressingModel,
+    pub(super) memory_model: MemoryModel,
+    /// The number of instructions at which to stop adding more.
+    pub(super) budget: u32,
+}
+
+/// The features that only some versions can have, with the first and the last of those.
+const VERSIONS: &[(Feature, Version, Version)] = &[
+    (Feature::Version16, Version::V1_6, Version::V1_6),
+    (Feature::Version15, Version::V1_5, Version::V1_5),
+    (Feature::Version14, Version::V1_4, Version::V1_4),
+    (Feature::OldVersions, Version::V1_0, Version::V1_2),
+    (Feature::RayTracing, Version::V1_4, Version::V1_6),
+    (Feature::UserSemantics, Version::V1_4, Version::V1_6),
+    (Feature::BufferAddresses, Version::V1_3, Version::V1_6),
+    (Feature::VulkanMemoryModel, Version::V1_3, Version::V1_6),
+    (Feature::VariablePointers, Version::V1_3, Version::V1_6),
+    (Feature::Subgroups, Version::V1_3, Version::V1_6),
+    (Feature::IdAnnotations, Version::V1_2, Version::V1_6),
+    (Feature::LoopParameters, Version::V1_1, Version::V1_6),
+    (Feature::BufferBlocks, Version::V1_0, Version::V1_3),
+    (Feature::EqualTargets, Version::V1_0, Version::V1_5),
+];
+
+impl Flavour {
+    fn features(self) -> Features {
+        match self {
+            Self::Vulkan => const { Features::fitting(fits::VULKAN) },
+            Self::Universal => const { Features::fitting(fits::UNIVERSAL) },
+            Self::Kernel => const { Features::fitting(fits::KERNEL) },
+        }
+    }
+
+    /// One of those that can have the most required features. A later one needs a reason.
+    fn draw(config: &Config, choices: &mut Choices<'_>) -> Self {
+        let all = [Self::Vulkan, Self::Universal, Self::Kernel];
+        let score = |flavour: Self| (flavour.features() & config.required).len();
+        let first = all
+            .into_iter()
+            .rev()
+            .max_by_key(|&flavour| score(flavour))
+            .unwrap_or(Self::Vulkan);
+        let is_allowed = |flavour: Self| match flavour {
+            Self::Vulkan => true,
+            Self::Universal => {
+                !(config.allowed & (flavour.features() - Self::Vulkan.features())).is_empty()
+            }
+            Self::Kernel => config.allowed.contains(Feature::Kernels),
+        };
+        let fit = |&flavour: &Self| {
+            flavour == first || score(flavour) == score(first) && is_allowed(flavour)
+        };
+        choices.among(all.into_iter().filter(fit)).unwrap_or(first)
+    }
+}
+
+impl Plan {
+    pub(super) fn draw(config: &Config, choices: &mut Choices<'_>) -> Self {
+        let flavour = match config.profile {
+            Profile::Any => Flavour::draw(config, choices),
+            Profile::Vulkan | Profile::Runnable => Flavour::Vulkan,
+            Profile::Kernel | Profile::RunnableKernel => Flavour::Kernel,
+        };
+        let possible = flavour.features() & config.profile.features();
+        let required = (config.required & possible).with_needs();
+        let allowed = ((config.allowed & possible) | required).supported();
+
+        // Few features find what many would hide, and many find what needs several (swarm testing).
+        let density = choices.pick(&[
+            0, 8, 16, 16, 32, 32, 32, 64, 64, 64, 96, 96, 128, 128, 192, 255,
+        ]);
+        let drawn: Features = Feature::ALL
+            .iter()
+            .copied()
+            .filter(|_| choices.byte() > 255 - density)
+            .collect();
+        let mut features =
+            (drawn & allowed).with_needs() | required | (possible & Feature::Kernels.into());
+
+        let version = draw_version(features, required, choices);
+        for &(feature, first, last) in VERSIONS {
+            if !(first..=last).contains(&version) {
+                features = features - feature;
+            }
+        }
+        let mut take = |feature: Feature, odds: u32| {
+            let taken =
+                features.contains(feature) && (!choices.one_in(odds) || required.contains(feature));
+            if !taken {
+                features = features - feature;
+            }
+            taken
+        };
+        let addressing = match flavour {
+            Flavour::Kernel if take(Feature::Physical32, 4) => AddressingModel::Physical32,
+            Flavour::Kernel => AddressingModel::Physical64,
+            _ if take(Feature::BufferAddresses, 4) => AddressingModel::PhysicalStorageBuffer64,
+            _ => AddressingModel::Logical,
+        };
+        let memory_model = match flavour {
+            Flavour::Kernel => MemoryModel::OpenCL,
+            _ if take(Feature::VulkanMemoryModel, 4) => MemoryModel::Vulkan,
+            _ if take(Feature::SimpleMemoryModel, 2) => MemoryModel::Simple,
+            _ => MemoryModel::GLSL450,
+        };
+        let size = config.size.min(Config::MAX_SIZE);
+        Self {
+            flavour,
+            runnable: matches!(config.profile, Profile::Runnable | Profile::RunnableKernel),
+            features,
+            required: required & features,
+            version,
+            addressing,
+            memory_model,
+            budget: size * (48 + u32::from(choices.byte())) / 303,
+        }
+    }
+}
+
+/// A version that the features allow, and that suits the required ones as far as they agree.
+fn draw_version(features: Features, required: Features, choices: &mut Choices<'_>) -> Version {
+    let is_on = |version: &Version| match version.minor {
+        ..=2 => features.contains(Feature::OldVersions),
+        3 => true,
+        4 => features.contains(Feature::Version14),
+        5 => features.contains(Feature::Version15),
+        _ => features.contains(Feature::Version16),
+    };
+    let mut versions: Vec<_> = [3, 0, 1, 2, 4, 5, 6]
+        .map(|minor| Version::new(1, minor))
+        .into_iter()
+        .filter(is_on)
+        .collect();
+    for &(feature, first, last) in VERSIONS {
+        let suits = |version: &Version| (first..=last).contains(version);
+        if required.contains(feature) && versions.iter().any(suits) {
+            versions.retain(suits);
+        }
+    }
+    choices.pick(&versions)
+}
