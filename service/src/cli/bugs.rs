@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Answer, Global};
+use super::{Answer, Global, terminal};
 use crate::protocol::Bug;
 use crate::server::Database;
 use crate::store::{self, Access};
@@ -34,32 +34,25 @@ pub(super) fn main(args: Args, _: &Global) -> anyhow::Result<Answer> {
 }
 
 pub(super) fn table(out: &mut impl Write, bugs: &[Bug]) -> io::Result<()> {
-    let width = bugs
-        .iter()
-        .map(|bug| bug.subject.chars().count())
-        .fold("SUBJECT".len(), usize::max);
-    let mut row = |[id, subject, verdict, state, count, size, title]: [&str; 7]| {
-        writeln!(
-            out,
-            "{id:>5}  {subject:width$}  {verdict:15}  {state:9}  {count:>8}  {size:>4}  {title}"
-        )
+    let row = |bug: &Bug| {
+        vec![
+            bug.id.to_string(),
+            terminal::printable(&bug.subject),
+            terminal::verdict(bug.verdict),
+            bug.state.to_string(),
+            terminal::count(bug.count.unsigned_abs()),
+            bug.instructions.map_or("-".into(), |size| size.to_string()),
+            terminal::printable(&bug.title),
+        ]
     };
-    row([
-        "BUG", "SUBJECT", "VERDICT", "STATE", "FINDINGS", "SIZE", "CAUSE",
-    ])?;
-    for bug in bugs {
-        let size = bug.instructions.map_or("-".into(), |size| size.to_string());
-        // A title quotes a subject, whose escape sequences must not reach the terminal.
-        let title = bug.title.replace(char::is_control, " ");
-        row([
-            &bug.id.to_string(),
-            &bug.subject,
-            bug.verdict.into(),
-            bug.state.into(),
-            &bug.count.to_string(),
-            &size,
-            &title,
-        ])?;
-    }
-    Ok(())
+    let heading = [
+        "bug",
+        "subject",
+        "verdict",
+        "state",
+        "findings",
+        "instructions",
+        "cause",
+    ];
+    terminal::table(out, &heading, &bugs.iter().map(row).collect::<Vec<_>>())
 }

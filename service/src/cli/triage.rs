@@ -1,6 +1,6 @@
 //! `spvtrip triage`: the dashboard's actions on bugs, from a shell.
 
-use std::io;
+use std::io::{self, Write};
 
 use super::{Answer, Global, bugs};
 use crate::protocol::State;
@@ -10,7 +10,7 @@ use crate::store::{self, Access, Merge, StateChange};
 /// Set a bug's state, merge bugs, or recompute signatures
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  spvtrip triage mark 7 reported --link https://github.com/gfx-rs/wgpu/issues/1"
+    after_help = "Example:\n  spvtrip triage mark 7 reported --link https://example.org/issues/1"
 )]
 pub(super) struct Args {
     #[command(flatten)]
@@ -90,7 +90,7 @@ pub(super) fn main(
         Action::Recompute => {
             let changed =
                 store::block_on(&db, Access::Edit, async |store| store.recompute().await)?;
-            println!("signatures changed: {changed}");
+            writeln!(io::stdout(), "signatures changed: {changed}")?;
             return Ok(Answer::Yes);
         }
     };

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use axum::extract::Request;
+use axum::extract::{OriginalUri, Request};
 use axum::http::header::{self, AsHeaderName, HeaderMap, HeaderValue};
 use axum::http::uri::Authority;
 use axum::http::{Method, StatusCode};
@@ -142,14 +142,18 @@ fn refusal(request: &Request, is_worker: bool, has_bearer: bool) -> Response {
         )
         .into_response();
     }
-    let path = request.uri().path();
+    // Within a nested router, the request's own address lacks the prefix.
+    let uri = request
+        .extensions()
+        .get()
+        .map_or(request.uri(), |OriginalUri(uri)| uri);
+    let path = uri.path();
     if !has_bearer
         && request.method() == Method::GET
         && !path.starts_with("/api/")
         && path != "/metrics"
     {
-        let query =
-            serde_urlencoded::to_string([("next", request.uri().to_string())]).unwrap_or_default();
+        let query = serde_urlencoded::to_string([("next", uri.to_string())]).unwrap_or_default();
         return Redirect::to(&format!("/sign-in?{query}")).into_response();
     }
     let cause = if has_bearer {

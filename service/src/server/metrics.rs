@@ -26,11 +26,6 @@ pub(super) struct Metrics {
     executions: Family<Labels, Counter>,
 }
 
-/// The encoder writes a label's value as it is.
-fn label(text: &str) -> String {
-    text.replace('\\', "\\\\").replace('"', "\\\"")
-}
-
 impl Metrics {
     pub(super) fn new() -> Self {
         Self {
@@ -44,7 +39,7 @@ impl Metrics {
         for tally in &batch.tallies {
             for (verdict, &count) in &tally.verdicts {
                 let labels = [
-                    ("subject", label(&tally.build.subject)),
+                    ("subject", tally.build.subject.clone()),
                     ("verdict", verdict.to_string()),
                 ];
                 self.executions.get_or_create(&labels).inc_by(count);
@@ -102,7 +97,7 @@ pub(super) async fn scrape(app: State) -> Result<impl IntoResponse> {
 
     let bugs = Family::<Labels, Gauge>::default();
     for (subject, state, count) in totals.bugs {
-        bugs.get_or_create(&[("subject", label(&subject)), ("state", state.to_string())])
+        bugs.get_or_create(&[("subject", subject), ("state", state.to_string())])
             .set(count);
     }
     registry.register("bugs", "Bugs in the database", bugs);

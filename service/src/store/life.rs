@@ -88,6 +88,17 @@ impl Event<'_> {
 
     pub(super) async fn record(self, db: &mut Db, bug: i64) -> Result<()> {
         tracing::info!(bug, person = self.person, "{}", self.text);
+        // Undoing an earlier change of state would silently undo this one too.
+        if matches!(
+            self.kind,
+            EventKind::Triaged | EventKind::Fixed | EventKind::Declined | EventKind::Regressed
+        ) {
+            execute!(
+                db,
+                "UPDATE events SET undo = NULL WHERE bug = ? AND undo -> 'triage' IS NOT NULL",
+                bug
+            )?;
+        }
         let is_news = matches!(self.kind, EventKind::Opened | EventKind::Regressed);
         execute!(
             db,

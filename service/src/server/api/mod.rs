@@ -35,20 +35,14 @@ struct Document;
 
 pub(super) fn router(app: &Arc<App>) -> Router<Arc<App>> {
     let admit = || from_fn_with_state(app.clone(), admission::admit);
-    let for_people = bugs::routes().merge(files::routes()).merge(farm::routes());
+    let for_people = (bugs::routes().merge(files::routes()).merge(farm::routes()))
+        .route_layer(admit())
+        .route_layer(from_fn_with_state(app.clone(), access::person));
+    let for_workers = workers::routes()
+        .route_layer(admit())
+        .route_layer(from_fn_with_state(app.clone(), access::any_token));
     let (router, mut document) = Routes::with_openapi(Document::openapi())
-        .nest(
-            "/api/v1",
-            for_people
-                .route_layer(admit())
-                .route_layer(from_fn_with_state(app.clone(), access::person)),
-        )
-        .nest(
-            "/api/v1",
-            workers::routes()
-                .route_layer(admit())
-                .route_layer(from_fn_with_state(app.clone(), access::any_token)),
-        )
+        .nest("/api/v1", for_people.merge(for_workers))
         .split_for_parts();
 
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
