@@ -21,22 +21,16 @@ enum Needs {
     Interlock,
 }
 
+/// What an opcode asks, of those of its instructions that ask anything.
 #[rustfmt::skip]
-#[inline]
-fn needs_of(site: Site<'_>) -> Option<Needs> {
+fn needs_of_opcode(op: Op) -> Option<Needs> {
     use Model as S;
-    Some(Needs::Stage(match site.op {
+    Some(Needs::Stage(match op {
         Op::Kill | Op::TerminateInvocation | Op::DemoteToHelperInvocation
-        | Op::IsHelperInvocationEXT => &[S::Fragment],
-        Op::ImageRead if Image::of(site.type_of(0)).dim == Dim::SubpassData => &[S::Fragment],
-        Op::ExtInst if site.set == Some(ExtSet::Glsl) => match GlslOp(site.word(1)) {
-            GlslOp::InterpolateAtCentroid | GlslOp::InterpolateAtSample
-            | GlslOp::InterpolateAtOffset => &[S::Fragment],
-            _ => return None,
-        },
+        | Op::IsHelperInvocationEXT | Op::ImageRead | Op::ExtInst => &[S::Fragment],
         Op::EmitVertex | Op::EndPrimitive | Op::EmitStreamVertex | Op::EndStreamPrimitive
             => &[S::Geometry],
-        Op::ControlBarrier if !site.since(Version::V1_3)
+        Op::ControlBarrier
             => &[S::TessellationControl, S::GLCompute, S::Kernel, S::TaskNV, S::MeshNV],
         Op::IgnoreIntersectionKHR | Op::TerminateRayKHR => &[S::AnyHitKHR],
         Op::ReportIntersectionKHR => &[S::IntersectionKHR],
@@ -45,8 +39,7 @@ fn needs_of(site: Site<'_>) -> Option<Needs> {
             => &[S::RayGenerationKHR, S::ClosestHitKHR, S::MissKHR, S::CallableKHR],
         Op::EmitMeshTasksEXT => &[S::TaskEXT],
         Op::SetMeshOutputsEXT => &[S::MeshEXT],
-        Op::Store if site.type_of(0).storage() == StorageClass::HitAttributeKHR
-            => &[S::IntersectionKHR],
+        Op::Store => &[S::IntersectionKHR],
         Op::BeginInvocationInterlockEXT | Op::EndInvocationInterlockEXT
             => return Some(Needs::Interlock),
         op => {
@@ -56,6 +49,25 @@ fn needs_of(site: Site<'_>) -> Option<Needs> {
             return derives.then_some(Needs::Derivatives);
         }
     }))
+}
+
+pub(super) fn is_staged(op: Op) -> bool {
+    needs_of_opcode(op).is_some()
+}
+
+#[inline]
+fn needs_of(site: Site<'_>) -> Option<Needs> {
+    let interpolations = GlslOp::InterpolateAtCentroid..=GlslOp::InterpolateAtOffset;
+    let asks = match site.op {
+        Op::Store => site.type_of(0).storage() == StorageClass::HitAttributeKHR,
+        Op::ImageRead => Image::of(site.type_of(0)).dim == Dim::SubpassData,
+        Op::ExtInst => {
+            site.set == Some(ExtSet::Glsl) && interpolations.contains(&GlslOp(site.word(1)))
+        }
+        Op::ControlBarrier => !site.since(Version::V1_3),
+        _ => true,
+    };
+    asks.then(|| needs_of_opcode(site.op))?
 }
 
 /// The stages that can use a variable, or none if any can.
@@ -131,11 +143,11 @@ impl<'a> CallTree<'a> {
         }
         tree.nodes.resize(index.len() as usize, Node::default());
         tree.edges.reserve(64);
-        let globals_end = index
-            .functions
-            .first()
-            .map_or(index.graphs, |range| range.start);
-        for site in index.sites(1..globals_end).filter(|site| site.ty.is_some()) {
+
+        for site in index
+            .sites(1..index.functions_start())
+            .filter(|site| site.ty.is_some())
+        {
             let start = tree.edges.len() as u32;
             tree.link_variables(site, site.at);
             let node = &mut tree.nodes[site.at as usize];
@@ -149,7 +161,7 @@ impl<'a> CallTree<'a> {
                 if site.op == Op::FunctionCall && site.def(0).op == Op::Function {
                     tree.nodes[site.def(0).at as usize].is_called = true;
                     tree.link(site.def(0).at, range.start);
-                } else if needs_of(site).is_some() {
+                } else if site.plan.is_staged && needs_of(site).is_some() {
                     tree.edges.push(site.at);
                 }
             }

@@ -14,8 +14,7 @@ use crate::spec::{Capability, Class, Decoration, Op};
 
 /// The checks of an opcode, apart from its signature.
 #[rustfmt::skip]
-#[inline]
-fn checks(op: Op) -> &'static [fn(Site<'_>) -> Check] {
+pub(super) fn checks(op: Op) -> &'static [fn(Site<'_>) -> Check] {
     match op {
         Op::Extension => &[grammar::extension],
         Op::ExtInstImport => &[grammar::import],
@@ -110,7 +109,7 @@ pub(super) fn check(site: Site<'_>, report: &mut Report) {
         Err(fault) if !is_unclaimed(site, fault.rule()) => report.add(site, fault),
         _ => {}
     };
-    for check in checks(site.op) {
+    for check in site.plan.checks {
         note(check(site));
     }
     if site.result().is_storage_only() {
@@ -142,7 +141,7 @@ fn specialized(site: Site<'_>, report: &mut Report) {
         {
             return;
         }
-        let checks = checks(operation.op).iter().map(|check| check(operation));
+        let checks = operation.plan.checks.iter().map(|check| check(operation));
         for fault in checks
             .chain([signature::check(operation)])
             .filter_map(Result::err)

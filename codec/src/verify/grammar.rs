@@ -20,15 +20,29 @@ pub(super) const STORAGE_16: &[Capability] = &[
 ];
 
 /// Tells whether the operands fit the grammar, without which no other check makes sense.
+#[inline]
 pub(super) fn check(site: Site<'_>, report: &mut Report) -> bool {
-    let Some(info) = site.op.info() else {
+    let Some(info) = site.plan.info else {
         report.add(
             site,
             fault!(UnknownOpcode, "{} is not in the grammar", site.op),
         );
         return false;
     };
-    report.note(site, opcode_is_available(site, info));
+    if !site.plan.is_universal {
+        report.note(site, opcode_is_available(site, info));
+    }
+    // Most instructions take nothing but ids, and a name has no other form than the right one.
+    let (operands, results) = (site.operands(), (site.ty.is_some(), site.id.is_some()));
+    let is_plain = matches!(site.op, Op::Name | Op::MemberName)
+        || site.plan.ids.contains(&operands.len())
+            && operands.iter().all(|operand| operand.id().is_some());
+    if is_plain
+        && results == (info.has_type, info.has_result)
+        && operands.len() < InstructionRef::MAX_WORDS - 3
+    {
+        return true;
+    }
     let mut reader = Reader {
         site,
         rest: site.operands(),
@@ -209,11 +223,20 @@ impl Reader<'_, '_> {
             let enumerant = enumerant.map_err(|value| {
                 fault!(UnknownEnumerant, "{value} is not a known {}", kind.name())
             })?;
-            let available = is_available(self.site, kind, &enumerant.name, &enumerant.availability);
-            if available.is_err() && !is_exempt(self.site, kind, enumerant.value) {
-                self.report.note(self.site, available);
+            let (site, needs) = (self.site, &enumerant.availability);
+            let is_core =
+                needs.until.is_none() && needs.since.is_some_and(|since| site.since(since));
+            let is_enabled = needs
+                .capabilities
+                .first()
+                .is_none_or(|&first| site.has(first));
+            if !(is_core && is_enabled) && !is_exempt(site, kind, enumerant.value) {
+                self.report
+                    .note(site, is_available(site, kind, &enumerant.name, needs));
             }
-            self.list(enumerant.parameters)?;
+            if !enumerant.parameters.is_empty() {
+                self.list(enumerant.parameters)?;
+            }
         }
         Ok(())
     }

@@ -24,6 +24,10 @@ pub(super) fn check(site: Site<'_>, announced: &FxHashSet<u32>, report: &mut Rep
             let check = if !def.exists() {
                 Err(fault!(UndefinedId, "{id} is not defined"))
             } else if def.at >= site.at {
+                if site.plan.is_leading && site.op != Op::Source {
+                    sound &= def.ty.is_none() || def.result().exists();
+                    continue;
+                }
                 forward_use(site, n, def, announced)
             } else {
                 backward_use(site, def)
@@ -70,9 +74,6 @@ fn result_type(site: Site<'_>, ty: Id) -> Check {
 
 /// The forward references of specification 2.4.
 fn forward_use(site: Site<'_>, n: usize, def: Site<'_>, announced: &FxHashSet<u32>) -> Check {
-    if site.op.leading_section().is_some() && site.op != Op::Source {
-        return Ok(());
-    }
     let allowed = match site.op {
         Op::Phi | Op::Branch | Op::SelectionMerge | Op::LoopMerge | Op::TypeForwardPointer => true,
         Op::BranchConditional | Op::Switch => n != 0,

@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 use super::declared::Declared;
 use super::facts::Facts;
+use super::plan::{PLANS, Plan, Plans, Role};
 use crate::spec::{Capability, Decoration, ExtSet, Op, StorageClass};
 use crate::{Id, IdMap, InstructionRef, Module, Operand, Text, Version};
 
@@ -37,7 +38,7 @@ pub(super) struct Index<'m> {
 #[derive(Clone)]
 pub(super) struct Entry {
     pub(super) op: Op,
-    pub(super) role: Role,
+    pub(super) plan: &'static Plan,
     /// The set that it imports or comes from, if that is a known one.
     pub(super) set: Option<ExtSet>,
     /// Whether it imports or comes from a non-semantic set.
@@ -56,28 +57,24 @@ pub(super) struct Entry {
     operands: Range<u32>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
-    Type,
-    Constant,
-    Other,
-}
-
 impl Entry {
-    const NOTHING: Self = Self {
-        op: Op::Nop,
-        role: Role::Other,
-        set: None,
-        non_semantic: false,
-        redefines: false,
-        ty: None,
-        id: None,
-        function: 0,
-        block: 0,
-        result: 0,
-        facts: 0,
-        operands: 0..0,
-    };
+    #[inline]
+    fn bare(op: Op, plans: &'static Plans) -> Self {
+        Self {
+            op,
+            plan: plans.of(op),
+            set: None,
+            non_semantic: false,
+            redefines: false,
+            ty: None,
+            id: None,
+            function: 0,
+            block: 0,
+            result: 0,
+            facts: 0,
+            operands: 0..0,
+        }
+    }
 }
 
 impl<'m> Index<'m> {
@@ -97,14 +94,15 @@ impl<'m> Index<'m> {
             graphs: 0,
             logical_classes: OnceCell::new(),
         };
-        index.entries.push(Entry::NOTHING);
+        index.entries.push(Entry::bare(Op::Nop, &PLANS));
         index.facts.push(Facts::default());
         index.flatten();
         index.graphs = index.len().saturating_sub(module.graphs.len() as u32);
         let position = |operand: &Operand| operand.id().map_or(0, |id| index.position(id));
         index.targets = index.operands.iter().map(position).collect();
-        for at in 1..index.len() {
-            if index.entries[at as usize].role == Role::Type {
+        let declarations_end = index.functions_start();
+        for at in 1..declarations_end {
+            if index.site(at).is_type() {
                 let facts = Facts::of(index.site(at));
                 index.entries[at as usize].facts = index.facts.len() as u32;
                 index.facts.push(facts);
@@ -115,28 +113,34 @@ impl<'m> Index<'m> {
 
     fn flatten(&mut self) {
         let (mut function, mut block, mut blocks) = (0, 0, 0);
-        let module = self.module;
+        let (module, plans) = (self.module, &*PLANS);
         module.for_each_instruction(|instruction| {
             let (op, at) = (instruction.op, self.len());
             if op == Op::Label {
                 blocks += 1;
                 block = blocks;
             }
-            self.push(instruction, function, block);
+            let entry = Entry {
+                function,
+                block,
+                ..Entry::bare(op, plans)
+            };
+            let is_terminator = entry.plan.is_terminator;
+            self.push(instruction, entry);
             match op {
                 Op::Function => (function, blocks) = (at, 0),
                 Op::FunctionEnd => {
                     self.functions.push(function..at + 1);
                     function = 0;
                 }
-                _ if op.is_terminator() => block = 0,
+                _ if is_terminator => block = 0,
                 _ => {}
             }
         });
     }
 
     #[inline]
-    fn push(&mut self, instruction: InstructionRef<'_>, function: u32, block: u32) {
+    fn push(&mut self, instruction: InstructionRef<'_>, bare: Entry) {
         let InstructionRef {
             op,
             ty,
@@ -146,24 +150,17 @@ impl<'m> Index<'m> {
         let start = self.operands.len() as u32;
         self.operands.extend_from_slice(operands);
         let mut entry = Entry {
-            op,
             ty,
             id,
-            function,
-            block,
             operands: start..self.operands.len() as u32,
-            ..Entry::NOTHING
+            ..bare
         };
         if let Some(ty) = ty {
             let result = self.find(ty);
             entry.result = if result.is_type() { result.at } else { 0 };
         }
         if let Some(id) = id {
-            if ty.is_none() && op.is_type() {
-                entry.role = Role::Type;
-            } else if op.is_constant() {
-                entry.role = Role::Constant;
-            } else if op == Op::ExtInstImport {
+            if op == Op::ExtInstImport {
                 let name = Text::split(operands).0;
                 entry.set = ExtSet::from_import_name(name.as_bytes());
                 entry.non_semantic = name.as_bytes().starts_with(ExtSet::NON_SEMANTIC_PREFIX);
@@ -202,6 +199,13 @@ impl<'m> Index<'m> {
 
     pub(super) fn sites(&self, range: Range<u32>) -> impl Iterator<Item = Site<'_>> + Clone {
         range.map(|at| self.site(at))
+    }
+
+    /// The position at which the declarations end.
+    pub(super) fn functions_start(&self) -> u32 {
+        self.functions
+            .first()
+            .map_or(self.graphs, |range| range.start)
     }
 
     /// The definition of `id`.
@@ -263,8 +267,10 @@ impl<'a> Site<'a> {
     /// Calls `visit` with the instruction that this `OpSpecConstantOp` stands for.
     pub(super) fn with_operation(self, visit: impl FnOnce(Site<'_>)) {
         let Range { start, end } = self.entry.operands;
+        let op = Op(self.word(0) as u16);
         let entry = &Entry {
-            op: Op(self.word(0) as u16),
+            op,
+            plan: PLANS.of(op),
             operands: end.min(start + 1)..end,
             ..self.entry.clone()
         };
@@ -329,12 +335,12 @@ impl<'a> Site<'a> {
 
     #[inline]
     pub(super) fn is_type(self) -> bool {
-        self.role == Role::Type
+        self.plan.role == Role::Type
     }
 
     #[inline]
     pub(super) fn is_constant(self) -> bool {
-        self.role == Role::Constant
+        self.plan.role == Role::Constant
     }
 
     #[inline]

@@ -1,13 +1,14 @@
 //! Checks that each instruction is in its place (specification 2.4).
 
 use super::Violation;
-use super::index::{Role, Site};
+use super::index::Site;
+use super::plan::{PLANS, Role};
 use super::violation::{Check, Report};
 use crate::spec::{ExtSet, Op, Section, StorageClass};
 use crate::{Declaration, Flow, Instruction, InstructionRef, Module, Type};
 
 /// Whether the IR has a form of its own for `op`, and so holds it as no generic instruction.
-fn is_structural(op: Op) -> bool {
+pub(super) fn is_structural(op: Op) -> bool {
     op.is_terminator()
         || op.leading_section().is_some()
         || matches!(
@@ -27,6 +28,8 @@ fn is_structural(op: Op) -> bool {
 /// The generic instructions that would give the written module another outline than the IR has.
 /// Only a module that was built can have any, and nothing else can be said of it.
 pub(super) fn outline(module: &Module) -> Vec<Violation> {
+    let plans = &*PLANS;
+    let is_structural = |op| plans.of(op).role == Role::Structural;
     let mut violations = Vec::new();
     let mut misplaced = |op: Op, instruction: Instruction| {
         let fault = match op.leading_section() {
@@ -125,7 +128,7 @@ fn is_local_debug_info(site: Site<'_>) -> bool {
 #[inline]
 pub(super) fn placement(site: Site<'_>, among_globals: bool) -> Check {
     let op = site.op;
-    if site.role != Role::Other || op == Op::TypeForwardPointer {
+    if matches!(site.plan.role, Role::Type | Role::Constant) || op == Op::TypeForwardPointer {
         ensure!(among_globals, Layout, "{op} must come before the functions");
     } else if site.is_debug_info() {
         match is_local_debug_info(site) {
@@ -140,7 +143,7 @@ pub(super) fn placement(site: Site<'_>, among_globals: bool) -> Check {
                 "this debug instruction must come before the functions"
             ),
         }
-    } else if site.block != 0 || is_structural(op) {
+    } else if site.block != 0 || site.plan.role == Role::Structural {
     } else if site.function != 0 {
         return Err(fault!(FunctionLayout, "{op} must be in a block"));
     } else {

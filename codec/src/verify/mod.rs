@@ -27,6 +27,7 @@ mod layout;
 mod locate;
 mod logical;
 mod memory;
+mod plan;
 mod rule;
 mod scopes;
 mod signature;
@@ -178,10 +179,7 @@ fn faults(index: &Index<'_>) -> Vec<(u32, Fault)> {
 
 /// Checks each instruction by itself, and then those that must agree across the module.
 fn instructions(index: &Index<'_>, report: &mut Report) {
-    let functions_start = index
-        .functions
-        .first()
-        .map_or(index.graphs, |range| range.start);
+    let functions_start = index.functions_start();
     let mut announced = FxHashSet::default();
     let (mut entries, mut modes) = (Vec::new(), Vec::new());
     let mut unique_types = smallvec::SmallVec::<[Site<'_>; 32]>::new();

@@ -87,7 +87,7 @@ pub(super) fn check<'a>(
         dominance(site, Some(&dominators), report);
         if site.op == Op::Label {
             label = site;
-        } else if site.op.is_terminator() {
+        } else if site.plan.is_terminator {
             blocks.ends.push((label, site));
         }
     }

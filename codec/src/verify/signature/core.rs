@@ -27,8 +27,7 @@ const TO_FLAG: Demand = Pointee(&[INT, BITS_32]);
 
 /// Empty for an opcode that has no signature here.
 #[rustfmt::skip]
-#[inline]
-pub(super) fn signature(op: Op) -> Signature {
+pub(in crate::verify) fn of_opcode(op: Op) -> Signature {
     match op {
         // Arithmetic and bits.
         Op::FNegate | Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FRem | Op::FMod

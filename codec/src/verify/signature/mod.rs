@@ -8,6 +8,8 @@ pub(super) mod special;
 
 use std::fmt;
 
+pub(super) use self::core::of_opcode;
+
 use super::facts::Scalars;
 use super::grammar::alternatives;
 use super::index::Site;
@@ -16,10 +18,10 @@ use super::violation::Check;
 use crate::spec::{AddressingModel, ExtSet, GlslOp, Op, OpenClOp, StorageClass};
 
 /// The demands on the result, then on each operand. An instruction may have fewer or more.
-type Signature = &'static [&'static [Demand]];
+pub(super) type Signature = &'static [&'static [Demand]];
 
 #[derive(Clone, Copy)]
-enum Demand {
+pub(super) enum Demand {
     Scalar(Scalars),
     Vector(Scalars),
     ScalarOrVector(Scalars),
@@ -50,7 +52,7 @@ enum Demand {
 
 /// A number that describes a type. Types are given by their positions.
 #[derive(Clone, Copy, PartialEq)]
-enum Measure {
+pub(super) enum Measure {
     Type,
     Component,
     Column,
@@ -64,7 +66,7 @@ enum Measure {
 }
 
 #[derive(Clone, Copy)]
-enum Place {
+pub(super) enum Place {
     Result,
     /// The first member of the result.
     Member,
@@ -135,7 +137,7 @@ pub(super) fn check(site: Site<'_>) -> Check {
     let (signature, first) = match site.set {
         Some(ExtSet::Glsl) => (extended::glsl(GlslOp(site.word(1))), 2),
         Some(ExtSet::OpenCl) => (extended::opencl(OpenClOp(site.word(1))), 2),
-        _ => (core::signature(site.op), 0),
+        _ => (site.plan.signature, 0),
     };
     let Some((result, operands)) = signature.split_first() else {
         return Ok(());

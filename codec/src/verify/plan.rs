@@ -1,0 +1,101 @@
+//! What the checks need to know of each opcode, gathered once, so that an instruction costs one
+//! look-up and not a `match` in each check.
+
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+use super::index::Site;
+use super::signature::{self, Signature};
+use super::violation::Check;
+use super::{call_tree, dispatch, layout};
+use crate::Version;
+use crate::spec::{Op, OpInfo, OperandInfo, Quantity, Shape};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Type,
+    Constant,
+    /// The IR has a form of its own for it, and so holds it as no generic instruction.
+    Structural,
+    Other,
+}
+
+pub(super) struct Plan {
+    pub(super) info: Option<&'static OpInfo>,
+    pub(super) role: Role,
+    pub(super) is_terminator: bool,
+    /// Whether it belongs in a section before the declarations.
+    pub(super) is_leading: bool,
+    /// Whether every module may use it.
+    pub(super) is_universal: bool,
+    /// Whether some instruction with this opcode is only for certain stages.
+    pub(super) is_staged: bool,
+    /// How many operands fit the grammar if they are all ids.
+    pub(super) ids: RangeInclusive<usize>,
+    pub(super) checks: &'static [fn(Site<'_>) -> Check],
+    pub(super) signature: Signature,
+}
+
+pub(super) struct Plans {
+    /// For each opcode up to the last, its position in `plans`.
+    positions: Vec<u16>,
+    /// The first is for unknown opcodes.
+    plans: Vec<Plan>,
+}
+
+pub(super) static PLANS: LazyLock<Plans> = LazyLock::new(|| {
+    let mut positions = Vec::new();
+    let mut plans = vec![Plan::new(Op(u16::MAX))];
+    for info in Op::all() {
+        positions.resize(usize::from(info.op.0), 0);
+        positions.push(plans.len() as u16);
+        plans.push(Plan::new(info.op));
+    }
+    Plans { positions, plans }
+});
+
+impl Plans {
+    #[inline]
+    pub(super) fn of(&self, op: Op) -> &Plan {
+        let position = self.positions.get(usize::from(op.0));
+        &self.plans[position.map_or(0, |&position| position.into())]
+    }
+}
+
+impl Plan {
+    fn new(op: Op) -> Self {
+        let info = op.info();
+        let operands = info.map_or(&[][..], |info| info.operands);
+        let required = operands
+            .iter()
+            .filter(|operand| operand.quantity == Quantity::One);
+        let ids = operands
+            .iter()
+            .take_while(|operand| operand.shape == Shape::Id);
+        let is_list = |operand: &OperandInfo| operand.quantity == Quantity::Many;
+        Self {
+            info,
+            role: match op {
+                _ if op.is_type() => Role::Type,
+                _ if op.is_constant() => Role::Constant,
+                _ if layout::is_structural(op) => Role::Structural,
+                _ => Role::Other,
+            },
+            is_terminator: op.is_terminator(),
+            is_leading: op.leading_section().is_some(),
+            is_universal: info.map(|info| &info.availability).is_some_and(|needs| {
+                needs.since == Some(Version::V1_0)
+                    && needs.until.is_none()
+                    && needs.capabilities.is_empty()
+            }),
+            is_staged: call_tree::is_staged(op),
+            ids: required.count()..=if ids.clone().any(is_list) {
+                usize::MAX
+            } else {
+                ids.count()
+            },
+            checks: dispatch::checks(op),
+            signature: signature::of_opcode(op),
+        }
+    }
+}
