@@ -1,1 +1,117 @@
-//! spvtrip's cargo-fuzz targets.
+//! What the fuzz targets share: a verdict becomes a report, a saved module and a crash.
+
+mod apart;
+mod artifact;
+mod known;
+
+use std::fmt;
+
+use arbitrary::Unstructured;
+use libfuzzer_sys::Corpus;
+use spvtrip_codec::{deserialize, disassemble, serialize, words_from_bytes, words_to_bytes};
+use spvtrip_oracle::{FuzzTarget, VerdictKind};
+use spvtrip_smith::Config;
+
+/// Defines the fuzz target for a [`FuzzTarget`], with an input that `cargo fuzz fmt` shows as assembly.
+#[macro_export]
+macro_rules! target {
+    ($target:expr) => {
+        struct Input<'a>(&'a [u8]);
+
+        impl<'a> arbitrary::Arbitrary<'a> for Input<'a> {
+            fn arbitrary(bytes: &mut arbitrary::Unstructured<'a>) -> arbitrary::Result<Self> {
+                bytes.bytes(bytes.len()).map(Self)
+            }
+        }
+
+        impl std::fmt::Debug for Input<'_> {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                $crate::show($target, self.0, f)
+            }
+        }
+
+        libfuzzer_sys::fuzz_target!(|input: Input<'_>| -> libfuzzer_sys::Corpus {
+            $crate::run($target, input.0)
+        });
+    };
+}
+
+/// Judges one input. On a finding that is not listed as known, this reports it and aborts.
+pub fn run(target: FuzzTarget, bytes: &[u8]) -> Corpus {
+    let judged = match target {
+        FuzzTarget::SpirvOpt => target.case(bytes).map(|case| {
+            let verdict = apart::judge(target.subject(), &case);
+            (case, verdict)
+        }),
+        _ => target
+            .judge(bytes, &mut |_| {})
+            .expect("linked subjects need no set-up"),
+    };
+    let Some((case, verdict)) = judged else {
+        return Corpus::Reject;
+    };
+    if !verdict.is_finding() {
+        // Edits of an invalid module stay invalid, and would test nothing.
+        let is_useless = target == FuzzTarget::Mutate && verdict.kind == VerdictKind::Unjudged;
+        return if is_useless {
+            Corpus::Reject
+        } else {
+            Corpus::Keep
+        };
+    }
+    if known::contains(&verdict.signature) {
+        return Corpus::Reject;
+    }
+
+    // libFuzzer takes the first token that it sees, so this comes before any text from the module.
+    eprintln!("\nDEDUP_TOKEN: {}\n", verdict.signature);
+    eprintln!(
+        "{} in {}: {}\n",
+        verdict.kind, verdict.step, verdict.summary
+    );
+    if verdict.log.trim_end() != verdict.summary {
+        eprintln!("{}\n", verdict.log.trim_end());
+    }
+    eprintln!("{}", disassemble(&case.words));
+    artifact::save(bytes, &case, &verdict);
+    std::process::abort()
+}
+
+/// Writes the assembly of the module that `bytes` stand for.
+pub fn show(target: FuzzTarget, bytes: &[u8], f: &mut fmt::Formatter) -> fmt::Result {
+    let Some(case) = target.case(bytes) else {
+        return write!(f, "; {} bytes that are no module", bytes.len());
+    };
+    if let Some(rule) = &case.broken {
+        writeln!(f, "; Breaks the rule {rule}")?;
+    }
+    write!(
+        f,
+        "; Target environment: {}\n{}",
+        case.env,
+        disassemble(&case.words)
+    )
+}
+
+/// libFuzzer's mutator for a corpus of modules: edits the module in `data[..size]`, or replaces
+/// what is no module by a generated one. Returns the new size.
+pub fn mutate(data: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize {
+    let config = Config::default();
+    let choices = config.bytes_of_seed(seed.into());
+    let module = words_from_bytes(&data[..size])
+        .ok()
+        .and_then(|words| deserialize(&words).ok());
+    let module = match module.filter(|module| spvtrip_codec::verify(module).is_empty()) {
+        Some(mut module) => {
+            spvtrip_smith::mutate(&mut module, &mut Unstructured::new(&choices));
+            module
+        }
+        None => config.from_bytes(&choices).module,
+    };
+    let bytes = words_to_bytes(&serialize(&module));
+    if bytes.len() > max_size {
+        return size.min(max_size);
+    }
+    data[..bytes.len()].copy_from_slice(&bytes);
+    bytes.len()
+}

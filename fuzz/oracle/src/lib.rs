@@ -36,6 +36,7 @@ mod spelling;
 mod spirv_tools;
 mod stack_dump;
 mod subject;
+mod target;
 mod validator;
 mod verdict;
 
@@ -48,5 +49,6 @@ pub use keeps::Keeps;
 pub use probe::{Build, probe};
 pub use reproduce::Reproduction;
 pub use subject::{ConfigError, Refusal, Subject, Subjects};
+pub use target::FuzzTarget;
 pub use validator::{Validator, Validity};
 pub use verdict::{Executed, Verdict, VerdictKind};

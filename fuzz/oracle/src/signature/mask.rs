@@ -24,6 +24,9 @@ const RULES: &[(&str, &str)] = &[
         "N",
     ),
     (r"\bN(?:,? N)+\b", "N"),
+    // MLIR leaves out a space here, and the quotes around two names there.
+    (r"<id> \d+", "<id> N "),
+    (r": \S* vs\. .*", ""),
     (r"(?i)\butf-N", "UTF-8"),
 ];
 
@@ -51,11 +54,12 @@ pub(super) fn mask(message: &str) -> String {
     )
 }
 
-/// Single quotes hold a name from the module, except for MLIR's operations and attributes.
+/// Single quotes hold a name from the module, or one of the many operations in which MLIR has the
+/// same fault. Only an attribute's name says which bug it is.
 fn mask_quoted(message: &str) -> String {
-    let quoted = super::pattern!(r"(attribute )?\B'([^']*)'\B( op\b)?");
+    let quoted = super::pattern!(r"(attribute )?\B'([^']*)'\B");
     let replace = |found: &Captures| {
-        if found.get(1).is_some() || found.get(3).is_some() {
+        if found.get(1).is_some() {
             found[0].to_owned()
         } else {
             "'_'".to_owned()

@@ -10,6 +10,7 @@ use std::time::Duration;
 use regex::{Regex, RegexSet};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use spvtrip_smith::{Config, Feature};
 use toml::Spanned;
 
 use super::command::{Commands, PLACEHOLDER, PLACEHOLDERS};
@@ -110,6 +111,7 @@ impl Definition {
             } else {
                 Input::Valid
             },
+            generator: self.generator()?,
             second_trip: self.second_trip.unwrap_or(true),
             install_hint: self.install,
             driver: Driver::Commands(commands),
@@ -161,6 +163,20 @@ impl Definition {
                 .find(|pattern| Regex::new(pattern.get_ref()).is_err());
             mistake(wrong.unwrap_or(&self.unsupported[0]), error.to_string())
         })
+    }
+
+    fn generator(&self) -> Result<Config, Mistake> {
+        let mut config = Config::new(
+            self.profile
+                .as_ref()
+                .map(named)
+                .transpose()?
+                .unwrap_or_default(),
+        );
+        for feature in &self.without {
+            config.allowed = config.allowed - named::<Feature>(feature)?;
+        }
+        Ok(config)
     }
 
     fn limits(&self) -> Result<Limits, Mistake> {

@@ -12,10 +12,11 @@ use std::time::Duration;
 
 use regex::RegexSet;
 use rustix::process::Signal;
+use spvtrip_smith::Config;
 
 pub(crate) use self::command::{Commands, Places};
 pub use self::library::Refusal;
-pub(crate) use self::library::{Standalone};
+pub(crate) use self::library::{Standalone, reads_back};
 pub use self::registry::{ConfigError, Subjects};
 use crate::process::Limits;
 use crate::{Case, Ending, Keeps, SetupError, VerdictKind, signature};
@@ -35,6 +36,7 @@ struct Parts {
     unsupported: RegexSet,
     limits: Limits,
     input: Input,
+    generator: Config,
     second_trip: bool,
     install_hint: Option<String>,
     driver: Driver,
@@ -102,6 +104,11 @@ impl Subject {
     /// Whether it must refuse invalid modules, so that cases with a broken rule are worth sending.
     pub fn is_validator(&self) -> bool {
         self.0.input == Input::ValidOrBroken
+    }
+
+    /// What to generate for it: its profile, less the features that its definition rules out.
+    pub fn generator(&self) -> Config {
+        self.0.generator
     }
 
     pub(crate) fn takes_anything(&self) -> bool {

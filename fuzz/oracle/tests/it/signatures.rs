@@ -198,7 +198,7 @@ fn ids_names_numbers_types_and_paths_are_masked() {
     );
     check(
         RejectsValid,
-        "'spirv.Store' op attribute 'alignment' wants T, got '_'",
+        "'_' op attribute 'alignment' wants T, got '_'",
         false,
         &[
             "<unknown>:0: error: 'spirv.Store' op attribute 'alignment' wants i32, got '!spirv.ptr<f32, Input>'",

@@ -1,6 +1,7 @@
 //! Our own codec, held to its three laws.
 
 use spvtrip_codec::{Module, deserialize, disassemble, serialize, stream, verify, verify_words};
+use spvtrip_smith::Profile;
 
 use super::{Input, Library, Refusal, Standalone, Step};
 use crate::{Case, Keeps, signature, spelling};
@@ -9,6 +10,7 @@ pub(super) const CODEC: Library = Library {
     name: "codec",
     version: || concat!("spvtrip-codec ", env!("CARGO_PKG_VERSION")).to_owned(),
     keeps: Keeps::Structure,
+    profile: Profile::Any,
     steps: &["deserialize", "verify", "serialize"],
     trip,
     unsupported: &[],

@@ -12,7 +12,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use regex::RegexSet;
+use spvtrip_smith::{Config, Profile};
 
+pub(crate) use self::codec::reads_back;
 use super::{Driver, Failure, Input, Parts, Subject};
 use crate::process::Limits;
 use crate::{Case, Keeps, VerdictKind, panics};
@@ -49,6 +51,8 @@ struct Library {
     name: &'static str,
     version: fn() -> String,
     keeps: Keeps,
+    /// The modules that it is meant for.
+    profile: Profile,
     steps: &'static [&'static str],
     trip: fn(&Case, Step) -> Result<Vec<u32>, Refusal>,
     /// The words in which an error or a panic says "I don't support this".
@@ -102,6 +106,7 @@ impl Library {
             unsupported: RegexSet::new(self.unsupported).expect("the built-in patterns are valid"),
             limits: Limits::default(),
             input: self.input,
+            generator: Config::new(self.profile),
             second_trip: !self.compares_itself,
             install_hint: None,
             driver: Driver::Library(Linked {
@@ -128,6 +133,7 @@ impl Subject {
             unsupported: RegexSet::empty(),
             limits: Limits::default(),
             input: Input::Valid,
+            generator: Config::default(),
             second_trip: true,
             install_hint: None,
             driver: Driver::Library(Linked {

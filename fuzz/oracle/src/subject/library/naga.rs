@@ -3,6 +3,7 @@
 #[path = "trips/naga.rs"]
 mod standalone;
 
+use spvtrip_smith::Profile;
 
 use super::{Input, Library, Refusal, Standalone, chain};
 use crate::{Keeps, signature};
@@ -11,6 +12,7 @@ pub(super) const NAGA: Library = Library {
     name: "naga",
     version: || "naga 31".to_owned(),
     keeps: Keeps::Behaviour,
+    profile: Profile::Vulkan,
     steps: &["parse", "validate", "write"],
     trip: |case, step| standalone::trip(&case.words, step).map_err(|error| refusal(&*error)),
     unsupported: &[
@@ -19,6 +21,10 @@ pub(super) const NAGA: Library = Library {
         "(?i)capabilit",
         // Its back end wants specialization constants replaced by values, which would lose them.
         "overrides should not be present",
+        // Limits that its IR has on purpose, because WGSL has them.
+        "cause: (ArrayStride|MemberOffset|MemberOffsetAfterStruct|BindingCollision|DuplicateID|EmptyStruct|Literal\
+         |MissingVertexOutputPosition|InconsistentComparisonSampling|InvalidTypeWidth|InvalidBlendSrc)\n",
+        "Only numeric scalars and vectors are allowed",
     ],
     input: Input::Valid,
     compares_itself: false,

@@ -3,6 +3,7 @@
 #[path = "trips/rspirv.rs"]
 mod standalone;
 
+use spvtrip_smith::Profile;
 
 use super::{Input, Library, Refusal, Standalone, chain};
 use crate::Keeps;
@@ -11,6 +12,7 @@ pub(super) const RSPIRV: Library = Library {
     name: "rspirv",
     version: || "rspirv 0.13".to_owned(),
     keeps: Keeps::Structure,
+    profile: Profile::Any,
     steps: &["load", "assemble"],
     trip: |case, step| {
         standalone::trip(&case.words, step).map_err(|error| Refusal::Error(chain(&*error)))

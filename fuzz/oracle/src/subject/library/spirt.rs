@@ -3,6 +3,7 @@
 #[path = "trips/spirt.rs"]
 mod standalone;
 
+use spvtrip_smith::Profile;
 
 use super::{Input, Library, Refusal, Standalone, chain};
 use crate::Keeps;
@@ -11,6 +12,7 @@ pub(super) const SPIRT: Library = Library {
     name: "spirt",
     version: || "spirt 0.4".to_owned(),
     keeps: Keeps::Behaviour,
+    profile: Profile::Any,
     steps: &["lower", "structurize", "lift"],
     trip: |case, step| {
         standalone::trip(&case.words, step).map_err(|error| Refusal::Error(chain(&*error)))

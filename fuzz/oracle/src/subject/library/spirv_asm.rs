@@ -1,5 +1,6 @@
 //! The disassembler and the assembler of SPIRV-Tools, which together must change no word.
 
+use spvtrip_smith::Profile;
 
 use super::{Input, Library, Refusal, Standalone, Step};
 use crate::{Case, Keeps, TargetEnv, spirv_tools};
@@ -8,6 +9,7 @@ pub(super) const SPIRV_ASM: Library = Library {
     name: "spirv-asm",
     version: spirv_tools::version,
     keeps: Keeps::Words,
+    profile: Profile::Any,
     steps: &["disassemble", "assemble"],
     trip,
     // Only an installed validator lets through what is newer than the linked SPIRV-Tools.

@@ -3,6 +3,7 @@
 use ::spirv_tools::opt::{self, Optimizer};
 use ::spirv_tools::val::ValidatorOptions;
 
+use spvtrip_smith::Profile;
 
 use super::{Input, Library, Refusal, Standalone, Step};
 use crate::{Case, Keeps, spirv_tools, stack_dump};
@@ -11,6 +12,7 @@ pub(super) const SPIRV_OPT: Library = Library {
     name: "spirv-opt",
     version: spirv_tools::version,
     keeps: Keeps::Behaviour,
+    profile: Profile::Any,
     steps: &["optimize"],
     trip,
     unsupported: &[

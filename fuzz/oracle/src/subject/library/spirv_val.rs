@@ -1,5 +1,6 @@
 //! The linked validator as a subject, so that a broken rule that it misses is filed against it.
 
+use spvtrip_smith::Profile;
 
 use super::{Input, Library, Refusal, Standalone};
 use crate::{Keeps, spirv_tools};
@@ -8,6 +9,7 @@ pub(super) const SPIRV_VAL: Library = Library {
     name: "linked-spirv-val",
     version: spirv_tools::version,
     keeps: Keeps::Nothing,
+    profile: Profile::Any,
     steps: &["validate"],
     trip: |case, step| {
         step("validate");
