@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Writer;
-use crate::spec::Op;
+use crate::spec::{Decoration, Op};
 use crate::{Annotation, AnnotationForm, Id, InstructionRef, Module, Target};
 
 /// Keeps an `OpGroupMemberDecorate` far below the largest instruction.
@@ -89,6 +89,8 @@ impl<F: FnMut(InstructionRef<'_>)> Writer<'_, F> {
             match repeats {
                 [entry @ (_, annotation)]
                     if annotation.form == AnnotationForm::Plain
+                        // spirv-val refuses a group with BuiltIn in a Vulkan environment.
+                        && annotation.decoration != Decoration::BuiltIn
                         && annotation.operands.len() <= GROUP_SIZE
                         && self.rng.bool() =>
                 {
