@@ -9,6 +9,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use spvtrip_oracle::{Case, Settings, Stage, Subject, TargetEnv, Verdict, VerdictKind};
+use spvtrip_smith::Features;
+
+use crate::recipe::{Made, Recipe};
 
 /// The journal's name in the child's scratch folder.
 pub(super) const JOURNAL: &str = "journal";
@@ -33,10 +36,50 @@ pub(super) enum Request {
         case: Case,
         timeout: Duration,
     },
+    Fuzz {
+        subject: String,
+        recipes: Vec<Recipe>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Event<T> {
     Entered(Stage),
     Answered(T),
+}
+
+/// One module's trip through a subject.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Execution {
+    pub verdict: Verdict,
+    /// The generator's features that the module uses.
+    #[serde(with = "crate::recipe::feature_numbers")]
+    pub features: Features,
+    /// The module, if the verdict is a finding.
+    pub case: Option<Case>,
+    /// Opcodes of a module that passed, unless this child has named them for the subject before.
+    pub new_opcodes: Vec<u16>,
+}
+
+impl Execution {
+    pub(super) fn new(made: Made, verdict: Verdict) -> Self {
+        let case = verdict.is_finding().then_some(made.case);
+        Self {
+            verdict,
+            features: made.features,
+            case,
+            new_opcodes: Vec::new(),
+        }
+    }
+
+    /// The child died before there was a module, which is no fault of the subject's.
+    pub(super) fn unmade(subject: &Subject, cause: String) -> Self {
+        let verdict = Verdict::from_log(subject.name(), VerdictKind::Unjudged, "input", cause);
+        Self {
+            verdict,
+            features: Features::NONE,
+            case: None,
+            new_opcodes: Vec::new(),
+        }
+    }
 }

@@ -13,9 +13,10 @@ use spvtrip_oracle::{
     AssembleError, Build, Case, SetupError, Subject, TargetEnv, Validity, Verdict, post_mortem,
 };
 
-pub(crate) use message::Setup;
+pub(crate) use message::{Execution, Setup};
 pub(crate) use serve::serve;
 
+use crate::recipe::Recipe;
 use crate::stop::{Stop, Stopped};
 use message::Request;
 use process::{Death, Exchange, Process};
@@ -86,6 +87,31 @@ impl Child {
             Ok(verdict) => Ok(verdict?),
             Err(death) => verdict_on(subject, &death),
         }
+    }
+
+    /// Makes and judges a module for each recipe. There are fewer results than recipes if one of
+    /// the modules killed the child, and then it is the last, or if the work was stopped.
+    pub(crate) fn fuzz(&mut self, subject: &Subject, recipes: &[Recipe]) -> Result<Vec<Execution>> {
+        let request = Request::Fuzz {
+            subject: subject.name().to_owned(),
+            recipes: recipes.to_vec(),
+        };
+        let given = recipes.iter().filter_map(|recipe| match recipe {
+            Recipe::Given { case, .. } => Some(subject.timeout_for(case)),
+            Recipe::Generated { .. } => None,
+        });
+        let limit = step_limit(subject, given.fold(subject.timeout(), Duration::max));
+        let Exchange { answers, death } =
+            self.exchange::<Result<_, SetupError>>(&request, limit)?;
+        let mut executions: Vec<Execution> = answers.into_iter().collect::<Result<_, _>>()?;
+        if let (Some(death), Some(recipe)) = (death, recipes.get(executions.len())) {
+            executions.push(match death.stage {
+                // A recipe always gives the same module, so the one in flight is made again here.
+                Some(_) => Execution::new(recipe.make(), verdict_on(subject, &death)?),
+                None => Execution::unmade(subject, format!("the generator {death}")),
+            });
+        }
+        Ok(executions)
     }
 
     /// The one answer to a request, or the death that came in its place.

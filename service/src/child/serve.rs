@@ -14,7 +14,7 @@ use spvtrip_oracle::{
     Case, Settings, SetupError, Subject, Subjects, Verdict, VerdictKind, judge, probe,
 };
 
-use super::message::{Event, JOURNAL, Request, Setup};
+use super::message::{Event, Execution, JOURNAL, Request, Setup};
 
 /// The address space that a library subject may take.
 const MEMORY_LIMIT: u64 = 4 << 30;
@@ -56,6 +56,25 @@ pub(crate) fn serve() -> Result<()> {
                 let subject = &look_up(&mut known, &subjects, subject)?.subject;
                 let verdict = journal.judge(subject, &case, &settings)?;
                 journal.answer(verdict)?;
+            }
+            Request::Fuzz { subject, recipes } => {
+                let Known { subject, passed } = look_up(&mut known, &subjects, subject)?;
+                for recipe in recipes {
+                    let made = recipe.make();
+                    let verdict = journal.judge(subject, &made.case, &settings)?;
+                    journal.answer(verdict.map(|verdict| {
+                        let new_opcodes = match verdict.kind {
+                            VerdictKind::Pass => {
+                                made.opcodes().filter(|op| passed.insert(*op)).collect()
+                            }
+                            _ => Vec::new(),
+                        };
+                        Execution {
+                            new_opcodes,
+                            ..Execution::new(made, verdict)
+                        }
+                    }))?;
+                }
             }
         }
         socket.write_all(&[0])?;

@@ -5,16 +5,24 @@ mod bugs;
 mod check;
 mod completions;
 mod diff;
+mod export;
+mod fuzzing;
+mod generate;
 mod options;
+mod progress;
 mod reduce;
 mod roundtrip;
+mod run;
 mod serve;
 mod show;
 mod subjects;
+mod submit;
+mod summary;
 mod terminal;
 mod token;
 mod triage;
 mod verify;
+mod worker;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
@@ -41,16 +49,21 @@ struct Cli {
     #[command(flatten)]
     global: Global,
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Args),
     Serve(serve::Args),
+    Worker(worker::Args),
+    Submit(submit::Args),
     Bugs(bugs::Args),
     Triage(triage::Args),
+    Export(export::Args),
     Check(check::Args),
     Reduce(reduce::Args),
+    Gen(generate::Args),
     Roundtrip(roundtrip::Args),
     Verify(verify::Args),
     Diff(diff::Args),
@@ -100,12 +113,17 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(Cli { global, command }: Cli) -> anyhow::Result<Answer> {
-    match command {
+    match command.unwrap_or_else(|| Command::Run(run::Args::parse_from(["spvtrip"]))) {
+        Command::Run(args) => run::main(args, &global),
         Command::Serve(args) => serve::main(args, &global),
+        Command::Worker(args) => worker::main(args, &global),
+        Command::Submit(args) => submit::main(args, &global),
         Command::Bugs(args) => bugs::main(args, &global),
         Command::Triage(args) => triage::main(args, &global),
+        Command::Export(args) => export::main(args, &global),
         Command::Check(args) => check::main(args, &global),
         Command::Reduce(args) => reduce::main(args, &global),
+        Command::Gen(args) => generate::main(args, &global),
         Command::Roundtrip(args) => roundtrip::main(args, &global),
         Command::Verify(args) => verify::main(args, &global),
         Command::Diff(args) => diff::main(args, &global),

@@ -6,8 +6,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use spvtrip_oracle::{Settings, Subject, Subjects, TargetEnv, Validator, ValidatorOptions};
+use spvtrip_smith::{Config, Features};
 
 use crate::child::{Child, Setup};
+use crate::client::Client;
+use crate::libfuzzer::Target;
 use crate::protocol::Rules;
 use crate::stop::Stop;
 
@@ -53,6 +56,14 @@ impl Global {
         first_mentions
             .map(|(_, name)| Ok(subjects.get(name)?))
             .collect()
+    }
+
+    pub(super) fn targets(&self) -> Result<Vec<Target>> {
+        Ok(self
+            .config()
+            .map(Target::load)
+            .transpose()?
+            .unwrap_or_default())
     }
 
     /// What a child needs. A mistake in the configuration is reported here, and not by the child.
@@ -126,6 +137,57 @@ impl VersionOption {
             env: self.target_env,
             ..Rules::default()
         }
+    }
+}
+
+/// The generator's switches.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Generator")]
+pub(super) struct FeatureOptions {
+    /// Put these features, with commas between them, into every module; `gen --list-features` names all
+    #[arg(long, value_name = "FEATURES")]
+    enable: Vec<Features>,
+    /// Never use these features
+    #[arg(long, value_name = "FEATURES")]
+    disable: Vec<Features>,
+    /// Use no features but these and what they need
+    #[arg(long, value_name = "FEATURES")]
+    only: Vec<Features>,
+    /// The most instructions to aim for in a module [default: 400]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(Config::MAX_SIZE)))]
+    pub size: Option<u32>,
+}
+
+impl FeatureOptions {
+    /// The features that modules may have, and those that they must.
+    pub(super) fn allowed_and_required(&self) -> Result<(Features, Features)> {
+        let union = |sets: &[Features]| sets.iter().fold(Features::NONE, |all, &set| all | set);
+        let (required, disabled) = (union(&self.enable), union(&self.disable));
+        let both = required.with_needs() & disabled;
+        anyhow::ensure!(
+            both.is_empty(),
+            "--enable {required} needs {both}, which --disable takes away"
+        );
+        let allowed = if self.only.is_empty() {
+            Features::ALL
+        } else {
+            union(&self.only).with_needs()
+        };
+        Ok(((allowed | required.with_needs()) - disabled, required))
+    }
+}
+
+/// The token for a service on another machine.
+#[derive(clap::Args)]
+pub(super) struct TokenOption {
+    /// From `spvtrip token create`; other users of this machine can see the option, but not the variable
+    #[arg(long, env = "SPVTRIP_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+}
+
+impl TokenOption {
+    pub(super) fn client(&self, server: &str) -> Result<Client> {
+        Client::new(server, self.token.as_deref())
     }
 }
 

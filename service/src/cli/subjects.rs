@@ -48,6 +48,13 @@ pub(super) fn main(args: Args, global: &Global) -> Result<Answer> {
             child.probe(&subject).map(|build| build.version),
         ));
     }
+    for target in global.targets()? {
+        rows.push(row(
+            &target.name,
+            "nothing".to_owned(),
+            target.probe(&stop).map(|build| build.version),
+        ));
+    }
     ensure!(!stop.is_raised(), Stopped);
 
     let out = &mut io::stdout();

@@ -1,0 +1,201 @@
+//! `spvtrip submit`.
+
+use std::io::{self, Write};
+use std::path::{self, Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use super::options::{RuleOptions, TokenOption, duration};
+use super::terminal::{self, printable};
+use super::{Answer, Global};
+use crate::backoff::retry;
+use crate::child::Child;
+use crate::client::Client;
+use crate::libfuzzer::{is_artifact, read_artifact};
+use crate::protocol::{Artifact, ArtifactStatus, Blob, Progress, Service, ServiceError};
+use crate::{modules, spool};
+
+/// How long each request is repeated while the service is away or busy.
+const PATIENCE: Duration = Duration::from_secs(10);
+const POLL: Duration = Duration::from_millis(200);
+
+/// Upload cargo-fuzz artifacts, modules or a worker's bundle
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  spvtrip submit fuzz/artifacts --server http://127.0.0.1:7878")]
+pub(super) struct Args {
+    /// Files, and folders that stand for the artifacts, modules and batches under them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The service's address
+    #[arg(long, value_name = "URL", env = "SPVTRIP_SERVER")]
+    server: String,
+    #[command(flatten)]
+    token: TokenOption,
+    /// The fuzz target that left the artifacts [default: the name of each one's folder]
+    #[arg(long, value_name = "NAME")]
+    target: Option<String>,
+    /// The subject to give modules to [default: all that the service has]
+    #[arg(long, value_name = "NAME")]
+    subject: Option<String>,
+    /// How long to wait for the next verdict; the service goes on without a listener
+    #[arg(long, value_name = "TIME", default_value = "15s", value_parser = duration)]
+    wait: Duration,
+    #[command(flatten)]
+    rules: RuleOptions,
+}
+
+pub(super) fn main(args: Args, global: &Global) -> Result<Answer> {
+    let client = args.token.client(&args.server)?;
+    let mut child = global.child()?;
+    let wanted = |file: &Path| {
+        spool::is_batch(file)
+            || is_artifact(file)
+            || modules::is_module(file) && !is_beside_artifact(file)
+    };
+    let mut answer = Answer::Yes;
+    let (mut batches, mut duplicates, mut queued) = (0, 0, Vec::new());
+    for file in modules::list_where(&args.paths, wanted, "no artifacts, modules or batches") {
+        let mut upload = |file: &Path| -> Result<()> {
+            if spool::is_batch(file) {
+                let batch = spool::read(file)?.context("there is no such file")?;
+                duplicates += usize::from(retry(PATIENCE, || client.report(&batch))?.duplicate);
+                batches += 1;
+            } else if !(is_beside_artifact(file) && args.paths.contains(&file.with_extension(""))) {
+                let artifact = args.artifact(file, &mut child)?;
+                queued.push((
+                    file.to_owned(),
+                    retry(PATIENCE, || client.submit(&artifact))?,
+                ));
+            }
+            Ok(())
+        };
+        match file.and_then(|file| upload(&file).with_context(|| file.display().to_string())) {
+            Ok(()) => {}
+            // No other file would fare better.
+            Err(error)
+                if matches!(
+                    error.downcast_ref(),
+                    Some(ServiceError::Unavailable { .. } | ServiceError::Unauthorized(_))
+                ) =>
+            {
+                return Err(error);
+            }
+            Err(error) => {
+                terminal::error(&error);
+                answer = Answer::Incomplete;
+            }
+        }
+    }
+    if batches > 0 {
+        writeln!(
+            io::stdout(),
+            "uploaded {batches} batches, of which the service had {duplicates} already"
+        )?;
+    }
+    let mut last_news = Instant::now();
+    for (file, status) in queued {
+        let status = await_replay(&client, status, &mut last_news, args.wait)?;
+        if status.error.is_some() && status.progress != Progress::Done {
+            answer = Answer::Incomplete;
+        }
+        print_status(&file, &status)?;
+    }
+    Ok(answer)
+}
+
+impl Args {
+    fn artifact(&self, file: &Path, child: &mut Child) -> Result<Artifact> {
+        if is_artifact(file) || self.target.is_some() && !modules::is_module(file) {
+            let folder = path::absolute(file)?
+                .parent()
+                .and_then(Path::file_name)
+                .map(|name| name.to_string_lossy().into_owned());
+            return read_artifact(
+                file,
+                &self
+                    .target
+                    .clone()
+                    .or(folder)
+                    .context("name its fuzz target with --target")?,
+            );
+        }
+        // A file that is no module is refused here, where its sender sees why.
+        let (bytes, rules) = (modules::read_bytes(file)?, self.rules.rules());
+        modules::parse(file, bytes.clone(), &rules, child)?;
+        let name = file
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+        Ok(Artifact {
+            name,
+            bytes: Blob(bytes),
+            target: None,
+            module: None,
+            subject: self.subject.clone(),
+            rules,
+        })
+    }
+}
+
+/// Whether a file goes to the service as part of an artifact.
+fn is_beside_artifact(file: &Path) -> bool {
+    let artifact = file.with_extension("");
+    artifact != file && is_artifact(&artifact) && artifact.exists()
+}
+
+fn await_replay(
+    client: &Client,
+    mut status: ArtifactStatus,
+    last_news: &mut Instant,
+    wait: Duration,
+) -> Result<ArtifactStatus> {
+    while !wait.is_zero() {
+        status = retry(PATIENCE, || client.artifact(status.id))?;
+        if matches!(status.progress, Progress::Done | Progress::Parked) || status.error.is_some() {
+            *last_news = Instant::now();
+            break;
+        }
+        if last_news.elapsed() > wait {
+            break;
+        }
+        std::thread::sleep(POLL);
+    }
+    Ok(status)
+}
+
+fn print_status(file: &Path, status: &ArtifactStatus) -> io::Result<()> {
+    let (file, out) = (printable(file.display()), &mut io::stdout());
+    match (status.progress, &status.error, &status.target) {
+        (Progress::Done, ..) => {}
+        (_, Some(error), _) => {
+            return writeln!(
+                out,
+                "{file}: uploaded, but its replay failed: {}",
+                printable(error)
+            );
+        }
+        (Progress::Waiting, _, Some(target)) => {
+            return writeln!(
+                out,
+                "{file}: uploaded; waits for the service or a worker to replay it with the fuzz target {}",
+                printable(target)
+            );
+        }
+        _ => return writeln!(out, "{file}: uploaded; waits to be replayed"),
+    }
+    for result in &status.results {
+        let bug = result
+            .bug
+            .map(|bug| format!(" (bug {bug})"))
+            .unwrap_or_default();
+        let (subject, summary) = (printable(&result.subject), printable(&result.summary));
+        writeln!(
+            out,
+            "{file}: {subject}: {}{bug}: {summary}",
+            terminal::verdict(result.verdict)
+        )?;
+    }
+    Ok(())
+}
