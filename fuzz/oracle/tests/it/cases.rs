@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use spvtrip_oracle::{Case, Settings, Subject, Subjects, Verdict, assemble, judge};
+use spvtrip_oracle::{Case, Settings, Subject, Subjects, Validator, Verdict, assemble, judge};
 use tempfile::TempDir;
 
 pub(crate) fn folder(name: &str) -> PathBuf {
@@ -31,6 +31,24 @@ pub(crate) fn all_in(name: &str) -> Vec<(String, Case)> {
         .collect();
     assert!(!cases.is_empty());
     cases
+}
+
+/// Every file that the manifest in `SPVTRIP_CORPUS` lists, assembled by the installed SPIRV-Tools.
+pub(crate) fn corpus() -> Vec<(String, Case)> {
+    let corpus =
+        PathBuf::from(std::env::var_os("SPVTRIP_CORPUS").expect("SPVTRIP_CORPUS names the corpus"));
+    let installed = Validator::Installed("spirv-val".into());
+    let load = |row: &str| {
+        let [file, env, ..] = row.split('\t').collect::<Vec<_>>()[..] else {
+            panic!("{row}")
+        };
+        let env = env.parse().unwrap();
+        let words = installed.assemble(&fs::read(corpus.join(file)).unwrap(), Some(env));
+        let words = words.unwrap_or_else(|error| panic!("{file}: {error}"));
+        (file.to_owned(), Case::in_env(words, env))
+    };
+    let manifest = fs::read_to_string(corpus.join("MANIFEST.tsv")).unwrap();
+    manifest.lines().skip(1).map(load).collect()
 }
 
 fn load(path: &Path) -> Case {

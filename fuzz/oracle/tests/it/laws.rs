@@ -1,12 +1,11 @@
 //! The codec's three laws, on the project's cases and on other projects' real modules.
 
-use std::path::PathBuf;
-use std::{env, fs};
+use std::fs;
 
 use spvtrip_codec::{Spelling, deserialize, serialize_as, verify_words, words_from_bytes};
 use spvtrip_oracle::{Case, Settings, Validator, Validity, VerdictKind, judge};
 
-use crate::cases::{all_in, named, verdict};
+use crate::cases::{all_in, corpus, named, verdict};
 
 const LIBCLC: &str = "/usr/lib/clc/spirv64-mesa3d-.spv";
 
@@ -77,28 +76,17 @@ fn every_invalid_case_is_refused_by_both_validators_and_left_unjudged() {
 #[test]
 #[ignore = "needs the corpus in SPVTRIP_CORPUS, and spirv-val 2026.2 or later"]
 fn every_corpus_file_obeys_the_laws() {
-    let corpus =
-        PathBuf::from(env::var_os("SPVTRIP_CORPUS").expect("SPVTRIP_CORPUS names the corpus"));
-    let manifest = fs::read_to_string(corpus.join("MANIFEST.tsv")).unwrap();
     let (mut files, mut too_new) = (0, 0);
-    for row in manifest.lines().skip(1) {
-        let [file, env, ..] = row.split('\t').collect::<Vec<_>>()[..] else {
-            panic!("{row}")
-        };
-        let env = env.parse().unwrap();
+    for (file, case) in corpus() {
         let mut settings = Settings::default();
-        let installed = Validator::Installed("spirv-val".into());
-        let words = installed.assemble(&fs::read(corpus.join(file)).unwrap(), Some(env));
-        let words = words.unwrap_or_else(|error| panic!("{file}: {error}"));
-        let case = Case::in_env(words, env);
         if matches!(
             Validator::Linked.validate(&case).unwrap(),
             Validity::TooNew(_)
         ) {
-            settings.validator = installed;
+            settings.validator = Validator::Installed("spirv-val".into());
             too_new += 1;
         }
-        assert_laws(file, &case, &settings);
+        assert_laws(&file, &case, &settings);
         files += 1;
     }
     println!("{files} files, of which {too_new} are newer than the linked validator");
