@@ -66,7 +66,8 @@ impl Survey<'_> {
         for mode in &module.modes {
             self.note(F::IdAnnotations, mode.by_id);
             self.add(match mode.mode {
-                M::LocalSize | M::LocalSizeId if !self.is_kernel => None,
+                _ if mode.by_id => None,
+                M::LocalSize if !self.is_kernel => None,
                 M::OriginLowerLeft | M::PixelCenterInteger => Some(F::OpenGl),
                 M::Xfb => Some(F::InterfaceLayouts),
                 M::OriginUpperLeft | M::DepthReplacing => None,
@@ -87,7 +88,7 @@ impl Survey<'_> {
     }
 
     pub(super) fn globals(&mut self) {
-        let (mut structs, mut buffers) = (FxHashSet::default(), 0);
+        let (mut types, mut buffers) = (FxHashSet::default(), 0);
         for global in &self.module.globals {
             match &global.declaration {
                 Declaration::Type { id, ty } => {
@@ -99,10 +100,14 @@ impl Survey<'_> {
                             .has(Target::member(*id, 0), Decoration::Offset);
                         self.note(
                             F::TwinTypes,
-                            !is_laid_out && !self.is_block(*id) && !structs.insert(members),
+                            !is_laid_out && !self.is_block(*id) && !types.insert(ty),
                         );
                         self.note(F::LooseLayouts, is_laid_out && self.is_loose(*id, members));
                     }
+                    self.note(
+                        F::TwinTypes,
+                        matches!(ty, Type::Pointer { .. }) && !types.insert(ty),
+                    );
                     self.note(F::SignedInts, matches!(ty, Type::Int { signed: true, .. }));
                     self.note(F::RuntimeArrays, matches!(ty, Type::RuntimeArray { .. }));
                     if let Type::Image(image) = ty {
@@ -113,7 +118,14 @@ impl Survey<'_> {
                     }
                 }
                 Declaration::ForwardPointer { .. } => self.note(F::ForwardPointers, self.is_kernel),
-                Declaration::Constant { ty, value, .. } => self.add(self.of_constant(*ty, value)),
+                Declaration::Constant { ty, value, .. } => {
+                    let is_aggregate = matches!(
+                        self.ty(*ty),
+                        Some(Type::Array { .. } | Type::Struct { .. } | Type::Matrix { .. })
+                    );
+                    self.note(F::AggregateConstants, is_aggregate);
+                    self.add(self.of_constant(*ty, value));
+                }
                 Declaration::Variable {
                     ty,
                     storage,

@@ -26,7 +26,21 @@ impl Survey<'_> {
         if function.blocks.is_empty() {
             return;
         }
-        function.blocks.iter().for_each(|block| self.block(block));
+        let merges = function
+            .blocks
+            .iter()
+            .filter_map(|block| block.terminator.merge.as_ref());
+        let loop_exits: FxHashSet<_> = merges
+            .filter(|merge| merge.continue_target().is_some())
+            .map(Merge::block)
+            .collect();
+        for block in &function.blocks {
+            self.block(block);
+            self.note(
+                F::LoopExitPhis,
+                !block.params.is_empty() && loop_exits.contains(&block.label),
+            );
+        }
 
         let cfg = Cfg::new(function);
         let (regions, live) = (
@@ -56,6 +70,13 @@ impl Survey<'_> {
                 F::EarlyReturns,
                 matches!(block.terminator.flow, Flow::Return | Flow::ReturnValue(_)),
             );
+            // A branch with no merge declaration leaves a construct, unless it is the test of a loop.
+            let is_test = cfg.branches().successors(region.entry) == [index];
+            let is_bare = block.terminator.merge.is_none() && successors.len() > 1;
+            self.note(
+                F::Breaks,
+                is_bare && region.kind != RegionKind::Continue && !is_test,
+            );
             if region.kind == RegionKind::Arm {
                 let inner = regions.innermost(index).unwrap_or_default();
                 for &next in successors
@@ -73,6 +94,12 @@ impl Survey<'_> {
                 }
             }
         }
+        let mut depths: Vec<u32> = Vec::with_capacity(regions.all().len());
+        for region in regions.all() {
+            let is_construct = !matches!(region.kind, RegionKind::Arm | RegionKind::Continue);
+            depths.push(region.parent.map_or(0, |parent| depths[parent]) + u32::from(is_construct));
+        }
+        self.note(F::DeepNesting, depths.iter().any(|&depth| depth > 2));
         self.note(F::EscapingValues, has_escaping_values(function, &regions));
     }
 

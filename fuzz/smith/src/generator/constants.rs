@@ -31,7 +31,13 @@ impl Generator<'_> {
         self.declare_constant(ty, constant)
     }
 
-    /// Any constant of the data type `ty`: ordinary, specializable or undefined.
+    /// Whether the features allow constants of this type.
+    pub(super) fn has_constants(&self, ty: Ty) -> bool {
+        self.types.number(ty).is_some()
+            || self.has(Feature::AggregateConstants) && self.types.is_data(ty)
+    }
+
+    /// Any constant of a type that has them: ordinary, specializable or undefined.
     pub(super) fn constant(&mut self, ty: Ty) -> Value {
         match self.wants(Feature::Undef, 12) {
             true => self.declare_constant(ty, Constant::Undef),

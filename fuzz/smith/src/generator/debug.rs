@@ -15,6 +15,7 @@ use crate::Feature;
 #[derive(Default)]
 pub(super) struct Sources {
     file: Option<Id>,
+    string_form: Option<AnnotationForm>,
     /// The `DebugSource` and the `DebugCompilationUnit` of the shader debug-info set.
     unit: Option<(Id, Id)>,
 }
@@ -208,12 +209,16 @@ impl Generator<'_> {
     pub(super) fn user_semantic(&mut self, target: impl Into<Target>) {
         let text = Text::from(self.choices.pick(&["hello", "note", "TEXCOORD0"]));
         let mut annotation = Annotation::new(Decoration::UserSemantic, text.operands());
-        // Both opcodes may carry a string.
-        annotation.form = self.choices.pick(&[
+        // Both opcodes may carry a string. A module keeps to one, since a tool may know only one.
+        let forms = [
             AnnotationForm::Plain,
             AnnotationForm::Plain,
             AnnotationForm::String,
-        ]);
+        ];
+        annotation.form = *self
+            .debug
+            .string_form
+            .get_or_insert_with(|| self.choices.pick(&forms));
         self.decorations.push((target.into(), annotation));
     }
 
@@ -260,7 +265,7 @@ impl Generator<'_> {
             true => self.choices.pick(&ODD_NAMES[1..]),
             false => "main",
         };
-        let name = if index == 0 {
+        let name = if index == 0 && stem == "main" {
             Text::from(stem)
         } else {
             Text::new(format!("{stem}{index}"))

@@ -134,6 +134,7 @@ impl Generator<'_> {
             BuiltIn::FragDepth => self
                 .stage
                 .set_mode(ExecutionMode::DepthReplacing, Operands::new()),
+            BuiltIn::PointSize => self.need(Capability::TessellationPointSize),
             BuiltIn::SampleId => self.mark(variable, Decoration::Flat),
             BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner => {
                 self.mark(variable, Decoration::Patch)

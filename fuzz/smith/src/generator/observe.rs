@@ -26,7 +26,9 @@ impl Generator<'_> {
     /// A pointer to a word of the buffer.
     pub(super) fn word(&mut self, index: u32) -> Value {
         let (uint, index) = (self.uint(), self.uint_constant(index));
-        let (op, base) = match self.results {
+        let buffer = self.results;
+        let (op, base) = match buffer {
+            Some(buffer) if self.wants(Feature::InBounds, 3) => (Op::InBoundsAccessChain, buffer),
             Some(buffer) => (Op::AccessChain, buffer),
             None => (Op::InBoundsPtrAccessChain, self.body.params[0]),
         };

@@ -67,7 +67,7 @@ impl Generator<'_> {
         } else {
             self.wants(Feature::InBounds, 2)
         };
-        let ty = self.pointer(storage, ty);
+        let ty = self.pointer_or_twin(storage, ty);
         self.op(
             if in_bounds {
                 Op::InBoundsAccessChain
@@ -130,7 +130,14 @@ impl Generator<'_> {
     }
 
     pub(super) fn write_to(&mut self, base: Value) {
-        let place = self.descend(base);
+        let mut place = self.descend(base);
+        // With neither, there is no way to make a value of a type that has a layout.
+        let can_make = self.has(Feature::Constructs) || self.has(Feature::AggregateConstants);
+        while !can_make
+            && self.types.info(self.types.target(place.ty).1).handling == Handling::LaidOut
+        {
+            place = self.descend(place);
+        }
         let value = self.value(self.types.target(place.ty).1);
         self.store(place, value);
     }

@@ -9,6 +9,7 @@ use spvtrip_codec::{Constant, Id, Operand, Operands, Target};
 
 use super::Generator;
 use super::types::{Scalar, Shape, Ty, Types, U32};
+use crate::Feature;
 
 /// What may be done through a pointer.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -169,7 +170,7 @@ impl Generator<'_> {
         Some(found?.value.ty)
     }
 
-    /// A value of the data type `ty` for a block that has ended with `scope`.
+    /// A value for a block that has ended with `scope`, of a type that [has constants](Self::has_constants).
     pub(super) fn value_in(&mut self, scope: Scope, ty: Ty) -> Value {
         let found = match self.choices.one_in(4) {
             true => None,
@@ -180,7 +181,7 @@ impl Generator<'_> {
 
     /// A value of type `ty`. It may add instructions to the open block, but never ends it.
     pub(super) fn value(&mut self, ty: Ty) -> Value {
-        match self.types.is_data(ty) && self.choices.one_in(5) {
+        match self.has_constants(ty) && self.choices.one_in(5) {
             true => self.constant(ty),
             false => self.computed(ty),
         }
@@ -197,6 +198,15 @@ impl Generator<'_> {
         self.value(ty)
     }
 
+    /// A value of `scope` that a phi could pass on.
+    pub(super) fn any_carried(&mut self, scope: Scope) -> Value {
+        let aggregates = self.has(Feature::AggregateConstants);
+        let found = self.find_in(scope, |types, value| {
+            types.number(value.ty).is_some() || aggregates && types.is_data(value.ty)
+        });
+        found.unwrap_or_else(|| self.uint_constant(1))
+    }
+
     /// A value of some data type.
     pub(super) fn any_value(&mut self) -> Value {
         self.find(|types, value| types.is_data(value.ty))
@@ -209,7 +219,12 @@ impl Generator<'_> {
             Shape::Number(U32, 1) => self.read_input(),
             Shape::Number(Scalar::Bool, 1) => self.comparison(),
             Shape::Number(scalar, 1) => self.convert_from_uint(scalar),
-            Shape::Number(_, 2..=4) => self.construct(ty),
+            Shape::Number(_, 2..=4) if self.wants(Feature::Constructs, 2) => self.construct(ty),
+            Shape::Number(_, lanes) => {
+                let (part, rest) = (self.computed(self.types.part(ty, 0)), self.constant(ty));
+                let lane = self.choices.below(lanes.into());
+                self.op(Op::CompositeInsert, ty, operands![part, rest, lane])
+            }
             Shape::Pointer(StorageClass::PhysicalStorageBuffer, _) => {
                 let address = self.number_value(Scalar::Uint(64), 1);
                 self.op(Op::ConvertUToPtr, ty, operands![address])
@@ -218,7 +233,9 @@ impl Generator<'_> {
             Shape::Pointer(..) | Shape::Opaque => {
                 return Value::new(self.builder.constant(ty.0, Constant::Null), ty);
             }
-            _ => return self.constant(ty),
+            _ if self.has_constants(ty) => return self.constant(ty),
+            _ if self.has(Feature::Constructs) => self.construct(ty),
+            _ => self.assemble(ty),
         };
         self.keep(value);
         self.values.0.last_mut().expect("it was just kept").is_used = true;
@@ -231,6 +248,21 @@ impl Generator<'_> {
             .map(|index| self.value(self.types.part(ty, index)).into());
         let parts: Operands = parts.collect();
         self.op(Op::CompositeConstruct, ty, parts)
+    }
+
+    /// An aggregate that is put together in a variable. It must have no layout.
+    fn assemble(&mut self, ty: Ty) -> Value {
+        let variable = self.bare_local(ty, None);
+        for index in 0..self.types.part_count(ty) {
+            let (part, index) = (
+                self.value(self.types.part(ty, index)),
+                self.uint_constant(index),
+            );
+            let pointer = self.pointer(StorageClass::Function, part.ty);
+            let place = self.op(Op::AccessChain, pointer, operands![variable, index]);
+            self.effect(Op::Store, operands![place, part]);
+        }
+        self.op(Op::Load, ty, operands![variable])
     }
 
     /// A condition that is true for some inputs and false for others.

@@ -106,6 +106,8 @@ pub(super) struct Stage {
     pub(super) menu: Menu,
     pub(super) callees: Vec<Callee>,
     pub(super) variables: Vec<Value>,
+    /// How many of those it may have before it stops declaring more for their own sake.
+    pub(super) variable_limit: usize,
     pub(super) built_ins: Vec<(BuiltIn, Value)>,
     pub(super) interface: Vec<Id>,
     /// The output that the stage writes first of all.
@@ -213,8 +215,10 @@ impl Generator<'_> {
 
     fn begin_stage(&mut self, is_library: bool) -> ExecutionModel {
         let (kind, model) = self.any_model(is_library);
+        let variable_limit = self.choices.pick(&[2, 3, 5, 10]);
         self.stage = Stage {
             kind,
+            variable_limit,
             ..Stage::default()
         };
         self.stage.menu = self.menu();
@@ -237,6 +241,9 @@ impl Generator<'_> {
     fn entry_function(&mut self) -> Id {
         let outer = self.begin_function(None);
         self.receive_results_buffer();
+        if self.is_kernel() && self.wants(Feature::MemoryQualifiers, 3) {
+            self.mark(self.body.params[0], Decoration::Volatile);
+        }
         if self.is_kernel() && self.has(Feature::Buffers) {
             self.kernel_arguments();
         }
@@ -329,6 +336,9 @@ impl Generator<'_> {
         let kind = self.stage.kind;
         match kind {
             Stages::COMPUTE => self.size_mode(M::LocalSize, M::LocalSizeId),
+            Stages::KERNEL if self.pending.contains(Feature::IdAnnotations) => {
+                self.size_mode(M::LocalSizeHint, M::LocalSizeHintId)
+            }
             Stages::FRAGMENT if self.wants(Feature::OpenGl, 2) => {
                 self.one_mode_of(&[M::OriginLowerLeft])
             }
@@ -380,7 +390,9 @@ impl Generator<'_> {
             }
             (Stages::EVALUATION, ..=3) => self.one_mode_of(&[M::PointMode]),
             (Stages::KERNEL, 0) => self.size_mode(M::LocalSize, M::LocalSizeId),
-            (Stages::KERNEL, 1) => self.size_mode(M::LocalSizeHint, M::LocalSizeHintId),
+            (Stages::KERNEL, 1) if self.stage.modes.is_empty() => {
+                self.size_mode(M::LocalSizeHint, M::LocalSizeHintId)
+            }
             // Four 32-bit floats.
             (Stages::KERNEL, 2) => self.stage.set_mode(M::VecTypeHint, operands![4 << 16 | 5]),
             (Stages::KERNEL, 3) if self.since(Version::V1_1) => {
@@ -389,7 +401,7 @@ impl Generator<'_> {
                     .pick(&[M::SubgroupSize, M::SubgroupsPerWorkgroup]);
                 self.stage.set_mode(mode, operands![8]);
             }
-            (Stages::KERNEL, 3 | 4) => self.one_mode_of(&[M::ContractionOff]),
+            (Stages::KERNEL, 1 | 3 | 4) => self.one_mode_of(&[M::ContractionOff]),
             _ => {
                 let controls = [
                     M::DenormPreserve,

@@ -307,6 +307,23 @@ impl Generator<'_> {
         }
     }
 
+    /// Like [`Self::pointer`], but perhaps under an id of its own, which only pointers and aggregates may have.
+    pub(super) fn pointer_or_twin(&mut self, storage: StorageClass, pointee: Ty) -> Ty {
+        let ty = self.pointer(storage, pointee);
+        if !self.wants(Feature::TwinTypes, 8) {
+            return ty;
+        }
+        let (id, info) = (self.builder.id(), self.types.info(ty));
+        self.declare_type(
+            id,
+            Type::Pointer {
+                storage,
+                pointee: pointee.0,
+            },
+            info,
+        )
+    }
+
     /// Announces a pointer to a struct that [`Self::close_cycle`] will declare.
     pub(super) fn forward_pointer(&mut self, storage: StorageClass) -> Ty {
         let (pointer, pointee) = (self.builder.id(), Ty(self.builder.id()));

@@ -22,6 +22,13 @@ pub(super) enum Buffer {
 }
 
 impl Buffer {
+    fn indexing(self) -> Option<Capability> {
+        Some(match self {
+            Self::Uniform => Capability::UniformBufferArrayDynamicIndexing,
+            _ => Capability::StorageBufferArrayDynamicIndexing,
+        })
+    }
+
     pub(super) fn rules(self) -> Rules {
         let storage = match self {
             Self::Storage => StorageClass::StorageBuffer,
@@ -63,7 +70,7 @@ impl Generator<'_> {
 
     /// A variable that has a value from here on, and that later instructions may use.
     pub(super) fn local_variable(&mut self, ty: Ty) -> Value {
-        let variable = if self.wants(Feature::Initializers, 2) {
+        let variable = if self.has_constants(ty) && self.wants(Feature::Initializers, 2) {
             let initializer = self.defined_constant(ty);
             self.bare_local(ty, Some(initializer))
         } else {
@@ -155,7 +162,11 @@ impl Generator<'_> {
 
     /// A Private variable, or its like in a kernel.
     pub(super) fn program_variable(&mut self) -> Value {
-        let ty = self.any_type();
+        let ty = if self.has(Feature::AggregateConstants) {
+            self.any_type()
+        } else {
+            self.any_stored_number()
+        };
         let (storage, access) = match self.is_kernel() {
             true if self.choices.one_in(3) => (StorageClass::UniformConstant, Access::Read),
             true => (StorageClass::CrossWorkgroup, Access::ReadWrite),
@@ -188,7 +199,7 @@ impl Generator<'_> {
     pub(super) fn address_variable(&mut self) -> Value {
         let storage = StorageClass::CrossWorkgroup;
         let element = self.any_stored_number();
-        let ty = if self.has(Feature::Arrays) {
+        let ty = if self.has(Feature::AggregateConstants) {
             self.array(element, 3)
         } else {
             element
@@ -300,7 +311,7 @@ impl Generator<'_> {
             return self.global(storage, block, None, Access::Read);
         }
         let ty = if may_be_many {
-            self.maybe_descriptor_array(block)
+            self.maybe_descriptor_array(block, kind.indexing())
         } else {
             block
         };
@@ -332,10 +343,14 @@ impl Generator<'_> {
         variable
     }
 
-    /// `ty`, or an array of it that stands for several descriptors.
-    pub(super) fn maybe_descriptor_array(&mut self, ty: Ty) -> Ty {
+    /// `ty`, or an array of it that stands for several descriptors. A computed index into that takes
+    /// the capability `indexing`.
+    pub(super) fn maybe_descriptor_array(&mut self, ty: Ty, indexing: Option<Capability>) -> Ty {
         if !self.wants(Feature::DescriptorArrays, 3) {
             return ty;
+        }
+        if let Some(capability) = indexing.filter(|_| self.has(Feature::DynamicIndices)) {
+            self.need(capability);
         }
         let length = self.choices.between(1, 4);
         let count = if self.wants(Feature::RuntimeArrays, 3) {

@@ -25,7 +25,9 @@ impl Generator<'_> {
         let count = self.choices.between(2, 4) as usize;
         // The last label is the way out.
         let labels: SmallVec<[Label; 5]> = (0..=count).map(|_| self.label()).collect();
-        let carried = self.has(Feature::Phis).then(|| self.any_value().ty);
+        let carried = self
+            .has(Feature::Phis)
+            .then(|| self.any_carried(self.body.scope).ty);
 
         let (condition, side_door) = (self.condition(), self.choices.pick(&labels[1..count]));
         let (outside, is_dead) = (self.body.scope, self.body.is_dead);

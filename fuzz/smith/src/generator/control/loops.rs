@@ -50,13 +50,16 @@ impl Generator<'_> {
             let rounds = self.choices.between(1, ROUNDS);
             self.uint_constant(rounds)
         };
-        let has_phis = self.has(Feature::LoopPhis) && !self.choices.one_in(4);
+        // Without a merge declaration, a loop's header is a block like any other.
+        let may_have_phis =
+            self.has(Feature::LoopPhis) && (self.has(Feature::Phis) || !self.body.is_unstructured);
+        let has_phis = may_have_phis && !self.choices.one_in(4);
         let variable = (!has_phis).then(|| self.private_local(zero));
         let carried = if has_phis { self.choices.below(3) } else { 0 };
         let initial: SmallVec<[Value; 3]> = has_phis
             .then_some(zero)
             .into_iter()
-            .chain((0..carried).map(|_| self.any_value()))
+            .chain((0..carried).map(|_| self.any_carried(self.body.scope)))
             .collect();
 
         let (header, merge, outside) = (self.label(), self.label(), self.body.scope);
@@ -91,7 +94,17 @@ impl Generator<'_> {
                 switch_merge: None,
                 ..outer
             };
-            self.nested();
+            if self.has(Feature::Breaks)
+                && self.body.depth + 1 < self.max_depth()
+                && self.choices.one_in(2)
+            {
+                self.body.depth += 1;
+                self.selection();
+                self.body.depth -= 1;
+            }
+            if self.body.is_open {
+                self.nested();
+            }
             self.maybe_leave(latch, false);
             self.jump(latch);
             self.body.exits = Exits {
@@ -121,7 +134,7 @@ impl Generator<'_> {
         }
         self.body.trips /= ROUNDS;
         self.body.exits = outer;
-        self.enter_merge(merge, outside);
+        self.enter_merge(merge, outside, self.has(Feature::LoopExitPhis));
     }
 
     /// Ends the header, and opens the first block of the body.
@@ -190,15 +203,9 @@ impl Generator<'_> {
         };
         let mut parameters = Vec::new();
         if self.wants(Feature::LoopParameters, 2) {
-            // The parameters are true of the loop, but for a dependency length, which a program
-            // that must be defined therefore goes without.
             let (is_new, may_unroll) = (self.since(Version::V1_4), control != L::DontUnroll);
             let bits = [
-                (
-                    L::DependencyLength,
-                    self.choices.between(1, 8),
-                    !self.plan.runnable,
-                ),
+                (L::DependencyLength, self.choices.between(1, 8), true),
                 (L::MinIterations, 0, is_new),
                 (
                     L::MaxIterations,

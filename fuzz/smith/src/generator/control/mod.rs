@@ -33,6 +33,8 @@ struct Edge {
     from: usize,
     scope: Scope,
     is_dead: bool,
+    /// Whether it stands for several targets of one branch.
+    is_repeated: bool,
 }
 
 /// The structured exits that the open block may take (specification 2.11.3).
@@ -45,8 +47,6 @@ pub(super) struct Exits {
     /// In a continue construct, every path must reach the back edge.
     is_confined: bool,
 }
-
-const MAX_DEPTH: u32 = 4;
 
 /// Blocks and edges.
 impl Generator<'_> {
@@ -87,11 +87,13 @@ impl Generator<'_> {
             from: body.blocks.len() - 1,
             scope: body.scope,
             is_dead: body.is_dead,
+            is_repeated: false,
         };
         for target in targets {
             let edges = &mut body.joins[target.0].edges;
-            if edges.last().is_none_or(|last| last.from != edge.from) {
-                edges.push(edge);
+            match edges.last_mut() {
+                Some(last) if last.from == edge.from => last.is_repeated = true,
+                _ => edges.push(edge),
             }
         }
         let terminator = &mut body.blocks[edge.from].terminator;
@@ -153,12 +155,11 @@ impl Generator<'_> {
         let Some(&first) = edges.first() else { return };
         let count = match edges.len() {
             _ if !self.has(Feature::Phis) => 0,
-            1 => u32::from(self.choices.one_in(10)),
+            1 if !first.is_repeated => u32::from(self.choices.one_in(10)),
             _ => self.choices.pick(&[1, 1, 2, 0]),
         };
         for _ in 0..count {
-            let like = self.find_in(first.scope, |types, value| types.is_data(value.ty));
-            let ty = like.map_or_else(|| self.uint(), |value| value.ty);
+            let ty = self.any_carried(first.scope).ty;
             let phi = self.add_block_parameter(ty);
             self.keep(phi);
             for index in 0..self.body.joins[label.0].edges.len() {
@@ -193,7 +194,7 @@ impl Generator<'_> {
     }
 
     /// Opens the merge block of a construct that began with the values of `outside`.
-    fn enter_merge(&mut self, merge: Label, outside: Scope) {
+    fn enter_merge(&mut self, merge: Label, outside: Scope, may_have_phis: bool) {
         if self.is_reached(merge) && self.wants(Feature::DeadBlocks, 5) {
             self.dead_predecessor(merge);
         }
@@ -204,7 +205,9 @@ impl Generator<'_> {
         if self.body.is_dead && !self.body.exits.is_confined && !self.choices.one_in(3) {
             return self.end_block(Flow::Unreachable, None, &[]);
         }
-        self.add_phis(merge);
+        if may_have_phis {
+            self.add_phis(merge);
+        }
     }
 
     /// Adds a block that nothing branches to, and that branches to `target`.
@@ -242,7 +245,7 @@ impl Generator<'_> {
         }
         self.move_line();
         match roll % (32 + 8 * self.body.depth) {
-            _ if self.body.depth == MAX_DEPTH => self.instruction(),
+            _ if self.body.depth == self.max_depth() => self.instruction(),
             1..=4 => self.selection(),
             5 | 6 if self.can_loop() => self.counted_loop(),
             7 | 8 if self.has(Feature::Switches) => self.switch(),
@@ -253,6 +256,10 @@ impl Generator<'_> {
             _ => self.instruction(),
         }
         true
+    }
+
+    fn max_depth(&self) -> u32 {
+        if self.has(Feature::DeepNesting) { 4 } else { 2 }
     }
 
     /// A sequence inside a construct.

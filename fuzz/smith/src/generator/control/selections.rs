@@ -54,7 +54,7 @@ impl Generator<'_> {
         if second != merge && second != first {
             self.arm(second, merge, false);
         }
-        self.enter_merge(merge, outside);
+        self.enter_merge(merge, outside, true);
     }
 
     fn arm(&mut self, label: Label, merge: Label, others_follow: bool) {
@@ -135,6 +135,6 @@ impl Generator<'_> {
             }
         }
         self.body.exits = outer;
-        self.enter_merge(merge, outside);
+        self.enter_merge(merge, outside, true);
     }
 }

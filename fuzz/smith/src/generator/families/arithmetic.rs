@@ -9,7 +9,7 @@ use super::signature::Slot::{
     Any, AnySign, Component, Count, Divisor, Fixed, Natural, Of, OtherWidth, Pair, Shift, T,
 };
 use super::signature::{
-    ANY, BOOL, BOOLS, Domain, FLOAT, FLOAT32, INT, INT32, Lanes, ONE_BOOL, UINT, WORD, exactly,
+    ANY, BOOL, BOOLS, Domain, FLOAT, FLOAT32, INT, INT32, ONE_BOOL, UINT, WORD, exactly,
 };
 use super::{Family, Group, action, custom, row};
 use crate::Feature as F;
@@ -85,9 +85,11 @@ pub(super) const GROUPS: &[Group] = &[
         row(&[Op::FNegate], FLOAT, T, &[T]).loose(),
         row(&[Op::FOrdEqual, Op::FOrdNotEqual, Op::FOrdLessThan, Op::FOrdLessThanEqual, Op::FOrdGreaterThan,
               Op::FOrdGreaterThanEqual], FLOAT, BOOLS, &[T, T]).loose(),
-        row(&[Op::VectorTimesScalar], FLOAT.vector(), T, &[T, Component]).with(&[F::Vectors]).loose(),
-        row(&[Op::Dot], FLOAT.lanes(Lanes::Exactly(4)), Component, &[T, T]).with(&[F::Vectors]).loose(),
         row(&[Op::ConvertUToF], FLOAT, T, &[Of(U32)]).loose(),
+    ]),
+    Group(Some(F::VectorProducts), &[
+        row(&[Op::VectorTimesScalar], FLOAT.vector(), T, &[T, Component]),
+        row(&[Op::Dot], FLOAT.vector(), Component, &[T, T]),
     ]),
     Group(Some(F::FloatTests), &[
         row(&[Op::FUnordEqual, Op::FUnordNotEqual, Op::FUnordLessThan, Op::FUnordLessThanEqual, Op::FUnordGreaterThan,
@@ -141,7 +143,7 @@ fn dot_product(g: &mut Generator<'_>, op: Op) {
 /// From 1.4 on, one condition can choose between whole vectors and aggregates.
 fn select_whole(g: &mut Generator<'_>) {
     let first = if g.since(Version::V1_4) {
-        g.any_value()
+        g.any_carried(g.body.scope)
     } else {
         g.number_value(U32, 1)
     };

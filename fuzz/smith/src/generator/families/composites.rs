@@ -8,17 +8,14 @@ use crate::Feature as F;
 use crate::generator::Generator;
 use crate::generator::scope::Value;
 use crate::generator::stage::Stages;
-use crate::generator::types::{Scalar, Shape, Ty};
+use crate::generator::types::{Handling, Scalar, Shape, Ty};
 
-const PARTS: &[Op] = &[
-    Op::CompositeExtract,
-    Op::CompositeInsert,
-    Op::CompositeConstruct,
-];
+const PARTS: &[Op] = &[Op::CompositeExtract, Op::CompositeInsert];
 
 #[rustfmt::skip]
 pub(super) const GROUPS: &[Group] = &[
-    Group(Some(F::Vectors), &[custom(PARTS, |g, op| parts(g, op, any_vector)), action(concatenate)]),
+    Group(Some(F::Vectors), &[custom(PARTS, |g, op| parts(g, op, any_vector))]),
+    Group(Some(F::Constructs), &[custom(&[Op::CompositeConstruct], construct), action(concatenate)]),
     Group(Some(F::Arrays), &[custom(PARTS, |g, op| parts(g, op, |g| g.any_array(1)))]),
     Group(Some(F::Structs), &[custom(PARTS, |g, op| parts(g, op, |g| g.any_struct(1))), action(struct_variable)]),
     Group(Some(F::Shuffles), &[custom(&[Op::VectorShuffle], shuffle)]),
@@ -38,26 +35,31 @@ fn any_vector(g: &mut Generator<'_>) -> Ty {
     g.number(scalar, lanes)
 }
 
-/// Takes a part out of a composite, puts one in, or makes one from its parts.
+/// Takes a part out of a composite, or puts one in.
 fn parts(g: &mut Generator<'_>, op: Op, any_type: fn(&mut Generator<'_>) -> Ty) {
     let recent =
         g.recent_type(|types, value| types.is_data(value.ty) && types.part_count(value.ty) > 0);
     let ty = recent
         .filter(|_| g.choices.one_in(2))
         .unwrap_or_else(|| any_type(g));
-    if op == Op::CompositeConstruct {
-        let value = g.construct(ty);
-        g.keep(value);
-        return;
-    }
+
     let (mut operands, depth) = (operands![g.computed(ty)], g.choices.between(1, 3));
     let part = g.walk(ty, depth, &mut operands);
-    if op == Op::CompositeExtract {
+    if op == Op::CompositeExtract || g.types.info(part).handling != Handling::Plain {
+        let op = Op::CompositeExtract;
         g.result(op, part, operands);
     } else {
         operands.insert(0, g.computed(part).into());
         g.result(op, ty, operands);
     }
+}
+
+fn construct(g: &mut Generator<'_>, _: Op) {
+    let ty = Some(g.any_type())
+        .filter(|&ty| g.types.part_count(ty) > 0)
+        .unwrap_or_else(|| any_vector(g));
+    let value = g.construct(ty);
+    g.keep(value);
 }
 
 /// A vector can also be made of shorter vectors.

@@ -116,6 +116,16 @@ impl Form {
         !self.is_multisampled && !matches!(self.dim, Dim::Rect | Dim::Buffer)
     }
 
+    /// The capability for a computed index into an array of such images.
+    fn indexing(self) -> Option<Capability> {
+        Some(match (self.dim, self.format) {
+            (Dim::Buffer, None) => Capability::UniformTexelBufferArrayDynamicIndexing,
+            (Dim::Buffer, Some(_)) => Capability::StorageTexelBufferArrayDynamicIndexing,
+            (_, None) => Capability::SampledImageArrayDynamicIndexing,
+            (_, Some(_)) => Capability::StorageImageArrayDynamicIndexing,
+        })
+    }
+
     fn declare(self, g: &mut Generator<'_>) -> Ty {
         let is_storage = self.format.is_some() && self.dim != Dim::SubpassData;
         match (self.dim, is_storage) {
@@ -146,8 +156,8 @@ impl Form {
 
 impl Generator<'_> {
     /// A pointer to a bound resource of the opaque type `ty`.
-    fn descriptor_pointer(&mut self, ty: Ty) -> Value {
-        let whole = self.maybe_descriptor_array(ty);
+    fn descriptor_pointer(&mut self, ty: Ty, indexing: Option<Capability>) -> Value {
+        let whole = self.maybe_descriptor_array(ty, indexing);
         let (variable, is_new) =
             self.shared_global(StorageClass::UniformConstant, whole, Access::None);
         if is_new {
@@ -157,8 +167,8 @@ impl Generator<'_> {
     }
 
     /// A bound resource of the opaque type `ty`.
-    pub(super) fn descriptor(&mut self, ty: Ty) -> Value {
-        let pointer = self.descriptor_pointer(ty);
+    pub(super) fn descriptor(&mut self, ty: Ty, indexing: Option<Capability>) -> Value {
+        let pointer = self.descriptor_pointer(ty, indexing);
         self.op(Op::Load, ty, operands![pointer])
     }
 }
@@ -168,14 +178,14 @@ fn sampled_image(g: &mut Generator<'_>, form: Form) -> Value {
     let image = form.declare(g);
     let ty = g.opaque(Type::SampledImage { image: image.0 });
     if g.has(F::ImageShapes) && g.choices.one_in(2) {
-        return g.descriptor(ty);
+        return g.descriptor(ty, form.indexing());
     }
     // Some APIs tell samplers that compare from those that do not, so each use has its own.
     let sampler_type = g.opaque(Type::Sampler);
     let variable = g.bare_global(StorageClass::UniformConstant, sampler_type, None);
     g.bind(variable);
     let (image, sampler) = (
-        g.descriptor(image),
+        g.descriptor(image, form.indexing()),
         g.op(Op::Load, sampler_type, operands![variable]),
     );
     g.op(Op::SampledImage, ty, operands![image, sampler])
@@ -188,10 +198,10 @@ fn bare_image(g: &mut Generator<'_>, form: Form) -> Value {
         || form.dim == Dim::Buffer
         || !(g.has(F::ImageShapes) && g.choices.one_in(3))
     {
-        return g.descriptor(ty);
+        return g.descriptor(ty, form.indexing());
     }
     let combined = g.opaque(Type::SampledImage { image: ty.0 });
-    let combined = g.descriptor(combined);
+    let combined = g.descriptor(combined, form.indexing());
     g.op(Op::Image, ty, operands![combined])
 }
 
@@ -221,7 +231,7 @@ impl Extras {
         let offset = g.splat(ty, distance.into());
         match g.choices.below(if is_gather { 3 } else { 1 }) {
             1 => self.add(ImageOperands::Offset, operands![g.value(ty)]),
-            2 if g.has(F::Arrays) => {
+            2 if g.has(F::AggregateConstants) => {
                 let four = g.array(ty, 4);
                 let offsets = g.declare_constant(four, Constant::Composite(vec![offset.id; 4]));
                 self.add(ImageOperands::ConstOffsets, operands![offsets]);
@@ -481,7 +491,7 @@ fn texel_pointer(g: &mut Generator<'_>, op: Op) {
     };
     let (image, uint) = (form.declare(g), g.uint());
     let operands = operands![
-        g.descriptor_pointer(image),
+        g.descriptor_pointer(image, form.indexing()),
         texel_coordinate(g, form),
         g.uint_constant(0)
     ];

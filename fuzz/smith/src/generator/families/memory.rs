@@ -1,6 +1,6 @@
 //! Loads, stores and copies, and the variables that are declared in order to be accessed.
 
-use spvtrip_codec::spec::{Decoration, MemoryAccess, Op, StorageClass};
+use spvtrip_codec::spec::{Capability, Decoration, MemoryAccess, Op, StorageClass};
 use spvtrip_codec::{Operands, Version};
 
 use super::{Group, action, custom};
@@ -51,13 +51,9 @@ pub(super) fn store(g: &mut Generator<'_>) {
     g.write_to(pointer);
 }
 
-/// The most variables that one entry point declares for their own sake, which keeps it within what
-/// a driver can bind.
-const VARIABLES: usize = 10;
-
 /// Declares a variable and accesses it, or accesses one that exists.
 pub(super) fn access_new(g: &mut Generator<'_>, declare: fn(&mut Generator<'_>) -> Value) {
-    let variable = if g.stage.variables.len() < VARIABLES {
+    let variable = if g.stage.variables.len() < g.stage.variable_limit {
         declare(g)
     } else {
         g.choices.pick(&g.stage.variables)
@@ -86,7 +82,7 @@ fn push_constants(g: &mut Generator<'_>) {
 }
 
 fn runtime_array(g: &mut Generator<'_>, op: Op) {
-    if g.stage.variables.len() >= VARIABLES {
+    if g.stage.variables.len() >= g.stage.variable_limit {
         return load(g);
     }
     let kind = g.any_storage_buffer();
@@ -110,6 +106,7 @@ fn non_uniform_access(g: &mut Generator<'_>) {
         return access_new(g, storage_buffer);
     };
     let place = g.descend(buffers);
+    g.need(Capability::StorageBufferArrayNonUniformIndexing);
     g.mark(place, Decoration::NonUniform);
     g.touch(place);
 }

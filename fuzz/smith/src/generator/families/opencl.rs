@@ -83,7 +83,7 @@ pub(super) const GROUPS: &[Group] = &[
         row(&[C::vloadn], WORDS, T, &[NO_OFFSET, BUFFER, LaneCount]).with(&[F::Int64]),
         row(&[C::vstoren], WORDS, Void, &[T, NO_OFFSET, BUFFER]).with(&[F::Int64]),
         row(&[C::prefetch], WORD, Void, &[BUFFER, Made(|g| size(g, 1))]).with(&[F::Int64]),
-        action(printf).only(Stages::KERNEL).with(&[F::Int8, F::Arrays, F::GlobalVariables]),
+        action(printf).only(Stages::KERNEL).with(&[F::Int8, F::AggregateConstants, F::GlobalVariables]),
     ]),
 ];
 

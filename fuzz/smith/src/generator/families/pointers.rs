@@ -20,7 +20,7 @@ pub(super) const GROUPS: &[Group] = &[
         custom(&[Op::PtrEqual, Op::PtrNotEqual, Op::PtrDiff], compare),
         custom(&[Op::PtrAccessChain], step),
         custom(&[Op::SizeOf], size_of),
-        custom(&[Op::TypeOpaque], opaque_pointer),
+        custom(&[Op::TypeOpaque], opaque_pointer).with(&[F::Buffers]),
         action(cast_to_first_member),
     ]),
     Group(Some(F::UserSemantics), &[action(annotated_member)]),

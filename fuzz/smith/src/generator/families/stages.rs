@@ -99,7 +99,7 @@ fn demote(g: &mut Generator<'_>, op: Op) {
 
 fn scene(g: &mut Generator<'_>) -> Operand {
     let ty = g.handle(Op::TypeAccelerationStructureKHR);
-    g.descriptor(ty).into()
+    g.descriptor(ty, None).into()
 }
 
 fn ray_variable(g: &mut Generator<'_>, storage: StorageClass) -> Value {

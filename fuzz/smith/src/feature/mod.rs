@@ -3,10 +3,12 @@
 //! Whatever a tool might refuse on its own is a feature of its own, so that a refusal can be
 //! blamed on it and steered around.
 
+mod set;
+
 use std::fmt;
-use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 use std::str::FromStr;
 
+pub use self::set::Features;
 use crate::UnknownName;
 
 /// The kinds of module that can have a feature, as bits.
@@ -39,7 +41,7 @@ macro_rules! features {
         }
 
         impl Feature {
-            /// Every feature. Each comes after those that it needs.
+            /// Every feature.
             pub const ALL: &[Self] = &[$(Self::$variant),*];
         }
 
@@ -73,7 +75,9 @@ features! {
     Matrices "matrices" (SHADER | RUNS) [Floats Vectors] "Matrices and their products";
     Arrays "arrays" (ALL | RUNS) [] "Arrays";
     Structs "structs" (ALL | RUNS) [] "Structs other than a buffer's block";
-    TwinTypes "twin-types" (ALL | RUNS) [Structs] "Struct types with the same members under different ids";
+    Constructs "constructs" (ALL | RUNS) [Vectors] "OpCompositeConstruct";
+    AggregateConstants "aggregate-constants" (ALL | RUNS) [Arrays] "Constant arrays, structs and matrices";
+    TwinTypes "twin-types" (ALL | RUNS) [Structs] "Equal struct and pointer types under different ids";
 
     Vertex "vertex" (SHADER) [Floats Vectors] "Vertex shaders";
     Fragment "fragment" (SHADER) [Floats Vectors] "Fragment shaders";
@@ -85,7 +89,7 @@ features! {
     BufferAddresses "buffer-addresses" (SHADER) [Int64] "Pointers into PhysicalStorageBuffer, recursive ones too";
     VulkanMemoryModel "vulkan-memory-model" (SHADER | RUNS) [] "The Vulkan memory model, with availability and visibility operands";
     SimpleMemoryModel "simple-memory-model" (UNIVERSAL) [] "The Simple memory model";
-    Linkage "linkage" (UNIVERSAL | KERNEL) [] "Imports, exports, and modules with no entry point";
+    Linkage "linkage" (UNIVERSAL | KERNEL) [Calls] "Imports, exports, and modules with no entry point";
     WorkgroupSize "workgroup-size" (SHADER) [Vectors] "A constant that is the WorkgroupSize built-in";
     ExecutionModes "execution-modes" (ALL) [] "Execution modes that a stage does not require";
     IdAnnotations "id-annotations" (UNIVERSAL | KERNEL) [] "Execution modes and decorations whose operands are ids";
@@ -97,19 +101,20 @@ features! {
     SpecConstants "spec-constants" (ALL | RUNS) [] "Scalar specialization constants";
     SpecComposites "spec-composites" (ALL | RUNS) [SpecConstants Vectors] "Composite specialization constants";
     SpecOps "spec-ops" (ALL | RUNS) [SpecConstants] "OpSpecConstantOp";
-    SpecLengths "spec-lengths" (SHADER) [SpecConstants Arrays] "Arrays whose length is a specialization constant";
+    SpecLengths "spec-lengths" (SHADER) [SpecConstants Arrays GlobalVariables] "Arrays whose length is a specialization constant";
 
     Division "division" (ALL | RUNS) [] "Integer division and remainders";
     Shifts "shifts" (ALL | RUNS) [] "Shifts";
     SignedOps "signed-ops" (ALL | RUNS) [] "Negation and signed comparisons";
     BitFields "bit-fields" (ALL | RUNS) [] "Bit fields, counts and reversal";
     WideArithmetic "wide-arithmetic" (ALL | RUNS) [Structs] "Arithmetic with a carry or a high half";
+    VectorProducts "vector-products" (ALL) [Floats Vectors] "OpDot and OpVectorTimesScalar";
     DotProducts "dot-products" (ALL) [Vectors] "Integer dot products";
     Logic "logic" (ALL | RUNS) [] "Operations on booleans";
     Select "select" (ALL | RUNS) [] "OpSelect";
     FloatTests "float-tests" (ALL) [Floats] "Unordered comparisons and classification of floats";
     Conversions "conversions" (ALL | RUNS) [Floats] "Conversions to and from floats";
-    Bitcasts "bitcasts" (ALL | RUNS) [] "OpBitcast between numbers";
+    Bitcasts "bitcasts" (ALL | RUNS) [Vectors Int64] "OpBitcast of vectors, and of scalars that do not have 32 bits";
     Shuffles "shuffles" (ALL | RUNS) [Vectors] "OpVectorShuffle";
     DynamicIndices "dynamic-indices" (ALL | RUNS) [Vectors] "Indices that are not constants";
     Copies "copies" (ALL | RUNS) [] "OpCopyObject and OpCopyLogical";
@@ -138,13 +143,13 @@ features! {
     VariablePointers "variable-pointers" (SHADER) [] "Selection and comparison of logical pointers";
     PointerCasts "pointer-casts" (KERNEL) [] "Casts and comparisons of physical pointers";
     GenericPointers "generic-pointers" (KERNEL) [] "The Generic storage class";
-    ForwardPointers "forward-pointers" (KERNEL) [Structs] "A kernel's recursive structs, through OpTypeForwardPointer";
+    ForwardPointers "forward-pointers" (KERNEL) [Structs Buffers] "A kernel's recursive structs, through OpTypeForwardPointer";
     KernelAttributes "kernel-attributes" (KERNEL) [] "Parameter attributes, alignments, packed structs and lifetimes";
     BuiltIns "built-ins" (ALL | RUNS) [Vectors] "Built-in variables";
     Interpolation "interpolation" (SHADER) [Fragment] "Centroid, Sample, NoPerspective and interpolation functions";
     InterfaceBlocks "interface-blocks" (SHADER) [Fragment Structs] "Blocks of inputs and outputs";
     InterfaceLayouts "interface-layouts" (SHADER) [Vertex] "Component, Index, Invariant and transform feedback";
-    OpenGl "opengl" (UNIVERSAL) [] "What only OpenGL has: atomic counters, and shared and packed blocks";
+    OpenGl "opengl" (UNIVERSAL) [Atomics] "What only OpenGL has: atomic counters, and shared and packed blocks";
 
     Images "images" (ALL) [Floats Vectors] "Sampled images";
     StorageImages "storage-images" (ALL) [Floats Vectors] "Images that are read and written without a sampler";
@@ -157,19 +162,21 @@ features! {
     Barriers "barriers" (ALL | RUNS) [] "Control and memory barriers";
     Subgroups "subgroups" (ALL) [Vectors] "Non-uniform group operations";
     Groups "groups" (KERNEL) [] "A kernel's group operations and asynchronous copies";
-    Pipes "pipes" (KERNEL) [] "Pipes";
-    DeviceEnqueue "device-enqueue" (KERNEL) [Int8 Structs] "Device-side enqueue, and named barriers";
+    Pipes "pipes" (KERNEL) [GenericPointers] "Pipes";
+    DeviceEnqueue "device-enqueue" (KERNEL) [Int8 Structs GenericPointers] "Device-side enqueue, and named barriers";
 
     Calls "calls" (ALL | RUNS) [] "Function calls";
     PointerParameters "pointer-parameters" (ALL | RUNS) [Calls] "Pointers to local variables as arguments";
     ForwardCalls "forward-calls" (ALL | RUNS) [Calls] "Calls to functions that are defined later";
     Hints "hints" (ALL | RUNS) [] "Function, selection and loop controls without parameters";
-    LoopParameters "loop-parameters" (ALL | RUNS) [] "Loop controls with a parameter";
+    LoopParameters "loop-parameters" (ALL) [] "Loop controls with a parameter";
     BranchWeights "branch-weights" (ALL | RUNS) [] "Branch weights";
-    Phis "phis" (ALL | RUNS) [] "OpPhi outside a loop's header";
+    Phis "phis" (ALL | RUNS) [] "OpPhi in a block that is no loop's header or merge block";
     LoopPhis "loop-phis" (ALL | RUNS) [] "OpPhi in a loop's header";
+    LoopExitPhis "loop-exit-phis" (ALL | RUNS) [Phis] "OpPhi in a loop's merge block";
     HeaderValues "header-values" (ALL | RUNS) [] "Selections whose header block also holds other instructions";
     EscapingValues "escaping-values" (ALL | RUNS) [] "Values that are defined inside a construct and used after it";
+    DeepNesting "deep-nesting" (ALL | RUNS) [] "Constructs that are nested more than two deep";
     EarlyReturns "early-returns" (ALL | RUNS) [] "Returns from inside a construct";
     Breaks "breaks" (ALL | RUNS) [] "Breaks and continues";
     LoopShapes "loop-shapes" (ALL | RUNS) [] "Single-block loops, and loops whose test is not in the header";
@@ -190,12 +197,20 @@ features! {
     Spelling "spelling" (ALL | RUNS) [] "Any spelling and any numbering of ids";
 }
 
-const _: () = assert!(ROWS.len() <= u128::BITS as usize);
-
 impl Feature {
     /// Its name on a command line or in a file, such as `dead-blocks`.
     pub const fn name(self) -> &'static str {
         ROWS[self as usize].name
+    }
+
+    /// The features that it cannot do without.
+    pub(crate) const fn needs(self) -> Features {
+        ROWS[self as usize].needs
+    }
+
+    /// Whether it has all of these [`fits`] bits.
+    pub(crate) const fn fits(self, bits: u8) -> bool {
+        ROWS[self as usize].fits & bits == bits
     }
 
     /// What it stands for, in a few words.
@@ -215,159 +230,5 @@ impl FromStr for Feature {
 
     fn from_str(name: &str) -> Result<Self, UnknownName> {
         UnknownName::find("feature", name, Self::ALL, Self::name)
-    }
-}
-
-/// A set of features. As text it is their names with commas between them, which is the form to store.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Features(u128);
-
-impl Features {
-    /// No feature: the plain base.
-    pub const NONE: Self = Self(0);
-    /// Every feature.
-    pub const ALL: Self = Self::from_slice(Feature::ALL);
-
-    /// The set of these features.
-    pub const fn from_slice(features: &[Feature]) -> Self {
-        match features {
-            [] => Self::NONE,
-            [first, rest @ ..] if rest.is_empty() => Self(1 << *first as u32),
-            _ => {
-                let (left, right) = features.split_at(features.len() / 2);
-                Self(Self::from_slice(left).0 | Self::from_slice(right).0)
-            }
-        }
-    }
-
-    /// The features that a kind of module can have: those with all of these [`fits`] bits.
-    pub(crate) const fn fitting(bits: u8) -> Self {
-        let (mut set, mut index) = (0, 0);
-        while index < ROWS.len() {
-            set |= ((ROWS[index].fits & bits == bits) as u128) << index;
-            index += 1;
-        }
-        Self(set)
-    }
-
-    /// Whether `feature` is in the set.
-    #[inline]
-    pub const fn contains(self, feature: Feature) -> bool {
-        self.0 >> feature as u32 & 1 == 1
-    }
-
-    /// Whether all of `other` is in the set.
-    pub const fn contains_all(self, other: Self) -> bool {
-        self.0 & other.0 == other.0
-    }
-
-    /// Whether the set is empty.
-    pub const fn is_empty(self) -> bool {
-        self.0 == 0
-    }
-
-    /// How many features the set has.
-    pub const fn len(self) -> usize {
-        self.0.count_ones() as usize
-    }
-
-    /// The features, in the order of [`Feature::ALL`].
-    pub fn iter(self) -> impl Iterator<Item = Feature> {
-        let mut rest = self.0;
-        std::iter::from_fn(move || {
-            let feature = Feature::ALL.get(rest.trailing_zeros() as usize)?;
-            rest &= rest - 1;
-            Some(*feature)
-        })
-    }
-
-    /// These features and all that they need: `matrices` brings `floats` and `vectors`.
-    #[must_use]
-    pub fn with_needs(self) -> Self {
-        let more = self
-            .iter()
-            .fold(self, |all, feature| all | ROWS[feature as usize].needs);
-        if more == self {
-            self
-        } else {
-            more.with_needs()
-        }
-    }
-
-    /// These features, less any that needs one which is missing.
-    #[must_use]
-    pub fn supported(self) -> Self {
-        self.iter().fold(self, |left, feature| {
-            match left.contains_all(ROWS[feature as usize].needs) {
-                true => left,
-                false => left - feature,
-            }
-        })
-    }
-}
-
-impl From<Feature> for Features {
-    fn from(feature: Feature) -> Self {
-        Self(1 << feature as u32)
-    }
-}
-
-impl FromIterator<Feature> for Features {
-    fn from_iter<I: IntoIterator<Item = Feature>>(features: I) -> Self {
-        features.into_iter().fold(Self::NONE, BitOr::bitor)
-    }
-}
-
-impl<T: Into<Features>> BitOr<T> for Features {
-    type Output = Self;
-
-    fn bitor(self, other: T) -> Self {
-        Self(self.0 | other.into().0)
-    }
-}
-
-impl<T: Into<Features>> BitOrAssign<T> for Features {
-    fn bitor_assign(&mut self, other: T) {
-        *self = *self | other;
-    }
-}
-
-impl BitAnd for Features {
-    type Output = Self;
-
-    fn bitand(self, other: Self) -> Self {
-        Self(self.0 & other.0)
-    }
-}
-
-impl<T: Into<Features>> Sub<T> for Features {
-    type Output = Self;
-
-    fn sub(self, other: T) -> Self {
-        Self(self.0 & !other.into().0)
-    }
-}
-
-impl fmt::Display for Features {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.iter().map(Feature::name).collect::<Vec<_>>().join(","))
-    }
-}
-
-impl fmt::Debug for Features {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "[{self}]")
-    }
-}
-
-impl FromStr for Features {
-    type Err = UnknownName;
-
-    fn from_str(names: &str) -> Result<Self, UnknownName> {
-        let names = names
-            .split(',')
-            .map(str::trim)
-            .filter(|name| !name.is_empty());
-        names.map(Feature::from_str).collect()
     }
 }
