@@ -23,7 +23,7 @@ const FLOAT: Form = Form::Number(F32, 1);
 const HIT_OR_MISS: Stages = Stages::HITS.or(Stages::MISS);
 
 /// The built-ins that a runnable program may read come first.
-const DEFINED_BUILT_INS: usize = 5;
+const DEFINED_BUILT_INS: usize = 6;
 
 #[rustfmt::skip]
 const BUILT_INS: &[(BuiltIn, Stages, Access, Form)] = &[

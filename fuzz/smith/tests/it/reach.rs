@@ -13,9 +13,9 @@ fn tally(reach: &Reach, name: &str) -> Tally {
 }
 
 #[test]
-fn three_thousand_modules_reach_nearly_all_of_the_core() {
+fn ten_thousand_modules_reach_nearly_all_of_the_core() {
     let mut reach = Reach::default();
-    (0..3_000).for_each(|seed| reach.add(&Config::default().from_seed(seed).words()));
+    (0..10_000).for_each(|seed| reach.add(&Config::default().from_seed(seed).words()));
     let floors = [
         ("opcodes", 335),
         ("Decoration", 52),

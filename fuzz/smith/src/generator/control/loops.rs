@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use spvtrip_codec::spec::{LoopControl, Op};
 use spvtrip_codec::{Flow, Merge, Version};
 
-use super::{Exits, Label};
+use super::{Exits, Label, Phis};
 use crate::Feature;
 use crate::generator::Generator;
 use crate::generator::scope::Value;
@@ -88,6 +88,7 @@ impl Generator<'_> {
             self.record(start);
         } else {
             self.begin_rounds(form, declaration.take(), counter, limit, merge);
+            let start = self.body.scope;
             self.body.exits = Exits {
                 loop_merge: Some(merge),
                 loop_continue: Some(latch),
@@ -106,12 +107,17 @@ impl Generator<'_> {
                 self.nested();
             }
             self.maybe_leave(latch, false);
+            let is_only_continued = !self.body.is_open || self.body.is_dead;
             self.jump(latch);
             self.body.exits = Exits {
                 is_confined: true,
                 ..Exits::default()
             };
-            self.enter(latch);
+            self.enter_bare(latch);
+            if is_only_continued && !self.has(Feature::EscapingValues) {
+                self.body.scope = self.values.common(self.body.scope, start);
+            }
+            self.add_phis(latch, Phis::Usual);
             if self.wants(Feature::LoopShapes, 4) {
                 self.nested();
             }
@@ -134,7 +140,12 @@ impl Generator<'_> {
         }
         self.body.trips /= ROUNDS;
         self.body.exits = outer;
-        self.enter_merge(merge, outside, self.has(Feature::LoopExitPhis));
+        let phis = if self.has(Feature::LoopExitPhis) {
+            Phis::Likely
+        } else {
+            Phis::None
+        };
+        self.enter_merge(merge, outside, phis);
     }
 
     /// Ends the header, and opens the first block of the body.

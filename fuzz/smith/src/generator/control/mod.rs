@@ -48,6 +48,16 @@ pub(super) struct Exits {
     is_confined: bool,
 }
 
+/// How likely a block is to get parameters.
+#[derive(Clone, Copy, PartialEq)]
+enum Phis {
+    None,
+    /// Likely where edges meet, and otherwise rare.
+    Usual,
+    /// Likely even after a single edge, as when a compiler closes a loop's values.
+    Likely,
+}
+
 /// Blocks and edges.
 impl Generator<'_> {
     fn label(&mut self) -> Label {
@@ -147,15 +157,15 @@ impl Generator<'_> {
     /// Opens the block, perhaps with parameters.
     fn enter(&mut self, label: Label) {
         self.enter_bare(label);
-        self.add_phis(label);
+        self.add_phis(label, Phis::Usual);
     }
 
-    fn add_phis(&mut self, label: Label) {
+    fn add_phis(&mut self, label: Label, phis: Phis) {
         let edges = &self.body.joins[label.0].edges;
         let Some(&first) = edges.first() else { return };
         let count = match edges.len() {
-            _ if !self.has(Feature::Phis) => 0,
-            1 if !first.is_repeated => u32::from(self.choices.one_in(10)),
+            _ if phis == Phis::None || !self.has(Feature::Phis) => 0,
+            1 if phis == Phis::Usual && !first.is_repeated => u32::from(self.choices.one_in(10)),
             _ => self.choices.pick(&[1, 1, 2, 0]),
         };
         for _ in 0..count {
@@ -194,7 +204,7 @@ impl Generator<'_> {
     }
 
     /// Opens the merge block of a construct that began with the values of `outside`.
-    fn enter_merge(&mut self, merge: Label, outside: Scope, may_have_phis: bool) {
+    fn enter_merge(&mut self, merge: Label, outside: Scope, phis: Phis) {
         if self.is_reached(merge) && self.wants(Feature::DeadBlocks, 5) {
             self.dead_predecessor(merge);
         }
@@ -205,9 +215,7 @@ impl Generator<'_> {
         if self.body.is_dead && !self.body.exits.is_confined && !self.choices.one_in(3) {
             return self.end_block(Flow::Unreachable, None, &[]);
         }
-        if may_have_phis {
-            self.add_phis(merge);
-        }
+        self.add_phis(merge, phis);
     }
 
     /// Adds a block that nothing branches to, and that branches to `target`.
@@ -244,7 +252,7 @@ impl Generator<'_> {
             return false;
         }
         self.move_line();
-        match roll % (32 + 8 * self.body.depth) {
+        match roll % (32 + 3 * self.body.depth.min(1)) {
             _ if self.body.depth == self.max_depth() => self.instruction(),
             1..=4 => self.selection(),
             5 | 6 if self.can_loop() => self.counted_loop(),
@@ -265,6 +273,10 @@ impl Generator<'_> {
     /// A sequence inside a construct.
     fn nested(&mut self) {
         self.body.depth += 1;
+        // Left to chance, the budget would seldom last to the deepest levels.
+        if self.body.depth < self.max_depth() && self.wants(Feature::DeepNesting, 6) {
+            self.selection();
+        }
         let length = self.choices.pick(&[1, 1, 2, 2, 3, 4, 5, 0]);
         self.sequence(length);
         self.body.depth -= 1;

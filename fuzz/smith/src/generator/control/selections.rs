@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use spvtrip_codec::spec::SelectionControl;
 use spvtrip_codec::{Case, Flow, Merge, Number};
 
-use super::Label;
+use super::{Label, Phis};
 use crate::Feature;
 use crate::generator::Generator;
 use crate::generator::types::Scalar;
@@ -54,7 +54,7 @@ impl Generator<'_> {
         if second != merge && second != first {
             self.arm(second, merge, false);
         }
-        self.enter_merge(merge, outside, true);
+        self.enter_merge(merge, outside, Phis::Usual);
     }
 
     fn arm(&mut self, label: Label, merge: Label, others_follow: bool) {
@@ -135,6 +135,6 @@ impl Generator<'_> {
             }
         }
         self.body.exits = outer;
-        self.enter_merge(merge, outside, true);
+        self.enter_merge(merge, outside, Phis::Usual);
     }
 }

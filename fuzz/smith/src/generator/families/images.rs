@@ -390,10 +390,7 @@ fn any_format(g: &mut Generator<'_>) -> (ImageFormat, Scalar) {
         _ if format >= ImageFormat::Rgba32i => Scalar::Sint(32),
         _ => F32,
     };
-    let (has_signed, has_wide) = (
-        g.has(F::SignedInts),
-        g.has(F::Int64) && g.has(F::ImageShapes),
-    );
+    let (has_signed, has_wide) = (g.has(F::SignedInts), g.has(F::Int64));
     let pairs = formats
         .map(ImageFormat)
         .map(|format| (format, scalar_of(format)));
