@@ -297,6 +297,13 @@ pub(super) fn rounded_use(site: Site<'_>, conversion: Site<'_>) -> Check {
     Ok(())
 }
 
+pub(super) fn may_repeat(decoration: Decoration) -> bool {
+    matches!(
+        decoration,
+        Decoration::UserSemantic | Decoration::FuncParamAttr
+    )
+}
+
 pub(super) fn conflict(site: Site<'_>) -> Check {
     use Decoration as D;
     let Some(id) = site.def(0).id else {
@@ -310,9 +317,9 @@ pub(super) fn conflict(site: Site<'_>) -> Check {
     // The index lists decorations sorted, so a repeat follows what it repeats.
     let before = site.index.site(site.at - 1);
     let repeats = before.op == site.op && before.operands().get(..=n) == site.operands().get(..=n);
-    let may_repeat = matches!(decoration, D::UserSemantic | D::FuncParamAttr);
+
     ensure!(
-        !repeats || may_repeat,
+        !repeats || may_repeat(decoration),
         DecorationConflict,
         "{target} has {decoration} twice"
     );

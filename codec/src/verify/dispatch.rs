@@ -10,7 +10,7 @@ use super::{
     logical, memory, signature, storage_only, types, variables,
 };
 use crate::Rule;
-use crate::spec::{Capability, Class, Decoration, Op};
+use crate::spec::{AccessQualifier, Capability, Class, Decoration, Op};
 
 /// The checks of an opcode, apart from its signature.
 #[rustfmt::skip]
@@ -81,6 +81,13 @@ pub(super) fn checks(op: Op) -> &'static [fn(Site<'_>) -> Check] {
 
         Op::SDot | Op::UDot | Op::SUDot | Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat
             => &[special::integer_dot],
+
+        Op::ReadPipe | Op::ReservedReadPipe | Op::ReserveReadPipePackets | Op::CommitReadPipe
+        | Op::GroupReserveReadPipePackets | Op::GroupCommitReadPipe
+            => &[|site| special::pipe(site, AccessQualifier::ReadOnly)],
+        Op::WritePipe | Op::ReservedWritePipe | Op::ReserveWritePipePackets | Op::CommitWritePipe
+        | Op::GroupReserveWritePipePackets | Op::GroupCommitWritePipe
+            => &[|site| special::pipe(site, AccessQualifier::WriteOnly)],
 
         Op::SampledImage =>  &[images::combine],
         Op::Image => &[images::extract],

@@ -56,7 +56,7 @@ fn result_type(site: Site<'_>, ty: Id) -> Check {
     let result = site.result();
     if result.exists() {
         ensure!(
-            result.op != Op::TypeFunction,
+            result.op != Op::TypeFunction || site.non_semantic,
             IdKind,
             "{ty} is a function type, which no value has"
         );

@@ -19,6 +19,7 @@ mod facts;
 mod flow;
 mod functions;
 mod grammar;
+mod groups;
 mod ids;
 mod image_operands;
 mod images;
@@ -99,8 +100,9 @@ pub fn verify_words(words: &[u32]) -> Vec<Violation> {
                 ..place(index.site(at), fault)
             });
         }
-        violations.sort_by_key(|violation| violation.offset);
     }
+    groups::check(words, &mut violations);
+    violations.sort_by_key(|violation| violation.offset);
     violations
 }
 

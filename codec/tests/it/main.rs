@@ -6,3 +6,4 @@ mod grammar;
 mod printing;
 mod reading_back;
 mod samples;
+mod verifying;

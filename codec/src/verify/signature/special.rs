@@ -2,7 +2,7 @@
 //! the addressing model or on another operand's form.
 
 use crate::Version;
-use crate::spec::{Capability, GroupOperation, Op, StorageClass};
+use crate::spec::{AccessQualifier, Capability, GroupOperation, Op, StorageClass};
 use crate::verify::facts::Scalars;
 use crate::verify::grammar::needs;
 use crate::verify::index::Site;
@@ -102,6 +102,20 @@ pub(in crate::verify) fn broadcast(site: Site<'_>) -> Check {
         lane.is_constant() || site.since(Version::V1_5),
         OperandType,
         "before 1.5, the invocation {lane} must be a constant"
+    );
+    Ok(())
+}
+
+pub(in crate::verify) fn pipe(site: Site<'_>, access: AccessQualifier) -> Check {
+    let pipe = site
+        .defs(0)
+        .map(Site::result)
+        .find(|ty| ty.op == Op::TypePipe);
+    ensure!(
+        pipe.is_none_or(|pipe| pipe.word(0) == access.0),
+        OperandType,
+        "{} takes a {access} pipe",
+        site.op
     );
     Ok(())
 }

@@ -12,3 +12,4 @@ mod reproductions;
 mod signatures;
 mod toolchains;
 mod verdicts;
+mod verifier;
