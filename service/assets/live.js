@@ -20,11 +20,13 @@ function update(region, fresh) {
   const twins = (/** @type {Element} */ root) =>
     [...root.querySelectorAll(focused?.tagName ?? "a")].filter((other) => identity(other) === identity(focused));
   const place = focused ? twins(region).indexOf(focused) : -1;
-  const scrolled = [...region.querySelectorAll(".scroll, .log")].map((box) => [box.scrollLeft, box.scrollTop]);
+  const scrolled = [...region.querySelectorAll(".scroll, .log")].map((box) => ({ left: box.scrollLeft, top: box.scrollTop }));
 
   rendered.set(region.id, fresh.innerHTML);
   region.replaceChildren(...fresh.childNodes);
-  region.querySelectorAll(".scroll, .log").forEach((box, index) => box.scrollTo(scrolled[index]?.[0] ?? 0, scrolled[index]?.[1] ?? 0));
+  region.querySelectorAll(".scroll, .log").forEach((box, index) => {
+    box.scrollTo(scrolled[index] ?? {});
+  });
   const twin = twins(region)[place];
   if (twin instanceof HTMLElement) twin.focus({ preventScroll: true });
 }
@@ -60,7 +62,7 @@ addEventListener("keydown", (event) => {
     (document.getElementById("search") ?? document.getElementById("find"))?.focus();
   } else if (event.key === "j" || event.key === "k") {
     const rows = [...document.querySelectorAll("a.row")];
-    const next = rows[rows.findIndex((row) => row === document.activeElement) + (event.key === "j" ? 1 : -1)];
+    const next = rows[rows.indexOf(document.activeElement ?? document.body) + (event.key === "j" ? 1 : -1)];
     if (next instanceof HTMLElement) next.focus();
   }
 });

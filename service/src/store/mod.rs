@@ -31,8 +31,7 @@ mod tokens;
 mod triage;
 mod upkeep;
 
-use std::fs::File;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use sqlx::{Sqlite, SqlitePool, Transaction};
@@ -62,8 +61,7 @@ pub(crate) struct Store {
     readers: SqlitePool,
     writer: SqlitePool,
     policy: Policy,
-    /// Keeps a second service off the file.
-    _lock: Option<Arc<File>>,
+    lock: Arc<Mutex<Option<open::Lock>>>,
 }
 
 /// How long things last.
@@ -96,9 +94,12 @@ impl Store {
         Ok(self.writer.begin_with("BEGIN IMMEDIATE").await?)
     }
 
-    /// Waits for the work in hand, and folds the write-ahead log into the file.
+    /// Waits for the work in hand, folds the write-ahead log into the file, and lets go of it.
     pub(crate) async fn close(&self) {
         self.readers.close().await;
         self.writer.close().await;
+        if let Ok(mut lock) = self.lock.lock() {
+            *lock = None;
+        }
     }
 }

@@ -1,8 +1,9 @@
 //! Opening a database: whose file it is, whether it is ours to migrate, and who else has it open.
 
 use std::fs::{self, File, TryLockError};
-use std::path::Path;
-use std::sync::Arc;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
@@ -70,13 +71,13 @@ impl Store {
                 writer: readers.clone(),
                 readers,
                 policy,
-                _lock: None,
+                lock: Arc::default(),
             });
         }
 
         // sqlx's own lock around migrations does nothing on SQLite.
         let lock = (access == Access::Serve || !current)
-            .then(|| lock(path))
+            .then(|| Lock::take(path))
             .transpose()?;
         let writing = options
             .create_if_missing(true)
@@ -95,7 +96,7 @@ impl Store {
             readers,
             writer,
             policy,
-            _lock: lock.map(Arc::new),
+            lock: Arc::new(Mutex::new(lock)),
         })
     }
 }
@@ -129,21 +130,39 @@ async fn is_current(db: &mut Db) -> anyhow::Result<bool> {
     Ok(theirs == ours)
 }
 
-/// Locks a file beside the database. Closing a second handle to the database itself would drop
-/// SQLite's POSIX locks on it.
-fn lock(database: &Path) -> anyhow::Result<File> {
-    let mut name = fs::canonicalize(database)
-        .unwrap_or_else(|_| database.into())
-        .into_os_string();
-    name.push("-lock");
-    let file = File::create(&name)?;
-    match file.try_lock() {
-        Ok(()) => Ok(file),
-        Err(TryLockError::WouldBlock) => bail!(
-            "another spvtrip service has it open; stop that one, give it workers with \
-             `spvtrip worker --server URL`, or choose another file with --db"
-        ),
-        Err(TryLockError::Error(error)) => Err(error.into()),
+/// Keeps a second service off a database. It is on a file of its own, because closing a second handle
+/// to the database would drop SQLite's POSIX locks on that.
+pub(super) struct Lock {
+    path: PathBuf,
+    _file: File,
+}
+
+impl Lock {
+    fn take(database: &Path) -> anyhow::Result<Self> {
+        let mut path = fs::canonicalize(database).unwrap_or_else(|_| database.into());
+        path.as_mut_os_string().push("-lock");
+        loop {
+            let file = File::create(&path)?;
+            match file.try_lock() {
+                Ok(()) => {}
+                Err(TryLockError::WouldBlock) => bail!(
+                    "another spvtrip service has it open; stop that one, give it workers with \
+                     `spvtrip worker --server URL`, or choose another file with --db"
+                ),
+                Err(TryLockError::Error(error)) => return Err(error.into()),
+            }
+            // The last holder may have removed the file between our opening and locking it.
+            let ours = file.metadata()?.ino();
+            if fs::metadata(&path).is_ok_and(|named| named.ino() == ours) {
+                return Ok(Self { path, _file: file });
+            }
+        }
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
     }
 }
 

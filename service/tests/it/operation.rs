@@ -79,6 +79,13 @@ fn sigterm_leaves_everything_in_the_one_file() {
     let mut service = Service::start();
     service.report(1, &[finding("a", 30)]);
     service.stop();
+    let files = fs::read_dir(service.folder.path())
+        .unwrap()
+        .map(|file| file.unwrap().file_name());
+    assert_eq!(
+        files.filter(|name| name != "log").collect::<Vec<_>>(),
+        ["spvtrip.db"]
+    );
     let elsewhere = TempDir::new().unwrap();
     fs::copy(service.db(), elsewhere.path().join("spvtrip.db")).unwrap();
     assert_eq!(Service::in_folder(elsewhere, &[]).bugs("count"), json!([1]));
