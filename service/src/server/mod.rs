@@ -3,6 +3,7 @@
 mod access;
 mod admission;
 mod api;
+mod downloads;
 mod failure;
 mod local;
 mod metrics;

@@ -71,7 +71,8 @@ pub(crate) struct OverviewQuery {
 /// What is new, and how the work has gone.
 #[derive(Serialize, ToSchema)]
 pub(crate) struct Overview {
-    /// Active bugs that were opened or regressed in the last 24 hours: the latest ten.
+    /// Active bugs that were opened or regressed in the last 24 hours: eight of them, the
+    /// regressed and the gravest first.
     pub news: Vec<Bug>,
     /// How many there are, up to 500.
     pub news_count: i64,
@@ -235,6 +236,19 @@ pub(super) async fn days(db: &mut Db) -> Result<Vec<Day>> {
         .collect())
 }
 
+/// Wraps the query for the latest bugs that are news. It takes a time and a limit.
+macro_rules! news {
+    ($before:literal, $after:literal) => {
+        concat!(
+            $before,
+            "SELECT id FROM bugs
+             WHERE news_at > ? AND merged_into IS NULL AND state IN ('open', 'reported', 'regressed')
+             ORDER BY news_at DESC LIMIT ?",
+            $after
+        )
+    };
+}
+
 impl Store {
     pub(crate) async fn overview(&self, query: &OverviewQuery) -> Result<Overview> {
         let mut db = self.read().await?;
@@ -258,22 +272,7 @@ impl Store {
                 .map(|count| count.bugs)
                 .sum();
         }
-        macro_rules! news {
-            ($before:literal, $after:literal) => {
-                concat!(
-                    $before,
-                    " FROM bugs WHERE news_at > ? AND merged_into IS NULL AND state IN ('open', 'reported', 'regressed')
-                      ORDER BY news_at DESC LIMIT ?",
-                    $after
-                )
-            };
-        }
-        let (news_count,) = one!(
-            db,
-            news!("SELECT count(*) FROM (SELECT 1", ")"),
-            yesterday,
-            COUNTED
-        )?;
+        let (news_count,) = one!(db, news!("SELECT count(*) FROM (", ")"), yesterday, COUNTED)?;
         let (parked,) = one!(
             db,
             "SELECT count(*) FROM (SELECT 1 FROM tasks WHERE parked = TRUE LIMIT ?)",
@@ -284,7 +283,15 @@ impl Store {
             .await?
             .map(|(_, last)| Time(last * Range::Minutes.width()));
         Ok(Overview {
-            news: all!(db, news!("SELECT *", ""), yesterday, 10)?,
+            news: all!(
+                db,
+                news!(
+                    "SELECT * FROM bugs WHERE id IN (",
+                    ") ORDER BY state != 'regressed', gravity, id DESC LIMIT 8"
+                ),
+                yesterday,
+                COUNTED
+            )?,
             news_count,
             active: active().map(|count| count.bugs).sum(),
             regressed: active()

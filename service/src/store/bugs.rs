@@ -2,6 +2,7 @@
 
 use spvtrip_oracle::VerdictKind;
 use sqlx::sqlite::SqliteRow;
+use sqlx::types::Json;
 use sqlx::{FromRow, Row};
 use strum::VariantArray;
 
@@ -56,12 +57,20 @@ pub(super) async fn lead(db: &mut Db, bug: i64) -> Result<i64> {
 /// Derives a bug's columns from its signatures again.
 pub(super) async fn refresh(db: &mut Db, bug: i64) -> Result<()> {
     let lead = lead(db, bug).await?;
-    let (VerdictColumn(verdict), minor, title, instructions): (_, bool, String, Option<i64>) = one!(
+    type Lead = (VerdictColumn, bool, String, Json<Vec<String>>, Option<i64>);
+    let (VerdictColumn(verdict), minor, summary, Json(trigger), instructions): Lead = one!(
         db,
-        "SELECT verdict, minor, iif(summary = '', text, summary), iif(f.reduced, instructions, NULL)
+        "SELECT verdict, minor, iif(summary = '', text, summary),
+             coalesce(iif(provisional, features, NULL), '[]'), iif(f.reduced, instructions, NULL)
          FROM signatures s JOIN findings f ON f.id = coalesce(s.reduced, s.original) WHERE s.id = ?",
         lead
     )?;
+    // The bugs behind a provisional signature have much the same summary, and differ in this.
+    let title = match &*trigger {
+        [] => summary,
+        [one, two, three, _, ..] => format!("with {one}, {two}, {three} and more: {summary}"),
+        features => format!("with {}: {summary}", features.join(", ")),
+    };
     execute!(
         db,
         "UPDATE bugs SET verdict = ?1, minor = ?2, gravity = ?3, title = ?4, instructions = ?5,

@@ -32,19 +32,6 @@ pub(crate) struct StoredFinding {
     pub finding: Finding,
 }
 
-impl StoredFinding {
-    /// What to call one of its files, such as `input.spv`, in a folder of downloads.
-    pub(crate) fn file_name(&self, file: &str) -> String {
-        let file = file
-            .strip_prefix("input")
-            .map_or_else(|| format!("-{file}"), str::to_owned);
-        match self.bug {
-            Some(bug) if self.reduced => format!("bug-{bug}{file}"),
-            _ => format!("finding-{}{file}", self.id),
-        }
-    }
-}
-
 #[derive(FromRow)]
 struct Row {
     bug: Option<i64>,

@@ -123,6 +123,7 @@ fn two_bugs_behind_one_signal_come_apart() {
         (service.bugs("count"), service.bugs("instructions")),
         (json!([2, 2]), json!([20, 19]))
     );
+    assert_eq!(service.bug(2)["title"], "with images: it died of SIGSEGV");
     assert_eq!(service.bug(2)["signatures"][0]["unplaced"], 1);
     let run = service.get("/sightings?run=night");
     assert_eq!(

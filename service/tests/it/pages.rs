@@ -163,6 +163,12 @@ fn a_findings_files_can_be_downloaded() {
     );
     assert_eq!(file("log.txt").text(), "the log of a");
     assert!(file("flow.svg").text().contains("if, merge %8"));
+    assert!(
+        service
+            .fetch("/api/v1/bugs/1/report.md")
+            .text()
+            .contains("spvtrip check reduced.spv --subject tool")
+    );
     file("output.spv").refuses(404, "no output.spv");
 }
 

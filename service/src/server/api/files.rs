@@ -1,4 +1,4 @@
-//! The routes that give a finding, whole or as files.
+//! The routes that give findings and reports as files.
 
 use axum::Json;
 use axum::extract::Path;
@@ -11,12 +11,16 @@ use utoipa_axum::routes;
 
 use super::Routes;
 use crate::protocol::{Blob, Input};
+use crate::report;
 use crate::server::failure::Result;
 use crate::server::{State, pages};
 use crate::store::{Error, StoredFinding};
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(finding)).routes(routes!(file))
+    Routes::new()
+        .routes(routes!(finding))
+        .routes(routes!(file))
+        .routes(routes!(report_file))
 }
 
 /// Get a finding that is kept
@@ -96,4 +100,13 @@ async fn file(app: State, Path((id, file)): Path<(i64, File)>) -> Result<impl In
         ],
         bytes,
     ))
+}
+
+/// Get a bug's report, ready for the subject's tracker
+#[utoipa::path(get, path = "/bugs/{id}/report.md", tag = "bugs", responses((status = OK, content_type = "text/plain")))]
+async fn report_file(app: State, Path(id): Path<i64>) -> Result<String> {
+    let detail = app.store.bug(id).await?;
+    let smallest = detail.reduced.as_ref().unwrap_or(&detail.original);
+    let command = smallest.command(&smallest.input_file().replace("input", "reduced"));
+    Ok(report::markdown(&detail.into(), &[command]))
 }

@@ -1,9 +1,11 @@
 //! Highlighted assembly, alone or beside another module's.
 
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use maud::{Markup, html};
-use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
+use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices_deadline};
 use spvtrip_codec::{disassemble, stream};
 
 /// A page shows this many instructions of a module. The download has them all.
@@ -79,47 +81,94 @@ fn left_out(count: usize) -> Markup {
     html! { @if count > 0 { p.note { (count) " more instructions are in the download." } } }
 }
 
-pub(super) fn listing(words: &[u32]) -> Markup {
+pub(super) fn listing(words: &[u32], log: &str) -> Markup {
     let (lines, more) = lines(words);
+    let quoted = quoted_in(log);
     html! {
-        div.scroll { table.assembly role="presentation" { @for line in &lines { tr { (cells(line, None)) } } } }
+        div.scroll { table.assembly role="presentation" { @for line in &lines {
+            tr { (cells(line, quoted.contains(&**line).then_some("quoted"))) }
+        } } }
         (left_out(more))
     }
 }
 
-/// Lines are matched without their ids, which most subjects renumber.
-pub(super) fn side_by_side(input: &[u32], output: &[u32]) -> Markup {
-    fn keys(lines: &[String]) -> Vec<Vec<&str>> {
-        let key = |line| {
-            tokens(line)
-                .map(|token| if token.starts_with('%') { "%" } else { token })
-                .collect()
-        };
-        lines.iter().map(String::as_str).map(key).collect()
+/// The validator prints the instruction at fault on a line of its own.
+fn quoted_in(log: &str) -> HashSet<&str> {
+    log.lines()
+        .map(str::trim)
+        .filter(|line| line.contains('%'))
+        .collect()
+}
+
+/// Each line without its ids, which most subjects renumber.
+fn shapes(lines: &[String]) -> Vec<Vec<&str>> {
+    let shape = |line| {
+        tokens(line)
+            .map(|token| if token.starts_with('%') { "%" } else { token })
+            .collect()
+    };
+    lines.iter().map(String::as_str).map(shape).collect()
+}
+
+/// Which lines differ. Before the functions, one that has only moved does not.
+fn differences(
+    own: &[Vec<&str>],
+    other: &[Vec<&str>],
+    matched: impl Iterator<Item = Range<usize>>,
+) -> Vec<bool> {
+    let mut spare = HashMap::<_, i32>::new();
+    for shape in other {
+        *spare.entry(shape).or_default() += 1;
     }
+    let mut differs = vec![true; own.len()];
+    let declarations = own
+        .iter()
+        .take_while(|shape| !shape.contains(&"OpFunction"))
+        .count();
+    for line in matched.flatten().chain(0..declarations) {
+        if let (true, Some(left @ 1..)) = (differs[line], spare.get_mut(&own[line])) {
+            *left -= 1;
+            differs[line] = false;
+        }
+    }
+    differs
+}
+
+pub(super) fn side_by_side(input: &[u32], output: &[u32], log: &str) -> Markup {
     let ((left, more_left), (right, more_right)) = (lines(input), lines(output));
+    let (before, after) = (shapes(&left), shapes(&right));
     let deadline = Instant::now() + Duration::from_millis(200);
-    let runs = capture_diff_slices_deadline(
-        Algorithm::Myers,
-        &keys(&left),
-        &keys(&right),
-        Some(deadline),
-    );
-    let side = |line: Option<&String>, mark| match line {
-        Some(line) => cells(line, mark),
-        None => html! { td.result.gap {} td.instruction.gap {} },
+    let runs = capture_diff_slices_deadline(Algorithm::Myers, &before, &after, Some(deadline));
+    let equal = || runs.iter().filter(|run| run.tag() == DiffTag::Equal);
+    let lost = differences(&before, &after, equal().map(DiffOp::old_range));
+    let added = differences(&after, &before, equal().map(DiffOp::new_range));
+
+    let quoted = quoted_in(log);
+    let gap = || html! { td.result.gap {} td.instruction.gap {} };
+    let old = |line: usize| cells(&left[line], lost[line].then_some("lost"));
+    let new = |line: usize| {
+        let mark = if quoted.contains(&*right[line]) {
+            Some("quoted")
+        } else {
+            added[line].then_some("added")
+        };
+        cells(&right[line], mark)
     };
     html! {
         div.scroll { table.assembly.pair {
             thead { tr { th colspan="2" { "Input" } th colspan="2" { "Output" } } }
-            tbody { @for (tag, old, new) in runs.iter().map(|run| run.as_tag_tuple()) {
-                @let (old, new, differs) = (&left[old], &right[new], tag != DiffTag::Equal);
-                @for row in 0..old.len().max(new.len()) {
-                    tr { (side(old.get(row), differs.then_some("lost"))) (side(new.get(row), differs.then_some("added"))) }
+            tbody { @for (_, olds, news) in runs.iter().map(DiffOp::as_tag_tuple) {
+                @for row in 0..olds.len().max(news.len()) {
+                    tr { (olds.clone().nth(row).map_or_else(gap, old)) (news.clone().nth(row).map_or_else(gap, new)) }
                 }
             } }
         } }
         (left_out(more_left.max(more_right)))
+        p.note {
+            "Ids aside: " span.key.lost { "only in the input" } " " span.key.added { "only in the output" }
+            @if right.iter().any(|line| quoted.contains(&**line)) { " " span.key.quoted { "quoted in the log" } }
+            " Not every difference is the bug."
+        }
     }
 }
 
@@ -147,7 +196,7 @@ pub(super) fn bytes(bytes: &[u8]) -> Markup {
 
 #[cfg(test)]
 mod tests {
-    use super::tokens;
+    use super::*;
 
     #[test]
     fn strings_and_comments_are_single_tokens() {
@@ -156,5 +205,15 @@ mod tests {
             tokens(line).collect::<Vec<_>>(),
             ["OpName", "%1", r#""a \" b; c\\""#, "7", r#"; the "end""#]
         );
+    }
+
+    #[test]
+    fn a_declaration_that_moved_is_no_difference_but_an_instruction_that_moved_is() {
+        let split = |text: &str| text.split(", ").map(str::to_owned).collect::<Vec<_>>();
+        let input =
+            split("%1 = OpTypeVoid, %2 = OpTypeBool, %3 = OpTypeBool, %4 = OpFunction, OpNop");
+        let output = split("%7 = OpTypeBool, %8 = OpTypeVoid, OpNop, %9 = OpFunction");
+        let differs = differences(&shapes(&input), &shapes(&output), std::iter::once(3..4));
+        assert_eq!(differs, [false, false, true, false, true]);
     }
 }

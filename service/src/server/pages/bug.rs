@@ -67,7 +67,8 @@ fn heading(detail: &BugDetail) -> Markup {
                 span #state { (widgets::state(bug.state)) (widgets::caveats(bug)) }
                 (widgets::verdict(bug.verdict))
                 span { (counted(bug.count, "finding")) }
-                span { "first " (ago(bug.first_seen)) ", last " (ago(bug.last_seen)) }
+                span { "first seen " (ago(bug.first_seen)) }
+                @if bug.count > 1 { span { "last seen " (ago(bug.last_seen)) } }
                 @if let Some(link) = &bug.link { a href=(link) rel="noreferrer" { (link) } }
                 @match shrinking {
                     Some(Progress::Running) => span.badge.busy { "shrinking" },
@@ -124,7 +125,8 @@ fn builds(detail: &BugDetail) -> Markup {
                         (row.build.version)
                         small {
                             code { (row.build.fingerprint.chars().take(8).collect::<String>()) }
-                            ", built " (row.build.built.strftime("%Y-%m-%d"))
+                            // A library that is linked in has no time of its own.
+                            @if row.build.built.as_second() > 0 { ", built " (row.build.built.strftime("%Y-%m-%d")) }
                             @if row.findings > 0 { ", " (counted(row.findings, "finding")) }
                         }
                     }
@@ -179,18 +181,17 @@ fn history(detail: &BugDetail) -> Markup {
 
 fn export(detail: &BugDetail) -> Markup {
     let id = detail.bug.id;
-    let original = if detail.original.instructions.is_some() {
-        "input.spv"
-    } else {
-        "input.bin"
-    };
     html! {
         section.card {
             header { h2 { "Report it" } }
             div.body {
                 p { "A report, a script and a regression test:" }
                 (command(&format!("spvtrip export {id} -o bug-{id}")))
-                p.links { (download(&detail.original, original, "Original input")) a href={ "/api/v1/bugs/" (id) } { "JSON" } }
+                div.links {
+                    a href={ "/api/v1/bugs/" (id) "/report.md" } { "report.md" }
+                    (download(&detail.original, detail.original.input_file(), "Original input"))
+                    a href={ "/api/v1/bugs/" (id) } { "JSON" }
+                }
             }
         }
     }
@@ -213,7 +214,7 @@ fn signatures(detail: &BugDetail) -> Markup {
                         code.sentence { (signature.text) }
                         small {
                             (counted(signature.count, "finding"))
-                            @if !signature.variant.is_empty() { ", " (signature.variant) }
+                            @if !signature.variant.is_empty() && signature.trigger.is_empty() { ", " (signature.variant) }
                             @if signature.unplaced > 0 {
                                 ". The signature is too vague to tell bugs apart, and " (number(signature.unplaced))
                                 " more with it are not placed in any bug."

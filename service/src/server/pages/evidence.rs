@@ -3,7 +3,6 @@
 use axum::Extension;
 use axum::extract::Path;
 use maud::{Markup, html};
-use spvtrip_oracle::TargetEnv;
 
 use super::layout::{self, Section};
 use super::widgets::{self, ago, command, counted};
@@ -48,24 +47,6 @@ pub(super) fn download(stored: &StoredFinding, file: &str, label: &str) -> Marku
     html! { a href={ "/api/v1/findings/" (stored.id) "/" (file) } download { (label) } }
 }
 
-/// The command that gives the verdict again, from the downloaded input.
-fn reproduction(stored: &StoredFinding) -> String {
-    let subject = shlex::try_quote(&stored.build.subject).unwrap_or_default();
-    let Input::Module(case) = &stored.finding.input else {
-        return format!("cargo fuzz run {subject} {}", stored.file_name("input.bin"));
-    };
-    let mut command = format!(
-        "spvtrip check {} --subject {subject}",
-        stored.file_name("input.spv")
-    );
-    if case.env != TargetEnv::of(&case.words) {
-        command += &format!(" --target-env {}", case.env);
-    }
-    case.options
-        .flags()
-        .fold(command, |command, flag| format!("{command} {flag}"))
-}
-
 pub(super) fn evidence(stored: &StoredFinding, title: &str) -> Markup {
     let (input, outcome) = (&stored.finding.input, &stored.finding.outcome);
     let output = outcome.output.as_ref().map(|output| output.words());
@@ -75,13 +56,10 @@ pub(super) fn evidence(stored: &StoredFinding, title: &str) -> Markup {
                 h2 { "Reproduce" }
                 span.links {
                     "Download "
-                    @match input {
-                        Input::Module(_) => (download(stored, "input.spv", &stored.file_name("input.spv"))),
-                        Input::Bytes(_) => (download(stored, "input.bin", &stored.file_name("input.bin"))),
-                    }
+                    (download(stored, stored.input_file(), &stored.file_name(stored.input_file())))
                 }
             }
-            div.body { (command(&reproduction(stored))) }
+            div.body { (command(&stored.command(&stored.file_name(stored.input_file())))) }
         }
         @if !outcome.log.trim().is_empty() {
             section #log.card {
@@ -112,11 +90,8 @@ pub(super) fn evidence(stored: &StoredFinding, title: &str) -> Markup {
                 }
             }
             @match (input, &output) {
-                (Input::Module(case), Some(output)) => {
-                    (assembly::side_by_side(&case.words, output))
-                    p.note { "Lines are compared without their ids. Not every difference is the bug." }
-                }
-                (Input::Module(case), None) => (assembly::listing(&case.words)),
+                (Input::Module(case), Some(output)) => (assembly::side_by_side(&case.words, output, &outcome.log)),
+                (Input::Module(case), None) => (assembly::listing(&case.words, &outcome.log)),
                 (Input::Bytes(bytes), _) => (assembly::bytes(&bytes.0)),
             }
         }

@@ -106,7 +106,7 @@ fn figures(overview: &Overview) -> Markup {
 fn news(overview: &Overview) -> Markup {
     html! {
         section.card {
-            header { h2 { "New since yesterday" } a href="/bugs?sort=newest" { "All bugs →" } }
+            header { h2 { "New since yesterday" span.faint { " · the gravest first" } } a href="/bugs?sort=newest" { "All bugs, the newest first →" } }
             @if overview.news.is_empty() {
                 (empty("No new bugs", html! { p { "No active bug was found or came back in the last 24 hours." } }))
             } @else {

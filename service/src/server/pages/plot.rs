@@ -26,9 +26,9 @@ pub(super) struct Line<'a> {
 /// The round number at the top of an axis, whose half is whole too.
 fn ceiling(highest: i64) -> i64 {
     let power = 10_i64.pow(highest.max(1).ilog10());
-    let tops = [2, 3, 4, 6, 8, 10].map(|factor| factor * power);
+    let tops = [10, 12, 16, 20, 30, 40, 50, 60, 80, 100].map(|tenths| tenths * power / 10);
     tops.into_iter()
-        .find(|&top| top >= highest && top % 2 == 0)
+        .find(|&top| top >= highest.max(2) && top % 2 == 0)
         .unwrap_or(highest)
 }
 
@@ -123,7 +123,7 @@ mod tests {
     fn an_axis_ends_at_a_round_even_number() {
         assert_eq!(
             [0, 1, 3, 9, 10, 21, 650, 81_000].map(ceiling),
-            [2, 2, 4, 10, 20, 30, 800, 100_000]
+            [2, 2, 4, 10, 10, 30, 800, 100_000]
         );
     }
 }
