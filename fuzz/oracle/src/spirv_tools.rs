@@ -16,6 +16,10 @@ unsafe extern "C" {
     safe fn spvSoftwareVersionString() -> *const c_char;
 }
 
+/// How SPIRV-Tools refuses a number that its grammar lacks.
+pub(crate) const UNKNOWN_TO_IT: &str =
+    r"^Invalid (?:opcode|extended instruction (?:number|import)|[\w ]+ operand)\b";
+
 /// What SPIRV-Tools found wrong.
 pub(crate) struct Diagnostic {
     /// For assembly text, the line, counted from 1.

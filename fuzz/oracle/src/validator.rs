@@ -86,10 +86,8 @@ fn installed(program: &Path, case: &Case) -> Result<Validity, SetupError> {
 /// An unknown number is either garbage or newer than the validator. Our own grammar tells which,
 /// except for a capability, which is how anything newer than both announces itself.
 fn rejection(case: &Case, message: String) -> Validity {
-    static UNKNOWN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^Invalid (?:opcode|extended instruction (?:number|import)|[\w ]+ operand)\b")
-            .unwrap()
-    });
+    static UNKNOWN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(spirv_tools::UNKNOWN_TO_IT).unwrap());
     let newer = message.starts_with("Invalid capability operand")
         || UNKNOWN.is_match(&message) && spvtrip_codec::verify_words(&case.words).is_empty();
     if newer {

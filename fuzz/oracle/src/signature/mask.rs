@@ -27,6 +27,12 @@ const RULES: &[(&str, &str)] = &[
     // MLIR leaves out a space here, and the quotes around two names there.
     (r"<id> \d+", "<id> N "),
     (r": \S* vs\. .*", ""),
+    // SPIRV-Tools ends with the instruction at hand, and one bug shows in many.
+    (
+        r"^(Expected .*)(?:: [A-Z]\w+(?: operand index N)?|, but found .*)$",
+        "$1",
+    ),
+    (r" Opcode: \w+ id: N", ""),
     (r"(?i)\butf-N", "UTF-8"),
 ];
 

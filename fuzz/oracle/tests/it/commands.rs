@@ -66,7 +66,7 @@ fn each_way_to_end_has_its_verdict() {
 #[test]
 fn a_timeout_ends_the_whole_process_group_and_removes_the_scratch_directory() {
     let text = r#"mkfifo held; sleep 600 1<>held & dirname "$1" > scratch; sleep 600"#;
-    let (subject, folder) = script(text, r#"timeout = "1s""#);
+    let (subject, folder) = script(text, r#"timeout = "2s""#);
     let verdict = verdict(&subject, &case("valid/single-block-loop"));
     assert!(verdict.kind == Hang && verdict.provisional, "{verdict:?}");
 

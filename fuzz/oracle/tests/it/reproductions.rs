@@ -46,7 +46,7 @@ fn a_script_fails_until_the_subject_is_fixed_whatever_its_message_says() {
         let (subject, tool) = script(
             bug,
             if bug.starts_with("sleep") {
-                r#"timeout = "1s""#
+                r#"timeout = "2s""#
             } else {
                 ""
             },

@@ -217,6 +217,28 @@ fn ids_names_numbers_types_and_paths_are_masked() {
 }
 
 #[test]
+fn the_instruction_in_which_a_bug_shows_is_no_part_of_it() {
+    check(
+        InvalidOutput,
+        "Expected int scalar or vector type as Result Type",
+        false,
+        &[
+            "Expected int scalar or vector type as Result Type: IAdd",
+            "Expected int scalar or vector type as Result Type: SDiv operand index 2",
+        ],
+    );
+    check(
+        RejectsValid,
+        "function name mismatch with <id> N",
+        false,
+        &[
+            "error: function name mismatch with <id> 4: main vs. frag",
+            "error: function name mismatch with <id> 19: m vs. two words",
+        ],
+    );
+}
+
+#[test]
 fn a_foreign_fuzz_targets_log_gives_a_verdict() {
     let start = "INFO: Seed: 1\n#2\tINITED cov: 3\n";
     let of = |end: &str| {

@@ -1,6 +1,6 @@
 //! Our own codec, held to its three laws.
 
-use spvtrip_codec::{Module, deserialize, disassemble, serialize, stream, verify, verify_words};
+use spvtrip_codec::{Module, deserialize, disassemble, serialize, stream, verify_words};
 use spvtrip_smith::Profile;
 
 use super::{Input, Library, Refusal, Standalone, Step};
@@ -50,7 +50,8 @@ fn trip(case: &Case, step: Step) -> Result<Vec<u32>, Refusal> {
     step("deserialize");
     let module = deserialize(&case.words).map_err(|error| Refusal::Error(error.to_string()))?;
     step("verify");
-    if let Some(violation) = verify(&module).first() {
+    // Some rules are about spelling, which only the words have.
+    if let Some(violation) = verify_words(&case.words).first() {
         return Err(Refusal::Error(violation.to_string()));
     }
 

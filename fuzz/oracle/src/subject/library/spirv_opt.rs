@@ -17,6 +17,7 @@ pub(super) const SPIRV_OPT: Library = Library {
     trip,
     unsupported: &[
         "(?i)unsupported|unimplemented|unhandled|not (yet )?(implemented|supported|handled)",
+        spirv_tools::UNKNOWN_TO_IT,
     ],
     input: Input::Valid,
     compares_itself: false,

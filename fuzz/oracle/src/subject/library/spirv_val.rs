@@ -17,7 +17,7 @@ pub(super) const SPIRV_VAL: Library = Library {
             .map(|()| Vec::new())
             .map_err(|found| Refusal::Error(found.message))
     },
-    unsupported: &[r"^Invalid (opcode|extended instruction number|[\w ]+ operand): \d"],
+    unsupported: &[spirv_tools::UNKNOWN_TO_IT],
     input: Input::ValidOrBroken,
     compares_itself: false,
     standalone: Standalone::Commands(&[&[
