@@ -4,7 +4,9 @@
 const REFRESH_MS = 3000;
 
 /** What the service last sent for each live region, so that an unchanged one is left alone. */
-const rendered = new Map([...document.querySelectorAll("[data-live]")].map((region) => [region.id, region.innerHTML]));
+const rendered = new Map(
+  [...document.querySelectorAll("[data-live]")].map((region) => [region.id, region.innerHTML]),
+);
 
 /**
  * Replaces a region's content, and keeps the reader's place in it.
@@ -18,9 +20,14 @@ function update(region, fresh) {
 
   const focused = region.contains(document.activeElement) ? document.activeElement : null;
   const twins = (/** @type {Element} */ root) =>
-    [...root.querySelectorAll(focused?.tagName ?? "a")].filter((other) => identity(other) === identity(focused));
+    [...root.querySelectorAll(focused?.tagName ?? "a")].filter(
+      (other) => identity(other) === identity(focused),
+    );
   const place = focused ? twins(region).indexOf(focused) : -1;
-  const scrolled = [...region.querySelectorAll(".scroll, .log")].map((box) => ({ left: box.scrollLeft, top: box.scrollTop }));
+  const scrolled = [...region.querySelectorAll(".scroll, .log")].map((box) => ({
+    left: box.scrollLeft,
+    top: box.scrollTop,
+  }));
 
   rendered.set(region.id, fresh.innerHTML);
   region.replaceChildren(...fresh.childNodes);
@@ -36,7 +43,11 @@ function update(region, fresh) {
  * @param {Element | null} element
  */
 function identity(element) {
-  return [element?.getAttribute("href"), element?.getAttribute("value"), element?.closest("form")?.getAttribute("action")].join(" ");
+  return [
+    element?.getAttribute("href"),
+    element?.getAttribute("value"),
+    element?.closest("form")?.getAttribute("action"),
+  ].join(" ");
 }
 
 async function refresh() {
@@ -56,13 +67,15 @@ async function refresh() {
 if (rendered.size > 0) setTimeout(refresh, REFRESH_MS);
 
 addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target instanceof HTMLInputElement) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target instanceof HTMLInputElement)
+    return;
   if (event.key === "/") {
     event.preventDefault();
     (document.getElementById("search") ?? document.getElementById("find"))?.focus();
   } else if (event.key === "j" || event.key === "k") {
     const rows = [...document.querySelectorAll("a.row")];
-    const next = rows[rows.indexOf(document.activeElement ?? document.body) + (event.key === "j" ? 1 : -1)];
+    const next =
+      rows[rows.indexOf(document.activeElement ?? document.body) + (event.key === "j" ? 1 : -1)];
     if (next instanceof HTMLElement) next.focus();
   }
 });

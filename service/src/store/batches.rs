@@ -1,12 +1,12 @@
 //! Counting each of a worker's batches exactly once.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use sqlx::types::Json;
 
-use super::filing::{self, Source};
+use super::filing::{self, Groups, Source};
 use super::{Db, Result, Store, Time, activity, bugs, builds, limits};
-use crate::protocol::{Batch, Ending, Finding, Receipt, Sighting, Tally};
+use crate::protocol::{Batch, Ending, Receipt, Sighting, Tally};
 
 /// No worker does this much between two batches, and no sum of such counts overflows.
 const MAX_EXECUTIONS: u64 = u32::MAX as u64;
@@ -54,11 +54,9 @@ impl Store {
                 at,
                 by_hand: false,
             };
-            for (signature, (samples, count)) in by_signature(tally) {
-                let filed = filing::file(&mut db, &source, signature, &samples, count).await?;
-                news.extend(filed.news.map(|bug| (bug, count)));
-                findings += count;
-            }
+            let groups = by_signature(tally);
+            findings += groups.values().map(|(_, count)| count).sum::<i64>();
+            news.extend(filing::file_all(&mut db, &source, groups).await?);
         }
 
         let failure = match &batch.ending {
@@ -208,9 +206,8 @@ async fn is_first_arrival(db: &mut Db, worker: i64, mut next: i64, sequence: i64
     Ok(true)
 }
 
-/// Each signature's findings, and its count with repeats.
-fn by_signature(tally: &Tally) -> BTreeMap<&str, (Vec<&Finding>, i64)> {
-    let mut groups = BTreeMap::<_, (Vec<_>, i64)>::new();
+fn by_signature(tally: &Tally) -> Groups<'_> {
+    let mut groups = Groups::new();
     for finding in &tally.findings {
         let group = groups
             .entry(limits::line(&finding.outcome.signature))

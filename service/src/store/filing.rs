@@ -3,6 +3,7 @@
 //! Equal signatures are one bug. A provisional signature says too little for that: its first
 //! finding opens a bug, and later ones wait at the plain variant until a task places them.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::builds::StoredBuild;
@@ -25,6 +26,9 @@ pub(super) struct Source {
     /// Somebody uploaded the input, and expects to find it again.
     pub by_hand: bool,
 }
+
+/// For each signature's text, the findings that have their inputs, and the count with repeats.
+pub(super) type Groups<'a> = BTreeMap<&'a str, (Vec<&'a Finding>, i64)>;
 
 pub(super) struct Filed {
     pub signature: i64,
@@ -53,16 +57,52 @@ pub(super) async fn file(
     }
 }
 
+/// Files a tally's findings. Gives the bugs that they opened or reopened, with their counts.
+pub(super) async fn file_all(
+    db: &mut Db,
+    source: &Source,
+    mut groups: Groups<'_>,
+) -> Result<Vec<(i64, i64)>> {
+    let texts: Vec<&str> = groups.keys().copied().collect();
+    let (mut news, mut counts) = (Vec::new(), Vec::new());
+    for mut signature in signatures::with_bugs(db, &source.build.subject, &texts).await? {
+        let Some((samples, count)) = groups.remove(&*signature.text) else {
+            continue;
+        };
+        let filed = take_in(db, &mut signature, source, &samples).await?;
+        news.extend(filed.news.map(|bug| (bug, count)));
+        counts.push((signature.id, count));
+    }
+    signatures::count(db, source, &counts).await?;
+    for (text, (samples, count)) in groups {
+        let filed = file(db, source, text, &samples, count).await?;
+        news.extend(filed.news.map(|bug| (bug, count)));
+    }
+    Ok(news)
+}
+
 /// Repeats may overtake the finding that opens their bug. They are counted all the same, and the
 /// bug starts with that count.
-pub(super) async fn file_under(
+async fn file_under(
     db: &mut Db,
     mut signature: Signature,
     source: &Source,
     samples: &[&Finding],
     count: i64,
 ) -> Result<Filed> {
-    let mut new = life::reopen_if_back(db, &mut signature, &source.build).await?;
+    let filed = take_in(db, &mut signature, source, samples).await?;
+    signatures::count(db, source, &[(signature.id, count)]).await?;
+    Ok(filed)
+}
+
+/// All of filing but the counting. For most findings of a known bug, it does nothing.
+async fn take_in(
+    db: &mut Db,
+    signature: &mut Signature,
+    source: &Source,
+    samples: &[&Finding],
+) -> Result<Filed> {
+    let mut new = life::reopen_if_back(db, signature, &source.build).await?;
     let mut kept = None;
     for sample in samples {
         let smallest = signature
@@ -71,14 +111,16 @@ pub(super) async fn file_under(
         if smallest
             || source.by_hand
             || signature.samples < findings::SAMPLES
-            || wants_original(&signature, source)
+            || wants_original(signature, source)
         {
             let id = findings::add(db, signature.id, source, sample, false).await?;
-            new |= adopt(db, &mut signature, source, id).await?;
+            new |= adopt(db, signature, source, id).await?;
             kept = Some(id);
         }
     }
-    signatures::count(db, &signature, source, count, new).await?;
+    if new {
+        signatures::credit(db, source, signature.id).await?;
+    }
     Ok(Filed {
         signature: signature.id,
         finding: kept,
@@ -129,7 +171,7 @@ async fn file_provisional(
         filed.finding = Some(id);
     }
     if count > 0 {
-        signatures::count(db, &unplaced, source, count, false).await?;
+        signatures::count(db, source, &[(unplaced.id, count)]).await?;
     }
     Ok(filed)
 }
@@ -159,7 +201,10 @@ pub(super) async fn refile(
     findings::trim(db, from.id).await?;
     let mut new = life::reopen_if_back(db, &mut to, &source.build).await?;
     new |= adopt(db, &mut to, &source, finding).await?;
-    signatures::count(db, &to, &source, 1, new).await?;
+    if new {
+        signatures::credit(db, &source, to.id).await?;
+    }
+    signatures::count(db, &source, &[(to.id, 1)]).await?;
     Ok(to)
 }
 

@@ -7,7 +7,7 @@ use super::filing::{self, Source};
 use super::life::{Event, EventKind};
 use super::signatures::{self, PLAIN, SPLIT_OFF, Signature, variant_for};
 use super::tasks::{self, StoredTask, TaskKind, part};
-use super::{Db, Error, Result, Time, bugs, builds, findings, limits, triage};
+use super::{Db, Error, Result, Time, bugs, builds, findings, grouping, limits};
 use crate::protocol::{Build, Finding, Flaky, Input, Shrink, Shrunk, Suspect, Trial};
 
 pub(super) async fn describe(db: &mut Db, task: StoredTask, build: Build) -> Result<Shrink> {
@@ -252,7 +252,7 @@ async fn settle(
     let to =
         signatures::find_or_add(db, &reduction.source, text, &variant, outcome.provisional).await?;
     match to.bug {
-        Some(other) => triage::unite(db, bug, other, ", since one reduces to the other").await?,
+        Some(other) => grouping::unite(db, bug, other, ", since one reduces to the other").await?,
         None => {
             let original =
                 findings::add(db, to.id, &reduction.source, &reduction.finding, false).await?;

@@ -1,5 +1,7 @@
 //! Signatures: their rows, their counts, and what workers are told about them.
 
+use std::collections::BTreeMap;
+
 use sqlx::FromRow;
 use sqlx::types::Json;
 
@@ -76,6 +78,22 @@ pub(super) async fn find(
     )?)
 }
 
+/// The plain variants of those texts that have a bug.
+pub(super) async fn with_bugs(
+    db: &mut Db,
+    subject: &str,
+    texts: &[&str],
+) -> Result<Vec<Signature>> {
+    Ok(all!(
+        db,
+        "SELECT s.*, closed_since FROM json_each(?)
+         CROSS JOIN signatures s ON (s.subject, text, variant) = (?, value, '')
+         CROSS JOIN bugs ON bugs.id = bug",
+        Json(texts),
+        subject
+    )?)
+}
+
 pub(super) async fn find_or_add(
     db: &mut Db,
     source: &Source,
@@ -99,59 +117,66 @@ pub(super) async fn find_or_add(
     )?)
 }
 
-/// Adds findings to every count that they belong in. `new` says that they opened or reopened the bug.
-pub(super) async fn count(
-    db: &mut Db,
-    signature: &Signature,
-    source: &Source,
-    count: i64,
-    new: bool,
-) -> Result<()> {
-    execute!(
-        db,
-        "UPDATE signatures SET count = count + ?1, first_seen = min(first_seen, ?2), last_seen = max(last_seen, ?2)
-         WHERE id = ?3",
-        count,
-        source.at,
-        signature.id
-    )?;
-    execute!(
-        db,
-        "UPDATE bugs SET count = count + ?1, first_seen = min(first_seen, ?2), last_seen = max(last_seen, ?2)
-         WHERE id = ?3",
-        count,
-        source.at,
-        signature.bug
-    )?;
-    execute!(
-        db,
-        "INSERT INTO results (signature, build, findings, result) VALUES (?, ?, ?, 'fails')
-         ON CONFLICT DO UPDATE SET findings = findings + excluded.findings, result = 'fails'",
-        signature.id,
-        source.build.id,
-        count
-    )?;
-    let Some(run) = source.run else { return Ok(()) };
-    execute!(
-        db,
-        "INSERT INTO sightings VALUES (?, ?, ?, FALSE) ON CONFLICT DO UPDATE SET count = count + excluded.count",
-        run,
-        signature.id,
-        count
-    )?;
-    if new {
-        execute!(
-            db,
-            "UPDATE sightings SET new = TRUE WHERE run = ? AND signature = ?",
-            run,
-            signature.id
-        )?;
-        execute!(
-            db,
-            "UPDATE runs SET new_bugs = new_bugs + 1 WHERE id = ?",
-            run
-        )?;
+/// Adds findings to every count that they belong in, for pairs of a signature's id and a number.
+///
+/// Each statement is a trip to SQLite's thread and back, which costs more than the row does. So a
+/// batch's known signatures, which are nearly all of them, are counted together.
+pub(super) async fn count(db: &mut Db, source: &Source, counts: &[(i64, i64)]) -> Result<()> {
+    if counts.is_empty() {
+        return Ok(());
     }
+    let counts = Json(counts.iter().copied().collect::<BTreeMap<_, _>>());
+    execute!(
+        db,
+        "UPDATE signatures
+         SET count = count + value, first_seen = min(first_seen, ?1), last_seen = max(last_seen, ?1)
+         FROM json_each(?2) WHERE signatures.id = CAST(key AS INTEGER)",
+        source.at,
+        &counts
+    )?;
+    execute!(
+        db,
+        "UPDATE bugs
+         SET count = count + added, first_seen = min(first_seen, ?1), last_seen = max(last_seen, ?1)
+         FROM (
+             SELECT bug, sum(value) AS added
+             FROM json_each(?2) CROSS JOIN signatures s ON s.id = CAST(key AS INTEGER) GROUP BY bug)
+         WHERE id = bug",
+        source.at,
+        &counts
+    )?;
+    execute!(
+        db,
+        "INSERT INTO results (signature, build, findings, result)
+         SELECT key, ?, value, 'fails' FROM json_each(?) WHERE TRUE
+         ON CONFLICT DO UPDATE SET findings = findings + excluded.findings, result = 'fails'",
+        source.build.id,
+        &counts
+    )?;
+    execute!(
+        db,
+        "INSERT INTO sightings SELECT ?1, key, value, FALSE FROM json_each(?2) WHERE ?1 IS NOT NULL
+         ON CONFLICT DO UPDATE SET count = count + excluded.count",
+        source.run,
+        &counts
+    )?;
+    Ok(())
+}
+
+/// Credits a run with opening or reopening a signature's bug.
+pub(super) async fn credit(db: &mut Db, source: &Source, signature: i64) -> Result<()> {
+    execute!(
+        db,
+        "INSERT INTO sightings SELECT ?1, ?2, 0, TRUE WHERE ?1 IS NOT NULL
+         ON CONFLICT DO UPDATE SET new = TRUE",
+        source.run,
+        signature
+    )?;
+    execute!(
+        db,
+        "UPDATE runs SET new_bugs = new_bugs + 1 WHERE id = ?",
+        source.run
+    )?;
     Ok(())
 }
 

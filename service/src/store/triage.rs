@@ -1,15 +1,14 @@
 //! What people do to bugs: set their state, merge them, split them, and undo any of that.
 
 use serde::Deserialize;
-use spvtrip_oracle::Verdict;
 use sqlx::types::Json;
 use utoipa::ToSchema;
 
+use super::grouping::{merge, move_signatures, split_finding, split_signature, unmerge};
 use super::life::{self, Event, EventKind, Standing, Undo};
-use super::limits::{self, require};
-use super::signatures::{self, SPLIT_OFF};
-use super::{Db, Error, Result, Store, bugs, filing, findings, tasks};
-use crate::protocol::{Bug, Input, MAX_LINE_BYTES, State};
+use super::limits::require;
+use super::{Error, Result, Store, bugs};
+use crate::protocol::{Bug, MAX_LINE_BYTES, State};
 
 /// A person's decision about a bug.
 #[derive(Deserialize, ToSchema)]
@@ -200,77 +199,6 @@ impl Store {
             .await?;
         commit(db, bug).await
     }
-
-    /// Derives each signature from its original's log again, as this version would. Bugs keep their
-    /// numbers, and those whose signatures have become equal are merged. Gives how many changed.
-    pub(crate) async fn recompute(&self) -> Result<u64> {
-        let mut db = self.write().await?;
-        let ids: Vec<i64> = values!(
-            db,
-            "SELECT id FROM signatures WHERE original IS NOT NULL ORDER BY id"
-        )?;
-        let mut changed = 0;
-        for id in ids {
-            let signature = signatures::get(&mut db, id).await?;
-            let (Some(bug), Some(original)) = (signature.bug, signature.original) else {
-                continue;
-            };
-            let finding = findings::get(&mut db, original).await?.finding;
-            let (subject, outcome) = (&signature.subject, finding.outcome);
-            let verdict = match finding.input {
-                Input::Module(_) => Some(Verdict::from_log(
-                    subject,
-                    outcome.verdict,
-                    &outcome.step,
-                    outcome.log,
-                )),
-                Input::Bytes(_) => Verdict::from_fuzzer_log(subject, &outcome.log),
-            };
-            let Some(verdict) = verdict else { continue };
-            let text = limits::line(&verdict.signature);
-            if text == signature.text {
-                continue;
-            }
-            let keeps_variant = verdict.provisional || signature.variant.starts_with(SPLIT_OFF);
-            let mut variant = match keeps_variant {
-                true if signature.variant.is_empty() => format!("as #{bug}"),
-                true => signature.variant.clone(),
-                false => String::new(),
-            };
-            let twin = signatures::find(&mut db, subject, text, &variant).await?;
-            if twin.is_some() {
-                variant = format!("as #{bug}, signature {id}");
-            }
-            execute!(
-                db,
-                "UPDATE signatures SET text = ?, variant = ?, provisional = ? WHERE id = ?",
-                text,
-                variant,
-                verdict.provisional,
-                id
-            )?;
-            bugs::refresh(&mut db, bug).await?;
-            let story = format!(
-                "Its signature was recomputed, and had been “{}”",
-                signature.text
-            );
-            Event::new(EventKind::Recomputed, story)
-                .record(&mut db, bug)
-                .await?;
-            if let Some(other) = twin.and_then(|twin| twin.bug) {
-                unite(
-                    &mut db,
-                    bug,
-                    other,
-                    ", since their signatures are now equal",
-                )
-                .await?;
-            }
-            changed += 1;
-        }
-        db.commit().await?;
-        Ok(changed)
-    }
 }
 
 async fn commit(mut db: sqlx::Transaction<'_, sqlx::Sqlite>, bug: i64) -> Result<Bug> {
@@ -286,157 +214,4 @@ fn is_web_address(link: &str) -> bool {
     rest.is_some_and(|rest| !rest.is_empty())
         && link.len() <= MAX_LINE_BYTES
         && !link.contains(|c: char| c.is_whitespace() || c.is_control())
-}
-
-/// Merges two bugs that have turned out to be one. The lower number stays.
-pub(super) async fn unite(db: &mut Db, one: i64, other: i64, reason: &str) -> Result<()> {
-    if one == other {
-        return Ok(());
-    }
-    merge(db, one.max(other), one.min(other), None, reason).await
-}
-
-async fn merge(
-    db: &mut Db,
-    from: i64,
-    into: i64,
-    person: Option<&str>,
-    reason: &str,
-) -> Result<()> {
-    let from_is_active = Standing::of(db, from).await?.state.is_active();
-    let signatures = move_signatures(db, from, into).await?;
-    let (kind, undo) = (EventKind::Merged, Some(Undo::Merge { from, signatures }));
-    Event {
-        kind,
-        text: format!("Merged #{from} into this bug{reason}"),
-        person,
-        undo,
-    }
-    .record(db, into)
-    .await?;
-    Event {
-        kind,
-        text: format!("Merged into #{into}{reason}"),
-        person,
-        undo: None,
-    }
-    .record(db, from)
-    .await?;
-
-    // A bug that still fails must not vanish into one that is closed.
-    let before = Standing::of(db, into).await?;
-    if let Some(closed_since) = &before.closed_since
-        && from_is_active
-        && life::newest_failure(db, into).await? >= *closed_since
-    {
-        Standing {
-            state: State::Regressed,
-            link: before.link.clone(),
-            closed_since: None,
-        }
-        .apply(db, into)
-        .await?;
-        let (text, undo) = (
-            format!("Reopened, since #{from} still fails"),
-            Some(Undo::Triage(before)),
-        );
-        Event {
-            kind: EventKind::Regressed,
-            text,
-            person,
-            undo,
-        }
-        .record(db, into)
-        .await?;
-    }
-    Ok(())
-}
-
-async fn move_signatures(db: &mut Db, from: i64, into: i64) -> Result<Vec<i64>> {
-    let moved = values!(
-        db,
-        "UPDATE signatures SET bug = ? WHERE bug = ? RETURNING id",
-        into,
-        from
-    )?;
-    execute!(
-        db,
-        "UPDATE bugs SET merged_into = ? WHERE id = ?",
-        into,
-        from
-    )?;
-    bugs::refresh(db, into).await?;
-    Ok(moved)
-}
-
-/// Gives `from` back those of its signatures that `holder` still has.
-async fn unmerge(db: &mut Db, from: i64, holder: i64, signatures: &[i64]) -> Result<()> {
-    let moved = execute!(
-        db,
-        "UPDATE signatures SET bug = ? WHERE bug = ? AND id IN (SELECT value FROM json_each(?))",
-        from,
-        holder,
-        Json(signatures)
-    )?;
-    require(moved > 0 && has_signatures(db, holder).await?, || {
-        format!("#{holder} has been split since; undo that first")
-    })?;
-    execute!(db, "UPDATE bugs SET merged_into = NULL WHERE id = ?", from)?;
-    bugs::refresh(db, from).await?;
-    bugs::refresh(db, holder).await
-}
-
-async fn has_signatures(db: &mut Db, bug: i64) -> Result<bool> {
-    let (has,) = one!(
-        db,
-        "SELECT EXISTS (SELECT 1 FROM signatures WHERE bug = ?)",
-        bug
-    )?;
-    Ok(has)
-}
-
-async fn split_signature(db: &mut Db, bug: i64, signature: i64) -> Result<i64> {
-    let owned: Option<(i64,)> = first!(
-        db,
-        "SELECT id FROM signatures WHERE id = ? AND bug = ?",
-        signature,
-        bug
-    )?;
-    owned.ok_or_else(|| Error::NotFound(format!("signature {signature} in bug {bug}")))?;
-    let new = life::create(db, &[signature]).await?;
-    require(has_signatures(db, bug).await?, || {
-        format!("signature {signature} is the only one of #{bug}")
-    })?;
-    Ok(new)
-}
-
-async fn split_finding(db: &mut Db, bug: i64, finding: i64) -> Result<i64> {
-    let owner: Option<(i64,)> = first!(
-        db,
-        "SELECT signature FROM findings f JOIN signatures s ON s.id = signature
-         WHERE f.id = ? AND bug = ? AND NOT f.reduced",
-        finding,
-        bug
-    )?;
-    let (owner,) =
-        owner.ok_or_else(|| Error::NotFound(format!("finding {finding} in bug {bug}")))?;
-    let from = signatures::get(db, owner).await?;
-    require(from.original != Some(finding), || {
-        format!("finding {finding} is the one that #{bug} is about; split off the others")
-    })?;
-    let source = findings::source(db, finding).await?;
-    let variant = format!("{SPLIT_OFF}{finding}");
-    let mut to =
-        signatures::find_or_add(db, &source, &from.text, &variant, from.provisional).await?;
-    execute!(
-        db,
-        "UPDATE signatures SET original = ? WHERE id = ?",
-        finding,
-        to.id
-    )?;
-    let new = life::create(db, &[to.id]).await?;
-    (to.original, to.bug) = (Some(finding), Some(new));
-    let to = filing::refile(db, finding, &from, to).await?;
-    tasks::shrink(db, &to, None).await?;
-    Ok(new)
 }

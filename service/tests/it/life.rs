@@ -220,7 +220,7 @@ fn the_webhook_hears_of_new_and_regressed_bugs_even_if_it_was_down() {
         "--public-url",
         "https://bugs.example.org",
     ]);
-    service.reduced_bug("<!channel>");
+    service.report(1, &[finding("<!channel>", 50)]);
     let refused = receive(&hook, 500);
     let new = receive(&hook, 200);
     assert_eq!((&refused["id"], &new["event"]), (&new["id"], &json!("new")));
@@ -229,6 +229,7 @@ fn the_webhook_hears_of_new_and_regressed_bugs_even_if_it_was_down() {
         "New bug #1 in tool (crash): it died of &lt;!channel&gt; https://bugs.example.org/bugs/1"
     );
 
+    service.work(1, "shrink", shrunk("<!channel>", 20, &[]));
     service.work(2, "replay", passes());
     service.report(3, &[finding("<!channel>", 30)]);
     assert_eq!(receive(&hook, 200)["event"], "regressed");

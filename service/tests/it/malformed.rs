@@ -293,18 +293,17 @@ fn too_much_at_once_gets_413() {
 fn an_overloaded_service_answers_429_and_still_shows_pages() {
     let service = Service::with(&["--queue-time", "100ms"]);
     let address = service.url.trim_start_matches("http://");
-    let slow_uploads = [(); 2].map(|()| {
+    let ask = || service.send("/leases", &json!({ "worker": "w", "builds": [] }));
+    let mut slow_uploads = Vec::new();
+    let refused = eventually("uploads that never end fill the service", || {
         let mut stream = TcpStream::connect(address).unwrap();
+        let length = 16 << 20;
         write!(
             stream,
-            "POST /api/v1/batches HTTP/1.1\r\nhost: {address}\r\ncontent-length: {}\r\n\r\n",
-            16 << 20
+            "POST /api/v1/batches HTTP/1.1\r\nhost: {address}\r\ncontent-length: {length}\r\n\r\n"
         )
         .unwrap();
-        stream
-    });
-    let ask = || service.send("/leases", &json!({ "worker": "w", "builds": [] }));
-    let refused = eventually("the service is full", || {
+        slow_uploads.push(stream);
         Some(ask()).filter(|answer| answer.status != 200)
     });
     refused.refuses(429, "overloaded");

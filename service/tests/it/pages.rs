@@ -204,16 +204,14 @@ fn inputs_that_are_no_modules_still_get_a_page() {
 #[test]
 fn a_night_without_work_is_red() {
     let service = Service::start();
+    let now = Timestamp::now();
     let night = |name: &str, days_ago: u64, executions: u32, ending: Value| {
         let mut batch = batch(
             name,
             0,
             json!({ "build": build(1), "verdicts": { "pass": executions } }),
         );
-        (batch["at"], batch["ending"]) = (
-            json!(Timestamp::now() - Duration::from_hours(24 * days_ago)),
-            ending,
-        );
+        (batch["at"], batch["ending"]) = (json!(now - Duration::from_hours(24 * days_ago)), ending);
         batch["worker"]["run"] = json!(name);
         service.post("/batches", batch);
     };

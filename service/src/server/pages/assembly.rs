@@ -86,18 +86,27 @@ pub(super) fn listing(words: &[u32], log: &str) -> Markup {
     let quoted = quoted_in(log);
     html! {
         div.scroll { table.assembly role="presentation" { @for line in &lines {
-            tr { (cells(line, quoted.contains(&**line).then_some("quoted"))) }
+            tr { (cells(line, quoted(line).then_some("quoted"))) }
         } } }
         (left_out(more))
     }
 }
 
-/// The validator prints the instruction at fault on a line of its own.
-fn quoted_in(log: &str) -> HashSet<&str> {
-    log.lines()
+/// Tells the instructions that a log quotes, as the validator does the one at fault. Its operands
+/// may have names there, so a result and an opcode are enough.
+fn quoted_in(log: &str) -> impl Fn(&str) -> bool {
+    fn key(line: &str) -> Vec<&str> {
+        tokens(line)
+            .take(if line.starts_with('%') { 3 } else { usize::MAX })
+            .collect()
+    }
+    let quoted: HashSet<_> = log
+        .lines()
         .map(str::trim)
         .filter(|line| line.contains('%'))
-        .collect()
+        .map(key)
+        .collect();
+    move |line| quoted.contains(&key(line))
 }
 
 /// Each line without its ids, which most subjects renumber.
@@ -147,7 +156,7 @@ pub(super) fn side_by_side(input: &[u32], output: &[u32], log: &str) -> Markup {
     let gap = || html! { td.result.gap {} td.instruction.gap {} };
     let old = |line: usize| cells(&left[line], lost[line].then_some("lost"));
     let new = |line: usize| {
-        let mark = if quoted.contains(&*right[line]) {
+        let mark = if quoted(&right[line]) {
             Some("quoted")
         } else {
             added[line].then_some("added")
@@ -166,7 +175,7 @@ pub(super) fn side_by_side(input: &[u32], output: &[u32], log: &str) -> Markup {
         (left_out(more_left.max(more_right)))
         p.note {
             "Ids aside: " span.key.lost { "only in the input" } " " span.key.added { "only in the output" }
-            @if right.iter().any(|line| quoted.contains(&**line)) { " " span.key.quoted { "quoted in the log" } }
+            @if right.iter().any(|line| quoted(line)) { " " span.key.quoted { "quoted in the log" } }
             " Not every difference is the bug."
         }
     }

@@ -8,7 +8,16 @@ use maud::{DOCTYPE, Markup, html};
 use crate::protocol::Blob;
 use crate::server::access::Caller;
 
-pub(super) const STYLE: &str = include_str!("../../../assets/style.css");
+pub(super) const STYLE: &str = concat!(
+    include_str!("../../../assets/style/base.css"),
+    include_str!("../../../assets/style/frame.css"),
+    include_str!("../../../assets/style/controls.css"),
+    include_str!("../../../assets/style/tables.css"),
+    include_str!("../../../assets/style/tones.css"),
+    include_str!("../../../assets/style/plots.css"),
+    include_str!("../../../assets/style/modules.css"),
+    include_str!("../../../assets/style/narrow.css"),
+);
 pub(super) const SCRIPT: &str = include_str!("../../../assets/live.js");
 
 /// Changes with the assets, so that browsers may cache them.
