@@ -106,6 +106,9 @@ pub(super) struct RuleOptions {
     /// Allow any layout
     #[arg(long)]
     skip_block_layout: bool,
+    /// The modules break this rule of `verify` on purpose, so a subject that validates must refuse them
+    #[arg(long, value_name = "RULE")]
+    broken: Option<String>,
 }
 
 impl RuleOptions {
@@ -118,7 +121,7 @@ impl RuleOptions {
         Rules {
             env: self.target_env,
             options,
-            broken: None,
+            broken: self.broken.clone(),
         }
     }
 }

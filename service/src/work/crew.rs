@@ -154,11 +154,13 @@ impl Crew<'_> {
             .plan
             .time
             .map(|time| time.saturating_add((time / GRACE_SHARE).clamp(least, most)));
+        // A subject that is slower than the whole run still gets through its first module.
+        let is_too_late = || {
+            last_moment.is_some_and(|last| self.started.elapsed() > last)
+                && self.executions(|_| true) > 0
+        };
         let (mut collected, mut exchanged) = (Instant::now(), Instant::now());
-        while !self.stop.wait(TICK)
-            && !done()
-            && last_moment.is_none_or(|last| self.started.elapsed() < last)
-        {
+        while !self.stop.wait(TICK) && !done() && !is_too_late() {
             if exchanged.elapsed() > pace.corpus {
                 exchanged = Instant::now();
                 self.driver.save_steering(self.ledger);
@@ -194,11 +196,7 @@ impl Crew<'_> {
         watcher: &mut dyn Watcher,
     ) -> Result<Report> {
         let (took, totals) = (self.started.elapsed(), self.ledger.totals());
-        let judged: u64 = totals
-            .values()
-            .map(|totals| totals.count(|kind| kind != VerdictKind::Unjudged))
-            .sum();
-        if judged == 0 {
+        if self.executions(|kind| kind != VerdictKind::Unjudged) == 0 {
             failure.get_or_insert_with(|| anyhow!("nothing was executed"));
         }
         self.driver.save_steering(self.ledger);
@@ -258,6 +256,14 @@ impl Crew<'_> {
         }
     }
 
+    fn executions(&self, which: fn(VerdictKind) -> bool) -> u64 {
+        self.ledger
+            .totals()
+            .values()
+            .map(|totals| totals.count(which))
+            .sum()
+    }
+
     fn time_left(&self) -> Duration {
         self.plan
             .time
@@ -289,7 +295,8 @@ impl Crew<'_> {
         // A backlog of tasks must not use up a short run before it has executed anything.
         let mut lease = None;
         let mut fuzzed = false;
-        while !self.is_over() {
+        let must_start = plan.time != Some(Duration::ZERO);
+        while !self.is_over() || must_start && !fuzzed && !stop.is_raised() {
             plan.bench.recheck_if_due(&mut child, stop);
             if fuzzed && let Some(lease) = lease.take().or_else(|| self.lease()) {
                 self.work_on(lease, &mut child);

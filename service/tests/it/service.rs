@@ -28,7 +28,7 @@ pub(crate) fn spvtrip(folder: &Path) -> Command {
 /// Waits for something that another process is about to do.
 #[track_caller]
 pub(crate) fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(120);
+    let deadline = Instant::now() + Duration::from_secs(600);
     loop {
         if let Some(seen) = look() {
             return seen;

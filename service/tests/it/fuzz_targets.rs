@@ -1,0 +1,133 @@
+//! libFuzzer binaries under `run` and `worker`, and their artifacts under `submit`.
+
+use std::path::{Path, PathBuf};
+
+use rustix::process::Signal;
+
+use crate::program::{Folder, Ran, root};
+use crate::service::eventually;
+
+/// A user's own target. Only coverage feedback gets past its four comparisons.
+const PARSER: &str = r#"#![no_main]
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let at = |index| std::hint::black_box(bytes.get(index).copied());
+    if at(0) == Some(b'b') && at(1) == Some(b'u') && at(2) == Some(b'g') && at(3) == Some(b'!') {
+        panic!("the parser met a bug");
+    }
+});
+"#;
+
+fn build(project: &Path, target: &str) -> PathBuf {
+    let mut command = std::process::Command::new("cargo");
+    Ran::of(
+        command
+            .args(["fuzz", "build", "-s", "none", target])
+            .current_dir(project)
+            .env("CARGO_TARGET_DIR", root().join("target")),
+    )
+    .exits(0);
+    let triples = std::fs::read_dir(root().join("target")).unwrap().flatten();
+    triples
+        .map(|triple| triple.path().join("release").join(target))
+        .find(|binary| binary.exists())
+        .unwrap()
+}
+
+fn with_parser() -> Folder {
+    let folder = Folder::new();
+    let package =
+        |name| format!("[package]\nname = \"{name}\"\nversion = \"0.0.0\"\nedition = \"2024\"\n");
+    folder.write("Cargo.toml", package("mine"));
+    folder.write("src/lib.rs", "");
+    let fuzz = "[package.metadata]\ncargo-fuzz = true\n[dependencies]\nlibfuzzer-sys = \"0.4\"\n\
+                [[bin]]\nname = \"parser\"\npath = \"parser.rs\"\n[workspace]\n";
+    folder.write("fuzz/Cargo.toml", package("mine-fuzz") + fuzz);
+    folder.write("fuzz/parser.rs", PARSER);
+    std::fs::copy(build(&folder.path(""), "parser"), folder.path("parser")).unwrap();
+    folder.write("spvtrip.toml", "[targets.parser]\nbinary = \"parser\"\n");
+    folder
+}
+
+#[test]
+#[ignore = "needs cargo-fuzz"]
+fn a_user_s_own_target_is_fuzzed_and_its_artifacts_join_the_same_bug() {
+    let folder = with_parser();
+    let service = folder.listen("serve");
+    // With this variable a target skips its body, unless the worker removes it.
+    let mut command = folder.command(&format!(
+        "worker --server {} --target parser --jobs 1 --seed 1",
+        service.url
+    ));
+    let worker =
+        crate::program::Running::start(command.env("RUST_LIBFUZZER_DEBUG_PATH", "debug.txt"));
+    eventually("it goes on past the crash", || {
+        folder
+            .bugs()
+            .pop()
+            .filter(|bug| bug["count"].as_i64() > Some(1))
+    });
+    worker
+        .stop(Signal::TERM)
+        .exits(0)
+        .prints("the parser met a bug");
+
+    folder.write("artifacts/parser/crash-0123", "bug! and a good deal more");
+    folder
+        .run(&format!(
+            "submit artifacts --server {} --wait 10m",
+            service.url
+        ))
+        .exits(0)
+        .prints("parser: crash (bug 1)");
+    service.finish_tasks();
+    folder.run("export 1 -o bug").exits(0);
+    assert_eq!(folder.text("bug/reduced.bin"), "bug!");
+    Ran::of(folder.program("sh").arg("bug/repro.sh")).exits(1);
+}
+
+#[test]
+#[ignore = "needs cargo-fuzz"]
+fn the_corpus_is_pruned_and_carries_over_to_the_next_night() {
+    let folder = with_parser();
+    (0..50).for_each(|index| folder.write(&format!("seeds/{index}"), format!("seed {index}")));
+    let service = folder.listen("serve --jobs 0");
+    let night = |options: &str| {
+        folder
+            .run(&format!(
+                "worker --server {} --target parser --jobs 1 --time 4s {options}",
+                service.url
+            ))
+            .exits(0);
+        service.get("corpus?target=parser&since=0")["inputs"]
+            .as_array()
+            .unwrap()
+            .len()
+    };
+    assert!(night("--corpus seeds") > 50);
+    let kept = night("");
+    assert!((2..30).contains(&kept), "{kept} inputs are left");
+    folder.assert_no_scratch_files();
+}
+
+#[test]
+#[ignore = "needs cargo-fuzz"]
+fn our_own_target_s_failures_are_the_subject_s_bugs_and_its_corpus_feeds_commands() {
+    let folder = Folder::new();
+    let binary = build(root(), "naga");
+    let run = folder.listen(&format!("run --target {binary:?} --jobs 1 --seed 1"));
+    let reduced =
+        |bug: &serde_json::Value| bug["subject"] == "naga" && !bug["instructions"].is_null();
+    eventually("two bugs are reduced", || {
+        run.list("bugs").into_iter().filter(reduced).nth(1)
+    });
+    run.stop(Signal::INT).exits(0).prints("fuzz-naga");
+
+    // The generator is not allowed floats here, so a module that has them came from the corpus.
+    let has_float =
+        r#"od -An -v -tx4 "$1" | grep -q 00030016 && { echo "no floats" >&2; exit 1; }"#;
+    folder.subjects(&[("tool", has_float)]);
+    let run = folder.listen("run --subject tool --disable floats --jobs 1");
+    let bug = eventually("a float arrives", || run.list("bugs?subject=tool").pop());
+    let origin = run.get(&format!("bugs/{}", bug["id"]))["samples"][0]["origin"].clone();
+    assert_eq!(origin, "the corpus of the fuzz target naga");
+}
