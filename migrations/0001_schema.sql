@@ -104,6 +104,7 @@ CREATE INDEX bugs_by_size ON bugs (coalesce(instructions, 1e9));
 CREATE INDEX bugs_by_last_seen ON bugs (last_seen);
 CREATE INDEX bugs_by_news ON bugs (news_at);
 CREATE INDEX bugs_by_subject ON bugs (subject);
+CREATE INDEX bugs_by_kind ON bugs (subject, verdict, state);
 CREATE INDEX bugs_by_title ON bugs (title);
 
 CREATE VIRTUAL TABLE bug_words USING fts5 (words, tokenize = 'trigram');

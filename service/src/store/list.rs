@@ -15,8 +15,9 @@ use super::{Db, Result, Store};
 use crate::protocol::{Bug, State};
 
 const MAX_PAGE: u32 = 1000;
-/// A search with at most this many matches is rare.
-const RARE: usize = 200;
+/// Up to this many candidates are taken from an index and sorted. Where there are more, a scan in
+/// the list's order fills a page soon.
+const RARE: i64 = 200;
 
 /// Which bugs to list.
 #[derive(Clone, Default, Serialize, Deserialize, IntoParams)]
@@ -181,6 +182,33 @@ pub(super) async fn counts(db: &mut Db) -> Result<Vec<BugCount>> {
     Ok(all!(db, "SELECT * FROM bug_counts WHERE bugs > 0")?)
 }
 
+async fn of_kinds(db: &mut Db, kinds: &[&BugCount]) -> Result<Vec<i64>> {
+    Ok(values!(
+        db,
+        "SELECT bugs.id FROM json_each(?) CROSS JOIN bugs INDEXED BY bugs_by_kind
+         ON (subject, verdict, state) = (value ->> 'subject', value ->> 'verdict', value ->> 'state')",
+        Json(kinds)
+    )?)
+}
+
+/// The bugs that have all the words, if those are few. The index knows words of three letters or more.
+async fn with_rare_words(db: &mut Db, words: &[&str]) -> Result<Option<Vec<i64>>> {
+    let indexed = words.iter().filter(|word| word.chars().count() >= 3);
+    let phrases: Vec<String> = indexed
+        .map(|word| format!("\"{}\"", word.replace('"', "\"\"")))
+        .collect();
+    if phrases.is_empty() {
+        return Ok(None);
+    }
+    let ids: Vec<i64> = values!(
+        db,
+        "SELECT rowid FROM bug_words(?) LIMIT ?",
+        phrases.join(" "),
+        RARE + 1
+    )?;
+    Ok((ids.len() as i64 <= RARE).then_some(ids))
+}
+
 impl Store {
     pub(crate) async fn bug_counts(&self) -> Result<Vec<BugCount>> {
         counts(&mut *self.read().await?).await
@@ -199,36 +227,13 @@ impl Store {
 
         let mut db = self.read().await?;
         let counts = counts(&mut db).await?;
-        let admitted = counts
-            .iter()
-            .filter(|count| query.admits(count))
-            .map(|count| count.bugs)
-            .sum();
-        if admitted == 0 {
-            return Ok(BugList {
-                bugs: Vec::new(),
-                more: false,
-                total: Some(0),
-                counts,
-            });
-        }
-
-        // Rare words are found by the trigram index. Common ones fill a page early in a scan.
-        let phrases: Vec<String> = words
-            .iter()
-            .filter(|word| word.chars().count() >= 3)
-            .map(|word| format!("\"{}\"", word.replace('"', "\"\"")))
-            .collect();
-        let mut candidates = None;
-        if !phrases.is_empty() {
-            let ids: Vec<i64> = values!(
-                db,
-                "SELECT rowid FROM bug_words(?) LIMIT ?",
-                phrases.join(" "),
-                RARE as i64 + 1
-            )?;
-            candidates = Some(ids).filter(|ids| ids.len() <= RARE);
-        }
+        let kinds: Vec<&BugCount> = counts.iter().filter(|count| query.admits(count)).collect();
+        let admitted = kinds.iter().map(|kind| kind.bugs).sum();
+        let candidates = if admitted <= RARE {
+            Some(of_kinds(&mut db, &kinds).await?)
+        } else {
+            with_rare_words(&mut db, &words).await?
+        };
 
         let from = match candidates {
             Some(_) => "id IN (SELECT value FROM json_each(?1))",
