@@ -237,7 +237,7 @@ impl<'m> Machine<'m> {
             return Err(Stop::unsupported("a buffer of more than 4 MiB"));
         }
         let known = self.sizes.entry(slot).or_default();
-        *known = (size as usize).max(*known);
+        *known = (size as usize).next_multiple_of(4).max(*known);
         let object = self
             .bound
             .get(&slot)

@@ -154,8 +154,8 @@ impl Stop {
     }
 }
 
-/// The slots of `module` and of its entry point, each with a size in bytes that is enough for it.
-/// Where the module leaves the size open, that is at least a kilobyte.
+/// The slots of `module` and of its entry point, each with a size in bytes that is enough for it
+/// and a multiple of 4. Where the module leaves the size open, that is at least a kilobyte.
 pub fn slots(module: &Module, entry: &EntryPoint) -> Result<BTreeMap<Slot, usize>, Stop> {
     Ok(Machine::new(module, entry, &Inputs::default())?.sizes)
 }

@@ -2,7 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spvtrip_codec::spec::Op;
-use spvtrip_codec::{Block, Constant, Declaration, Id, Instruction, Module, Operand, Type};
+use spvtrip_codec::{
+    Block, Constant, DebugInfo, Declaration, Id, Instruction, Module, Operand, Type,
+};
 
 use crate::graph::{branches, mentions, reach};
 
@@ -192,6 +194,15 @@ pub(crate) fn part(ty: &Type, index: u32) -> Option<Id> {
         Type::Struct { members } => members.get(index as usize).copied(),
         _ => None,
     }
+}
+
+/// The ids that are defined before the types.
+pub(crate) fn imports_and_strings(module: &Module) -> impl Iterator<Item = Id> {
+    let strings = module.debug.iter().filter_map(|debug| match debug {
+        DebugInfo::String { id, .. } => Some(*id),
+        _ => None,
+    });
+    module.imports.iter().map(|import| import.id).chain(strings)
 }
 
 /// How often each id is used. To be named, decorated, announced or listed in an interface is no use.

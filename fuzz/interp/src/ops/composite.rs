@@ -175,9 +175,9 @@ fn product(scalar: Scalar, left: &Value, rows: usize, right: &Value) -> Cells {
 }
 
 fn bitcast(cells: &[Cell], to: Scalar) -> Cells {
-    // A denormal may be flushed on the way, and a NaN may change its payload.
+    // Vulkan keeps a denormal through a bitcast, but may assume that there is no NaN or infinity.
     let tamed = |cell: Cell| match cell.scalar.class {
-        Class::Float if cell.trust == Trust::Known && float::number(cell).is_err() => {
+        Class::Float if cell.trust == Trust::Known && !float::is_finite(cell) => {
             cell.scalar.blank(Trust::Inexact)
         }
         _ => cell,

@@ -131,13 +131,18 @@ impl Format {
 }
 
 /// The number in a cell, or else the trust of whatever is computed from it.
-pub(super) fn number(cell: Cell) -> Result<f64, Trust> {
+fn number(cell: Cell) -> Result<f64, Trust> {
     match cell.trust {
         Trust::Known | Trust::EitherZero => Format::of(cell.scalar.width)
             .decode(cell.bits)
             .ok_or(Trust::Inexact),
         trust => Err(trust),
     }
+}
+
+pub(super) fn is_finite(cell: Cell) -> bool {
+    let format = Format::of(cell.scalar.width);
+    !(cell.bits >> format.fraction) & (2 * format.bias() + 1) != 0
 }
 
 fn numbers(cells: &[Cell]) -> Result<Vec<f64>, Trust> {

@@ -5,6 +5,7 @@ mod cases;
 mod commands;
 mod comparison;
 mod configuration;
+mod execution;
 mod fuzz_targets;
 mod historical_faults;
 mod laws;

@@ -1,10 +1,10 @@
 //! Passes over constants, global variables and whatever else is declared at module scope.
 
 use spvtrip_codec::spec::Decoration;
-use spvtrip_codec::{Constant, DebugInfo, Declaration, Id, Number, Type};
+use spvtrip_codec::{Constant, Declaration, Id, Number, Type};
 
 use crate::draft::{Draft, Edits, Sweep};
-use crate::survey::Survey;
+use crate::survey::{Survey, imports_and_strings};
 
 /// How many other constants or variables are tried in the place of each.
 const ALTERNATIVES: usize = 4;
@@ -12,17 +12,11 @@ const ALTERNATIVES: usize = 4;
 /// Removes a declaration that nothing uses, with all that only it used.
 pub(super) fn unused<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
     let module = survey.module;
-    let strings = module.debug.iter().filter_map(|debug| match debug {
-        DebugInfo::String { id, .. } => Some(*id),
-        _ => None,
-    });
-    let imports = module.imports.iter().map(|import| import.id);
     let globals = module
         .globals
         .iter()
         .filter_map(|global| global.declaration.id());
-    for id in imports
-        .chain(strings)
+    for id in imports_and_strings(module)
         .chain(globals)
         .filter(|&id| !survey.is_used(id))
     {

@@ -11,6 +11,7 @@ use spvtrip_codec::spec::Op;
 use spvtrip_codec::{DebugInfo, Declaration, Function, Id, Instruction, Module, Operand, Type};
 
 use crate::draft::{DELETED, Draft, Sweep};
+use crate::survey::imports_and_strings;
 
 impl Draft<'_> {
     pub(crate) fn finish(mut self) -> Module {
@@ -137,11 +138,7 @@ fn lists(function: &mut Function) -> impl Iterator<Item = &mut Vec<Instruction>>
 /// The ids that `module` defines. It may be too broken to serialize.
 fn defined(module: &Module) -> FxHashSet<Id> {
     let mut ids = FxHashSet::with_capacity_and_hasher(module.size_hint(), Default::default());
-    ids.extend(module.imports.iter().map(|import| import.id));
-    ids.extend(module.debug.iter().filter_map(|debug| match debug {
-        DebugInfo::String { id, .. } => Some(*id),
-        _ => None,
-    }));
+    ids.extend(imports_and_strings(module));
     ids.extend(
         module
             .globals

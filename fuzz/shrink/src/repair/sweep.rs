@@ -1,52 +1,65 @@
 //! Finds what the edits left unused. What was unused before them stays: the bug may be in it.
 
+use rustc_hash::FxHashMap;
+use spvtrip_codec::Id;
 use spvtrip_codec::spec::Op;
-use spvtrip_codec::{DebugInfo, Id};
 
 use crate::draft::{Draft, Sweep};
-use crate::survey::count_uses;
+use crate::survey::{Survey, count_uses, imports_and_strings};
+
+struct Uses<'s> {
+    before: &'s Survey<'s>,
+    now: FxHashMap<Id, u32>,
+}
+
+impl Uses<'_> {
+    fn is_abandoned(&self, id: Id) -> bool {
+        let was_wanted = self.before.is_used(id) || id.get() > self.before.last_id;
+        was_wanted && self.now.get(&id).is_none_or(|&count| count == 0)
+    }
+
+    fn release(&mut self, id: Id) {
+        self.now
+            .entry(id)
+            .and_modify(|count| *count = count.saturating_sub(1));
+    }
+}
 
 impl Draft<'_> {
     pub(super) fn drop_newly_unused(&mut self) {
-        let mut uses = count_uses(&self.module);
-        let mut consider = |id: Id, operands: &mut dyn FnMut(&mut dyn FnMut(&mut Id))| {
-            let was_used = self.survey.is_used(id) || id.get() > self.survey.last_id;
-            if was_used && uses.get(&id).is_none_or(|&count| count == 0) {
-                self.removed.insert(id);
-                operands(&mut |used| {
-                    drop(uses.entry(*used).and_modify(|n| *n = n.saturating_sub(1)))
-                });
-            }
+        let mut uses = Uses {
+            before: self.survey,
+            now: count_uses(&self.module),
         };
         // Users come after what they use, so one walk backwards frees whole chains.
-        let blocks = self
-            .module
-            .functions
-            .iter_mut()
-            .flat_map(|function| &mut function.blocks);
-        let blocks = blocks.filter(|_| self.sweep == Sweep::DeclarationsAndCode);
-        for instruction in blocks.flat_map(|block| &mut block.body).rev() {
+        if self.sweep == Sweep::DeclarationsAndCode {
+            let blocks = self
+                .module
+                .functions
+                .iter()
+                .flat_map(|function| &function.blocks);
             // A call is there for its effects too.
-            if let Some(id) = instruction
-                .id
-                .filter(|_| instruction.op != Op::FunctionCall)
+            for instruction in blocks
+                .flat_map(|block| &block.body)
+                .rev()
+                .filter(|i| i.op != Op::FunctionCall)
             {
-                consider(id, &mut |release| instruction.visit_uses(release));
+                if let Some(id) = instruction.id.filter(|&id| uses.is_abandoned(id)) {
+                    self.removed.insert(id);
+                    instruction
+                        .view()
+                        .uses()
+                        .for_each(|used| uses.release(used));
+                }
             }
         }
         for global in self.module.globals.iter_mut().rev() {
-            if let Some(id) = global.declaration.id() {
-                consider(id, &mut |release| global.declaration.visit_uses(release));
+            if let Some(id) = global.declaration.id().filter(|&id| uses.is_abandoned(id)) {
+                self.removed.insert(id);
+                global.declaration.visit_uses(|used| uses.release(*used));
             }
         }
-        for debug in &self.module.debug {
-            if let DebugInfo::String { id, .. } = debug {
-                consider(*id, &mut |_| ());
-            }
-        }
-        self.module
-            .imports
-            .iter()
-            .for_each(|import| consider(import.id, &mut |_| ()));
+        self.removed
+            .extend(imports_and_strings(&self.module).filter(|&id| uses.is_abandoned(id)));
     }
 }

@@ -1,10 +1,15 @@
 //! What holds for every result, whatever the module and whichever instruction the bug is in.
 
+use std::path::PathBuf;
+
 use spvtrip_codec::cfg::{Cfg, Dominators};
 use spvtrip_codec::spec::Op;
-use spvtrip_codec::{deserialize, disassemble, stream, words_from_bytes};
+use spvtrip_codec::{deserialize, disassemble, stream, verify_words};
 
-use crate::reference::{assemble, files, has, is_valid, reduce};
+use spvtrip_shrink::{Budget, shrink};
+use spvtrip_smith::{Config, Profile, break_any};
+
+use crate::reference::{assemble, assemble_for, files, has, is_valid, reduce};
 
 fn opcodes(words: &[u32]) -> Vec<Op> {
     let mut opcodes: Vec<_> = stream::instructions(words).map(|raw| raw.op()).collect();
@@ -47,7 +52,7 @@ fn check(name: &str, input: &[u32], op: Op) -> (usize, u64) {
     for raw in stream::instructions(best) {
         let rest = [&best[..raw.offset], &best[raw.offset + raw.words.len()..]].concat();
         assert!(
-            !(is_valid(&rest) && has(&rest, op)),
+            !(is_valid(&rest) && verify_words(&rest).is_empty() && has(&rest, op)),
             "{} can be deleted for {context}",
             raw.op()
         );
@@ -83,22 +88,72 @@ fn no_instruction_of_a_result_can_be_deleted() {
 }
 
 #[test]
-#[ignore = "needs the assembled corpus in SPVTRIP_CORPUS"]
-fn real_modules_shrink_to_a_few_instructions_in_few_tests() {
-    let folder = std::env::var_os("SPVTRIP_CORPUS").expect("SPVTRIP_CORPUS names the corpus");
-    let mut paths: Vec<_> = std::fs::read_dir(folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .collect();
-    paths.sort();
+#[ignore = "needs the corpus in SPVTRIP_CORPUS"]
+fn corpus_files_shrink_to_a_few_instructions_in_few_tests() {
+    let corpus =
+        PathBuf::from(std::env::var_os("SPVTRIP_CORPUS").expect("SPVTRIP_CORPUS names the corpus"));
+    let manifest = std::fs::read_to_string(corpus.join("MANIFEST.tsv")).unwrap();
     let mut rng = fastrand::Rng::with_seed(1);
     let mut results = Vec::new();
-    for path in paths {
-        let input = words_from_bytes(&std::fs::read(&path).unwrap()).unwrap();
-        if is_valid(&input) {
-            let op = rng.choice(opcodes(&input)).unwrap();
-            results.push(check(&path.display().to_string(), &input, op));
+    for row in manifest.lines().skip(1) {
+        let [file, environment, ..] = Vec::from_iter(row.split('\t'))[..] else {
+            panic!("{row}")
+        };
+        let text = std::fs::read_to_string(corpus.join(file)).unwrap();
+        // A few files are newer than the linked SPIRV-Tools.
+        if let Some(input) = assemble_for(&text, environment.parse().unwrap())
+            .ok()
+            .filter(|input| is_valid(input))
+        {
+            results.push(check(file, &input, rng.choice(opcodes(&input)).unwrap()));
         }
     }
+    assert!(
+        results.len() > 500,
+        "only {} files are valid",
+        results.len()
+    );
     assert_small(results);
+}
+
+#[test]
+fn generated_modules_shrink_to_a_few_instructions_in_few_tests() {
+    let results = (0..150).map(|seed| {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let input = Config::new(*rng.choice(Profile::ALL).unwrap())
+            .from_seed(seed)
+            .words();
+        check(
+            &format!("seed {seed}"),
+            &input,
+            rng.choice(opcodes(&input)).unwrap(),
+        )
+    });
+    assert_small(results.collect());
+}
+
+/// A test with no pattern leads the passes through modules that no real bug would.
+#[test]
+fn an_erratic_test_and_a_broken_input_cause_no_panic() {
+    for seed in 0..25 {
+        let generated = Config::default().from_seed(seed);
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let bytes: Vec<u8> = std::iter::repeat_with(|| rng.u8(..)).take(64).collect();
+        let broken = break_any(&generated.module, &mut arbitrary::Unstructured::new(&bytes));
+        for input in [generated.words(), broken.words] {
+            let is_interesting = |words: &[u32]| {
+                let sum = words
+                    .iter()
+                    .fold(0, |sum: u32, &word| sum.rotate_left(5) ^ word);
+                words == input || (2 * words.len() > input.len() && sum % 3 == 0)
+            };
+            let shrunk = shrink(
+                &input,
+                Budget::default().tests(150),
+                |words| is_interesting(words).into(),
+                |_| (),
+            );
+            assert!(is_interesting(&shrunk.unwrap().best), "seed {seed}");
+        }
+    }
 }

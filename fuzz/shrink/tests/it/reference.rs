@@ -27,12 +27,15 @@ pub(crate) fn assemble(text: &str) -> Vec<u32> {
     let minor = text
         .split_once("; Version: 1.")
         .map_or(3, |(_, rest)| rest.as_bytes()[0] - b'0');
-    let assembler = assembler::create(Some(environment(Version::new(1, minor))));
-    assembler
-        .assemble(text, Default::default())
-        .unwrap()
-        .as_words()
-        .to_vec()
+    assemble_for(text, environment(Version::new(1, minor))).unwrap()
+}
+
+pub(crate) fn assemble_for(
+    text: &str,
+    environment: TargetEnv,
+) -> Result<Vec<u32>, spirv_tools::Error> {
+    let binary = assembler::create(Some(environment)).assemble(text, Default::default())?;
+    Ok(binary.as_words().to_vec())
 }
 
 /// The name and text of each file in a folder, which is relative to this crate.

@@ -1,0 +1,209 @@
+//! Wrong code is caught by running it, and right code raises no alarm.
+
+use spvtrip_codec::spec::{Decoration, Op};
+use spvtrip_codec::{Flow, Instruction, Module, Operand, Terminator, deserialize, serialize};
+use spvtrip_oracle::execute::{Execution, compare};
+use spvtrip_oracle::{Case, Executed, Keeps, Subject, VerdictKind, assemble};
+use spvtrip_smith::{Config, Profile};
+
+use crate::cases::verdict;
+
+const PROFILES: [Profile; 2] = [Profile::Runnable, Profile::RunnableKernel];
+
+fn terminators(module: &mut Module) -> impl Iterator<Item = &mut Terminator> {
+    let blocks = module
+        .functions
+        .iter_mut()
+        .flat_map(|function| &mut function.blocks);
+    blocks.map(|block| &mut block.terminator)
+}
+
+fn last(module: &mut Module, op: Op) -> Option<&mut Instruction> {
+    let blocks = module
+        .functions
+        .iter_mut()
+        .flat_map(|function| &mut function.blocks);
+    blocks
+        .flat_map(|block| &mut block.body)
+        .rfind(|instruction| instruction.op == op)
+}
+
+/// Fuzzes a subject that makes one `fault` in each module that has a place for it.
+#[track_caller]
+fn assert_caught(profiles: &[Profile], fault: fn(&mut Module) -> Option<()>) {
+    let subject = Subject::from_fn("planted", Keeps::Behaviour, move |words| {
+        let mut module = deserialize(words).unwrap();
+        fault(&mut module);
+        Ok(serialize(&module))
+    });
+    for &profile in profiles {
+        let is_caught = |&seed: &u64| {
+            verdict(&subject, &Case::from(&Config::new(profile).from_seed(seed))).kind
+                == VerdictKind::WrongResult
+        };
+        let seed = (0..1000)
+            .find(is_caught)
+            .unwrap_or_else(|| panic!("1,000 {profile} modules missed it"));
+        println!("caught by {profile} module {}", seed + 1);
+    }
+}
+
+#[test]
+fn swapped_branch_targets_are_caught() {
+    assert_caught(&PROFILES, |module| {
+        terminators(module).find_map(|terminator| match &mut terminator.flow {
+            Flow::Conditional {
+                then, otherwise, ..
+            } => {
+                std::mem::swap(then, otherwise);
+                Some(())
+            }
+            _ => None,
+        })
+    });
+}
+
+#[test]
+fn swapped_phi_inputs_are_caught() {
+    assert_caught(&PROFILES, |module| {
+        let merge =
+            terminators(module).find_map(|terminator| terminator.args.keys().next().copied())?;
+        let mut incoming =
+            terminators(module).filter_map(|terminator| terminator.args.get_mut(&merge));
+        std::mem::swap(&mut incoming.next()?[0], &mut incoming.next()?[0]);
+        Some(())
+    });
+}
+
+#[test]
+fn an_add_that_became_a_subtract_is_caught() {
+    assert_caught(&PROFILES, |module| {
+        last(module, Op::IAdd).map(|add| add.op = Op::ISub)
+    });
+}
+
+#[test]
+fn a_dropped_store_is_caught() {
+    assert_caught(&PROFILES, |module| {
+        last(module, Op::Store).map(|store| *store = Instruction::statement(Op::Nop, [0; 0]))
+    });
+}
+
+/// `judge` calls this one `changed`, since the interface tells more exactly what happened.
+#[test]
+fn a_shifted_offset_is_caught_by_the_interface_and_by_execution() {
+    let shifted = |words: &[u32]| {
+        let mut module = deserialize(words).unwrap();
+        module.decorations.edit(|all| {
+            let offsets = all
+                .iter_mut()
+                .filter(|(_, annotation)| annotation.decoration == Decoration::Offset);
+            if let Some((_, last)) =
+                offsets.max_by_key(|(target, annotation)| (target.id, annotation.operands[0]))
+            {
+                last.operands[0] = Operand::Literal(last.operands[0].word() + 16);
+            }
+        });
+        module
+    };
+    let subject = Subject::from_fn("planted", Keeps::Behaviour, move |words| {
+        Ok(serialize(&shifted(words)))
+    });
+    let is_caught = |seed| {
+        let generated = Config::new(Profile::Runnable).from_seed(seed);
+        verdict(&subject, &Case::from(&generated)).kind == VerdictKind::Changed
+            && matches!(
+                compare(&generated.module, &shifted(&generated.words())),
+                Execution::Differs(_)
+            )
+    };
+    assert!((0..1000).any(is_caught));
+}
+
+#[test]
+fn a_subject_with_no_fault_passes_and_nearly_every_module_is_compared() {
+    let subject = Subject::from_fn("reorders", Keeps::Behaviour, |words| {
+        let mut module = deserialize(words).unwrap();
+        module
+            .functions
+            .iter_mut()
+            .for_each(|function| function.reorder_blocks(1));
+        module.compact_ids();
+        Ok(serialize(&module))
+    });
+    for profile in PROFILES {
+        let is_compared = |&seed: &u64| {
+            let generated = Config::new(profile).from_seed(seed);
+            let verdict = verdict(&subject, &Case::from(&generated));
+            assert!(
+                verdict.kind != VerdictKind::WrongResult,
+                "{}\n{generated:?}",
+                verdict.log
+            );
+            verdict.executed == Some(Executed::Compared)
+        };
+        let compared = (0..200).filter(is_compared).count();
+        assert!(
+            compared >= 196,
+            "{compared} of 200 {profile} modules were compared"
+        );
+    }
+}
+
+/// A kernel that loads `%x` from its buffer, and stores the `%y` that `body` defines.
+fn kernel(body: &str) -> Module {
+    let text = format!(
+        r#"OpCapability Kernel; OpCapability Addresses; OpMemoryModel Physical64 OpenCL; OpEntryPoint Kernel %main "main"
+           %void = OpTypeVoid; %u = OpTypeInt 32 0; %zero = OpConstant %u 0; %two = OpConstant %u 2; %undefined = OpUndef %u
+           %pointer = OpTypePointer CrossWorkgroup %u; %fn = OpTypeFunction %void %pointer
+           %main = OpFunction %void None %fn; %p = OpFunctionParameter %pointer; %entry = OpLabel
+           %x = OpLoad %u %p; {body}; OpStore %p %y; OpReturn; OpFunctionEnd"#
+    );
+    deserialize(&assemble(text.replace(';', "\n").as_bytes(), None).unwrap()).unwrap()
+}
+
+fn outcome(before: &str, after: &str) -> String {
+    match compare(&kernel(before), &kernel(after)) {
+        Execution::Differs(report) => report.lines().next().unwrap().to_owned(),
+        Execution::Skipped(skip) => skip.name().to_owned(),
+        other => format!("{other:?}"),
+    }
+}
+
+const DOUBLE: &str = "%y = OpIMul %u %x %two";
+
+#[test]
+fn a_report_names_the_contents_the_byte_and_both_values() {
+    assert_eq!(outcome(DOUBLE, "%y = OpIAdd %u %x %x"), "Same");
+    assert_eq!(
+        outcome(DOUBLE, "%y = OpIAdd %u %x %two"),
+        "on counting words, byte 0 of argument 0 is 0x02 after the input, and 0x03 after the output"
+    );
+}
+
+#[test]
+fn an_undefined_input_gives_no_finding() {
+    let endless =
+        "%y = OpIMul %u %x %two; OpBranch %loop; %loop = OpLabel; OpBranch %loop; %dead = OpLabel";
+    assert_eq!(outcome("%y = OpIAdd %u %x %undefined", DOUBLE), "undefined");
+    assert_eq!(
+        outcome(
+            "%unused = OpUDiv %u %x %zero; %y = OpCopyObject %u %x",
+            DOUBLE
+        ),
+        "undefined"
+    );
+    assert_eq!(outcome(endless, DOUBLE), "out-of-fuel");
+    assert!(outcome(DOUBLE, endless).ends_with("the output does not end where the input does"));
+}
+
+#[test]
+fn an_output_that_is_newly_undefined_is_a_finding_only_where_that_shows() {
+    assert_eq!(
+        outcome(DOUBLE, &format!("%unused = OpUDiv %u %x %zero; {DOUBLE}")),
+        "Same"
+    );
+    assert!(outcome(DOUBLE, "%y = OpUDiv %u %x %zero").ends_with("and undefined after the output"));
+    let unreachable = format!("{DOUBLE}; OpUnreachable; %dead = OpLabel");
+    assert!(outcome(DOUBLE, &unreachable).ends_with("OpUnreachable is reached"));
+}
