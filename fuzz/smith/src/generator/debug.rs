@@ -103,7 +103,7 @@ impl Generator<'_> {
     pub(super) fn move_line(&mut self) {
         if self.wants(Feature::DebugInfo, 4) {
             let position = self.choices.below(64);
-            self.builder.line = (position % 4 != 0).then(|| Line {
+            self.builder.line = (!position.is_multiple_of(4)).then(|| Line {
                 file: self.file(),
                 line: position,
                 column: position % 7,

@@ -189,7 +189,7 @@ fn generic(g: &mut Generator<'_>, op: Op) {
     } else {
         g.scratch_word()
     };
-    let (generic, storage) = (g.to_generic(specific), g.types.target(specific.ty).0);
+    let (generic, storage) = (g.cast_to_generic(specific), g.types.target(specific.ty).0);
     let pointer = match op {
         Op::GenericCastToPtr => g.op(op, specific.ty, operands![generic]),
         Op::GenericCastToPtrExplicit => g.op(op, specific.ty, operands![generic, storage]),

@@ -248,7 +248,7 @@ impl Generator<'_> {
             Slot::Local(&pointee) => self.slot_local(pointee, base),
             Slot::Generic(&pointee) => {
                 let local = self.slot_local(pointee, base);
-                self.to_generic(local)
+                self.cast_to_generic(local)
             }
             _ => {
                 let ty = self.slot_type(slot, base);
@@ -277,7 +277,7 @@ impl Generator<'_> {
         self.private_local(null)
     }
 
-    pub(super) fn to_generic(&mut self, pointer: Value) -> Value {
+    pub(super) fn cast_to_generic(&mut self, pointer: Value) -> Value {
         let ty = self.pointer(StorageClass::Generic, self.types.target(pointer.ty).1);
         self.op(Op::PtrCastToGeneric, ty, operands![pointer])
             .with(pointer.access)
