@@ -106,12 +106,12 @@ pub(super) fn compare_modes(
     report: &mut Report,
 ) {
     let place = place(before);
-    report.compare(
-        &place,
-        "workgroup size",
-        workgroup_size(a, before),
-        workgroup_size(b, after),
-    );
+    let size = workgroup_size(a, before);
+    // No client API can start an empty workgroup, so a shrinker must not end at one.
+    if size.iter().all(|dimension| dimension != "0") {
+        let new_size = workgroup_size(b, after).join("x");
+        report.compare(&place, "workgroup size", size.join("x"), new_size);
+    }
 
     let modes = |index: &Index<'_>, entry| {
         let is_size = |mode| matches!(mode, ExecutionMode::LocalSize | ExecutionMode::LocalSizeId);
@@ -190,11 +190,12 @@ pub(super) fn workgroup_size_constant(index: &Index<'_>, entry: &EntryPoint) -> 
         .filter(|_| has_workgroups)
 }
 
-fn workgroup_size(index: &Index<'_>, entry: &EntryPoint) -> String {
-    let sizes = match workgroup_size_constant(index, entry).and_then(|id| index.constant(id)) {
+fn workgroup_size(index: &Index<'_>, entry: &EntryPoint) -> Vec<String> {
+    match workgroup_size_constant(index, entry).and_then(|id| index.constant(id)) {
         Some(Constant::Composite(parts) | Constant::SpecComposite(parts)) => {
             parts.iter().map(|&part| index.value_phrase(part)).collect()
         }
+        Some(Constant::Null) => vec!["0".to_owned(); 3],
         Some(_) => vec!["computed".to_owned()],
         None => match modes(index, entry).find(|mode| {
             matches!(
@@ -205,6 +206,5 @@ fn workgroup_size(index: &Index<'_>, entry: &EntryPoint) -> String {
             Some(mode) => parameters(index, &mode.operands),
             None => vec!["unset".to_owned()],
         },
-    };
-    sizes.join("x")
+    }
 }

@@ -308,3 +308,20 @@ fn a_key_does_not_depend_on_ids_names_or_numbers() {
         ["member lost Coherent"; 2]
     );
 }
+
+#[test]
+fn an_empty_workgroup_has_no_size_to_keep() {
+    let sample = COMPUTE.replace(
+        "LocalSize 4 2 1",
+        "LocalSize 4 2 1\nOpDecorate %size BuiltIn WorkgroupSize",
+    );
+    let sample = sample.replace(
+        "%limit =",
+        "%uvec3 = OpTypeVector %uint 3\n%size = OpConstantNull %uvec3\n%limit =",
+    );
+    assert_harmless(
+        &sample,
+        Behaviour,
+        &[("OpDecorate %size BuiltIn WorkgroupSize", "")],
+    );
+}
