@@ -15,7 +15,7 @@ use spvtrip_oracle::{FuzzTarget, Verdict};
 use tempfile::TempDir;
 
 pub(crate) use process::{Finished, Status, run};
-pub(crate) use sidecar::{is_artifact, read_artifact};
+pub(crate) use sidecar::{Sidecar, is_artifact, read_artifact};
 
 use crate::protocol::{Blob, Build};
 use crate::stop::{Stop, Stopped};

@@ -9,10 +9,10 @@ use crate::protocol::{Artifact, Blob, Rules};
 
 /// `crash-SHA1.json`: how the module in `crash-SHA1.spv` was judged.
 #[derive(Default, Deserialize)]
-struct Sidecar {
-    subject: Option<String>,
+pub(crate) struct Sidecar {
+    pub subject: Option<String>,
     #[serde(flatten)]
-    rules: Rules,
+    pub rules: Rules,
 }
 
 /// Whether a file is named as libFuzzer names an input that failed.

@@ -31,6 +31,10 @@ pub(crate) fn routes(service: &Service) -> Vec<Route> {
     let mut routes = Vec::new();
     for (path, item) in service.get("/openapi.json")["paths"].as_object().unwrap() {
         for (method, operation) in item.as_object().unwrap() {
+            assert!(
+                operation["responses"]["200"]["description"].is_string(),
+                "{method} {path} is not valid OpenAPI"
+            );
             let parameters = operation["parameters"].as_array().into_iter().flatten();
             let query = parameters.filter(|parameter| parameter["in"] == "query");
             routes.push(Route {

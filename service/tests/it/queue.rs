@@ -139,7 +139,7 @@ fn an_artifact_is_replayed_once_and_joins_the_bug_that_fuzzing_found() {
 }
 
 #[test]
-fn the_upload_form_pairs_an_artifact_with_the_module_beside_it() {
+fn the_upload_form_pairs_an_artifact_with_the_files_beside_it() {
     let service = Service::start();
     let module = module_named("main", 0);
     let mut body =
@@ -147,6 +147,10 @@ fn the_upload_form_pairs_an_artifact_with_the_module_beside_it() {
     for (name, bytes) in [
         ("crash-1.spv", &module[..]),
         ("crash-1", b"raw"),
+        (
+            "crash-1.json",
+            br#"{"subject": "tool", "env": "vulkan1.1"}"#,
+        ),
         ("own.spv", &module),
     ] {
         body.extend(
@@ -174,6 +178,10 @@ fn the_upload_form_pairs_an_artifact_with_the_module_beside_it() {
     assert_eq!(
         [&first["target"], &first["bytes"], &first["module"]],
         ["naga", &base64(b"raw"), &base64(&module)]
+    );
+    assert_eq!(
+        [&first["subject"], &first["rules"]["env"]],
+        ["tool", "vulkan1.1"]
     );
     let second = service.work(1, "artifact", json!({ "judged": [] }));
     assert_eq!(

@@ -12,7 +12,7 @@ use axum::routing::get;
 use axum::{Json, Router};
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
-use utoipa::openapi::{Content, Ref, ResponseBuilder};
+use utoipa::openapi::{Content, Ref, RefOr, ResponseBuilder};
 use utoipa_axum::router::OpenApiRouter;
 
 use super::{App, access, admission};
@@ -57,10 +57,14 @@ pub(super) fn router(app: &Arc<App>) -> Router<Arc<App>> {
         .build();
     for item in document.paths.paths.values_mut() {
         for operation in [&mut item.get, &mut item.post].into_iter().flatten() {
-            operation
-                .responses
-                .responses
-                .insert("default".into(), failure.clone().into());
+            let responses = &mut operation.responses.responses;
+            // OpenAPI 3.1 requires a description, and utoipa leaves an empty one out.
+            if let Some(RefOr::T(success)) = responses.get_mut("200")
+                && success.description.is_empty()
+            {
+                success.description = "Success".into();
+            }
+            responses.insert("default".into(), failure.clone().into());
         }
     }
     router.route("/api/v1/openapi.json", get(Json(document)))

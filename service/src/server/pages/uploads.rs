@@ -1,6 +1,6 @@
 //! Uploading modules and libFuzzer's artifacts, and seeing what became of them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use axum::Extension;
 use axum::extract::multipart::MultipartError;
@@ -11,7 +11,8 @@ use maud::{Markup, html};
 use super::farm::{pager, progress};
 use super::layout::{self, Section};
 use super::widgets::{empty, verdict};
-use crate::protocol::{Artifact, ArtifactStatus, Blob, MAX_BODY_BYTES, Rules};
+use crate::libfuzzer::Sidecar;
+use crate::protocol::{Artifact, ArtifactStatus, Blob, MAX_BODY_BYTES};
 use crate::server::State;
 use crate::server::access::Caller;
 use crate::server::failure::{Failure, Result};
@@ -34,8 +35,8 @@ pub(super) async fn page(
                     button.primary { "Replay" }
                 }
                 p.note {
-                    "Modules (" code { ".spv" } ", " code { ".spvasm" } "), or the files in " code { "fuzz/artifacts/TARGET" }
-                    " with the " code { ".spv" } " files beside them. Up to " (MAX_BODY_BYTES >> 20) " MiB at a time."
+                    "Modules (" code { ".spv" } ", " code { ".spvasm" } "), or all the files in " code { "fuzz/artifacts/TARGET" }
+                    ". Up to " (MAX_BODY_BYTES >> 20) " MiB at a time."
                 }
             }
             section #uploads.card data-live {
@@ -101,25 +102,30 @@ pub(super) async fn upload(app: State, mut form: Multipart) -> Result<Redirect> 
         return Err(Error::Invalid("choose a file to upload".into()).into());
     }
 
-    // `crash-1f….spv` is the module that the fuzz target saved beside `crash-1f…`.
-    let names: Vec<String> = files
-        .iter()
-        .map(|(name, _)| format!("{name}.spv"))
-        .collect();
-    let mut saved: BTreeMap<String, Blob> = files
-        .extract_if(.., |(name, _)| names.contains(name))
-        .collect();
-    let artifacts = files.into_iter().map(|(name, bytes)| {
+    // A fuzz target saves `crash-1f….spv` and `crash-1f….json` beside `crash-1f…`.
+    let names: HashSet<String> = files.iter().map(|(name, _)| name.clone()).collect();
+    let is_beside = |name: &str| matches!(name.rsplit_once('.'), Some((artifact, "spv" | "json")) if names.contains(artifact));
+    let mut saved: BTreeMap<String, Blob> =
+        files.extract_if(.., |(name, _)| is_beside(name)).collect();
+    let mut artifacts = Vec::new();
+    for (name, bytes) in files {
+        let sidecar = saved
+            .remove(&format!("{name}.json"))
+            .map(|json| serde_json::from_slice(&json.0));
+        let sidecar: Sidecar = sidecar
+            .transpose()
+            .map_err(|error| Error::Invalid(format!("cannot read {name}.json: {error}")))?
+            .unwrap_or_default();
         let is_module = name.ends_with(".spv") || name.ends_with(".spvasm");
-        Artifact {
+        artifacts.push(Artifact {
             module: saved.remove(&format!("{name}.spv")),
             target: target.clone().filter(|_| !is_module),
-            subject: subject.clone(),
-            rules: Rules::default(),
+            subject: sidecar.subject.or(subject.clone()),
+            rules: sidecar.rules,
             name,
             bytes,
-        }
-    });
-    app.store.submit(&artifacts.collect::<Vec<_>>()).await?;
+        });
+    }
+    app.store.submit(&artifacts).await?;
     Ok(Redirect::to("/uploads"))
 }
