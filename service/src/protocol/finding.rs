@@ -63,7 +63,7 @@ impl<'de> Deserialize<'de> for Blob {
 
 /// One build of a subject.
 ///
-/// Of two builds, the newer has the higher first dotted number in `version`, such as `22.1.0`.
+/// Of two builds, the newer has the higher number in `version`, such as `22.1.0` or `31`.
 /// Where those are equal, it has the later `built`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 pub(crate) struct Build {

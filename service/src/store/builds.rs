@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use jiff::Timestamp;
 use sqlx::FromRow;
 use sqlx::types::Json;
 
@@ -98,19 +99,32 @@ pub(super) async fn register(db: &mut Db, build: &Build) -> Result<StoredBuild> 
     Ok(new)
 }
 
-/// The version's first dotted number and then the time, padded so that they sort as text.
+/// The version's number and then the time, padded so that they sort as text.
 fn age(build: &Build) -> String {
-    let dotted = limits::line(&build.version)
+    let version = limits::line(&build.version);
+    let dotted = version
         .split(|c: char| !c.is_ascii_digit() && c != '.')
         .map(|word| word.trim_matches('.'))
         .find(|word| word.contains('.'));
-    let mut parts = dotted.unwrap_or_default().split('.');
+    // As in `naga 31`. A longer one may be a commit's hash.
+    let plain = || {
+        version
+            .split_whitespace()
+            .find(|word| word.len() <= 4 && word.parse::<u32>().is_ok())
+    };
+    let mut parts = dotted.or_else(plain).unwrap_or_default().split('.');
+    // A library that is linked in has no time of its own, so the one that came later is newer.
+    let built = if build.built > Timestamp::UNIX_EPOCH {
+        build.built
+    } else {
+        Timestamp::now()
+    };
     let mut age = String::new();
     for _ in 0..4 {
         let number: u32 = parts.next().and_then(|part| part.parse().ok()).unwrap_or(0);
         let _ = write!(age, "{number:010}.");
     }
-    let _ = write!(age, "{:020}", build.built.as_microsecond().max(0));
+    let _ = write!(age, "{:020}", built.as_microsecond());
     age
 }
 
@@ -132,8 +146,6 @@ impl Store {
 
 #[cfg(test)]
 mod tests {
-    use jiff::Timestamp;
-
     use super::*;
 
     #[test]
@@ -145,7 +157,10 @@ mod tests {
             ("LLVM 13.0.1, x86_64", 300),
             ("mlir-22 version 22.1git", 100),
             ("mlir-22 version 22.1.0", 200),
-            ("v22.10.", 0),
+            ("v22.10.", 50),
+            ("naga 31", 700),
+            ("naga 31", 0),
+            ("naga 32", 10),
         ];
         let ages = oldest_first.map(|(version, second)| {
             age(&Build {
