@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use spvtrip_codec::{disassemble, stream::instruction_count};
-use spvtrip_oracle::{Case, Reproduction, Subject, Verdict, VerdictKind};
+use spvtrip_codec::{deserialize, disassemble, spec::Op, stream};
+use spvtrip_oracle::{Case, Reproduction, Subject, TargetEnv, Verdict, VerdictKind};
 
 use crate::markdown::{code_block, escape};
 use crate::protocol::{Finding, Input};
@@ -71,14 +71,24 @@ fn write_markdown(out: &mut String, dossier: &Dossier, commands: &[String]) -> s
     let mut steps = Vec::new();
     match input {
         Input::Module(case) => {
-            let size = instruction_count(&case.words);
+            let size = stream::instruction_count(&case.words);
             writeln!(out, "## Module\n\n`reduced.spvasm`, {size} instructions:\n")?;
             writeln!(
                 out,
                 "{}",
                 code_block("", &first_lines(&disassemble(&case.words), MOST_LINES))
             )?;
-            steps.extend(preparation(case, outcome.verdict));
+            if has_spare_ids(&case.words) {
+                writeln!(
+                    out,
+                    "Its header's id bound is {}, which assembly does not keep, so use `reduced.spv` itself.\n",
+                    case.words[3]
+                )?;
+            } else {
+                let version = TargetEnv::of(&case.words);
+                steps.push(format!("spirv-as --target-env {version} --preserve-numeric-ids reduced.spvasm -o reduced.spv"));
+            }
+            steps.extend(validation(case, outcome.verdict));
         }
         Input::Bytes(bytes) => {
             writeln!(out, "## Input\n\n`reduced.bin`, {} bytes:\n", bytes.0.len())?;
@@ -174,24 +184,24 @@ fn what_happens(verdict: VerdictKind) -> &'static str {
     }
 }
 
-/// The commands that make `reduced.spv` of the assembly, and show that it is valid.
-fn preparation(case: &Case, verdict: VerdictKind) -> Vec<String> {
-    let version = spvtrip_oracle::TargetEnv::of(&case.words);
-    let mut steps = vec![format!(
-        "spirv-as --target-env {version} --preserve-numeric-ids reduced.spvasm -o reduced.spv"
-    )];
-    if verdict != VerdictKind::AcceptsInvalid && case.broken.is_none() {
-        let flags: String = case
-            .options
-            .flags()
-            .map(|flag| format!(" {flag}"))
-            .collect();
-        steps.push(format!(
-            "spirv-val --target-env {}{flags} reduced.spv",
-            case.env
-        ));
-    }
-    steps
+/// Whether the bound is higher than an assembler would make it. The shrinker lowers it unless the
+/// bug needs it.
+fn has_spare_ids(words: &[u32]) -> bool {
+    let has_groups =
+        stream::instructions(words).any(|instruction| instruction.op() == Op::DecorationGroup);
+    !has_groups
+        && deserialize(words).is_ok_and(|module| words[3] > module.largest_id().saturating_add(1))
+}
+
+/// The command that shows the module to be valid, unless it is not meant to be.
+fn validation(case: &Case, verdict: VerdictKind) -> Option<String> {
+    let flags: String = case
+        .options
+        .flags()
+        .map(|flag| format!(" {flag}"))
+        .collect();
+    let is_valid = verdict != VerdictKind::AcceptsInvalid && case.broken.is_none();
+    is_valid.then(|| format!("spirv-val --target-env {}{flags} reduced.spv", case.env))
 }
 
 fn first_lines(text: &str, most: usize) -> String {

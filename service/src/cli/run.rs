@@ -18,9 +18,9 @@ use crate::work::Pace;
 )]
 pub(super) struct Args {
     #[command(flatten)]
-    server: server::Options,
-    #[command(flatten)]
     fuzz: FuzzOptions,
+    #[command(flatten, next_help_heading = "Service")]
+    server: server::Options,
 }
 
 pub(super) fn main(args: Args, global: &Global) -> Result<Answer> {

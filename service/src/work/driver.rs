@@ -155,7 +155,17 @@ impl<'a> Driver<'a> {
         };
         let (sources, recipes): (Vec<_>, Vec<_>) = self.plan(lane).into_iter().unzip();
         let start = Instant::now();
-        let executions = child.fuzz(lane.subject, &recipes)?;
+        let mut executions = child.fuzz(lane.subject, &recipes)?;
+        for Execution { verdict, case, .. } in &mut executions {
+            // A machine that stalls looks like a hang, so the first one must happen twice to open a
+            // bug. Later ones are run again anyway, when they are placed.
+            let is_first_hang = verdict.kind == VerdictKind::Hang
+                && !ledger.knows(lane.subject.name(), &verdict.signature);
+            if is_first_hang && let Some(module) = case {
+                *verdict = child.judge(lane.subject, module, lane.subject.timeout_for(module))?;
+                case.take_if(|_| !verdict.is_finding());
+            }
+        }
         let (took, done) = (start.elapsed(), executions.len());
 
         let build = lane.tested.build();

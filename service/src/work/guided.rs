@@ -2,7 +2,7 @@
 //! failure.
 
 use std::fs;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use spvtrip_oracle::VerdictKind;
@@ -19,6 +19,8 @@ use crate::stop::Stop;
 
 /// The pause before a restart, for a target that fails as soon as it starts.
 const BREATHER: Duration = Duration::from_millis(50);
+/// How long a process may take to its first input, however short the run.
+const START_LIMIT: Duration = Duration::from_secs(30);
 
 pub(super) struct Guided<'a> {
     pub bench: &'a Bench,
@@ -73,10 +75,11 @@ impl Guided<'_> {
                 counted += passed;
             }
         };
-        let start = std::time::Instant::now();
+        let start = Instant::now();
         let finished = libfuzzer::run(command, &mut |status| {
             count(status, false);
-            enough()
+            let has_had_its_chance = status.executions > 0 || start.elapsed() > START_LIMIT;
+            stop.is_raised() || has_had_its_chance && enough()
         })?;
         let verdict = target.verdict(&finished);
         count(finished.status, verdict.is_some());

@@ -105,6 +105,13 @@ impl Ledger {
         }
     }
 
+    pub(super) fn knows(&self, subject: &str, signature: &str) -> bool {
+        let accounts = self.0.lock().unwrap();
+        accounts
+            .get(subject)
+            .is_some_and(|account| account.signatures.contains_key(signature))
+    }
+
     /// The signatures whose findings tell the service nothing new.
     pub(super) fn exhausted_signatures(&self) -> Vec<String> {
         let accounts = self.0.lock().unwrap();

@@ -1,6 +1,7 @@
 //! libFuzzer binaries under `run` and `worker`, and their artifacts under `submit`.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use rustix::process::Signal;
 
@@ -33,7 +34,8 @@ fn build(project: &Path, target: &str) -> PathBuf {
         .unwrap()
 }
 
-fn with_parser() -> Folder {
+/// The binary of [`PARSER`], built once for all tests.
+static PARSER_BINARY: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Folder::new();
     let package =
         |name| format!("[package]\nname = \"{name}\"\nversion = \"0.0.0\"\nedition = \"2024\"\n");
@@ -43,7 +45,12 @@ fn with_parser() -> Folder {
                 [[bin]]\nname = \"parser\"\npath = \"parser.rs\"\n[workspace]\n";
     folder.write("fuzz/Cargo.toml", package("mine-fuzz") + fuzz);
     folder.write("fuzz/parser.rs", PARSER);
-    std::fs::copy(build(&folder.path(""), "parser"), folder.path("parser")).unwrap();
+    build(&folder.path(""), "parser")
+});
+
+fn with_parser() -> Folder {
+    let folder = Folder::new();
+    std::os::unix::fs::symlink(&*PARSER_BINARY, folder.path("parser")).unwrap();
     folder.write("spvtrip.toml", "[targets.parser]\nbinary = \"parser\"\n");
     folder
 }
@@ -103,9 +110,13 @@ fn the_corpus_is_pruned_and_carries_over_to_the_next_night() {
             .unwrap()
             .len()
     };
-    assert!(night("--corpus seeds") > 50);
-    let kept = night("");
-    assert!((2..30).contains(&kept), "{kept} inputs are left");
+    assert!(
+        night("--corpus seeds --shard 1") > 50,
+        "only shard 0 prunes"
+    );
+    // Pruning gives up after half of a run's time.
+    let kept = eventually("it is pruned", || Some(night("")).filter(|&kept| kept < 30));
+    assert!(kept > 1, "the coverage was lost");
     folder.assert_no_scratch_files();
 }
 

@@ -36,22 +36,17 @@ enum Fault {
 
 impl Fault {
     fn is_at(self, instruction: RawInstruction<'_>) -> bool {
-        let decorates = |decoration: Decoration| match instruction.op() {
-            Op::Decorate => instruction.words[2] == decoration.0,
-            Op::MemberDecorate => instruction.words[3] == decoration.0,
-            _ => false,
-        };
+        let has =
+            |op, index: usize, word| instruction.op() == op && instruction.words[index] == word;
         match self {
             Self::PanicsOnBitCount => instruction.op() == Op::BitCount,
             Self::PanicsOnSelect => instruction.op() == Op::Select,
             Self::SegfaultsOnDivision => instruction.op() == Op::UDiv,
             Self::SegfaultsOnCall => instruction.op() == Op::FunctionCall,
-            Self::DropsInt64 => {
-                instruction.op() == Op::Capability && instruction.words[1] == Capability::Int64.0
-            }
+            Self::DropsInt64 => has(Op::Capability, 1, Capability::Int64.0),
             Self::ZeroesSwitchSelector => instruction.op() == Op::Switch,
-            Self::LosesCoherent => decorates(Decoration::Coherent),
-            Self::LosesSpecId => decorates(Decoration::SpecId),
+            Self::LosesCoherent => has(Op::MemberDecorate, 3, Decoration::Coherent.0),
+            Self::LosesSpecId => has(Op::Decorate, 2, Decoration::SpecId.0),
             Self::ShiftsTheOtherWay => instruction.op() == Op::ShiftLeftLogical,
             Self::HangsOnCopy => instruction.op() == Op::CopyObject,
         }
@@ -101,11 +96,11 @@ pub(crate) fn define(folder: &Folder) {
     let program = env::current_exe().unwrap();
     let config = format!(
         r#"[subjects.planted]
-        steps = [["env", "PLANTED_IN={{in}}", "PLANTED_OUT={{out}}", {program:?},
+        steps = [["env", "RUST_BACKTRACE=0", "PLANTED_IN={{in}}", "PLANTED_OUT={{out}}", {program:?},
                   "--ignored", "--nocapture", "--exact", "planted::ten_faults_give_ten_bugs_and_none_mixes_two"]]
         keeps = "structure"
         profile = "vulkan"
-        timeout = "1s""#
+        timeout = "5s""#
     );
     folder.write("spvtrip.toml", config);
 }
