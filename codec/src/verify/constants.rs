@@ -1,7 +1,8 @@
 //! Checks constants and `OpUndef` against their types (specification 3.3.7).
 
+use super::availability::needs;
 use super::facts::{Scalars, Trait};
-use super::grammar::{is_specializable_in_kernels, needs};
+use super::grammar::is_specializable_in_kernels;
 use super::index::Site;
 use super::violation::Check;
 use crate::Version;

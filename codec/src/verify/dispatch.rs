@@ -6,8 +6,8 @@ use super::index::Site;
 use super::signature::special;
 use super::violation::{Check, Report};
 use super::{
-    composites, constants, decorations, flow, functions, grammar, ids, image_operands, images,
-    logical, memory, signature, storage_only, types, variables,
+    access_chains, availability, composites, constants, decorations, flow, functions, ids,
+    image_operands, images, logical, memory, signature, storage_only, types, variables,
 };
 use crate::Rule;
 use crate::spec::{AccessQualifier, Capability, Class, Decoration, Op};
@@ -16,9 +16,9 @@ use crate::spec::{AccessQualifier, Capability, Class, Decoration, Op};
 #[rustfmt::skip]
 pub(super) fn checks(op: Op) -> &'static [fn(Site<'_>) -> Check] {
     match op {
-        Op::Extension => &[grammar::extension],
-        Op::ExtInstImport => &[grammar::import],
-        Op::MemoryModel => &[grammar::memory_model],
+        Op::Extension => &[availability::extension],
+        Op::ExtInstImport => &[availability::import],
+        Op::MemoryModel => &[availability::memory_model],
         Op::ExtInst | Op::ExtInstWithForwardRefsKHR => &[ids::extended],
         Op::Line => &[ids::debug_file],
 
@@ -57,11 +57,11 @@ pub(super) fn checks(op: Op) -> &'static [fn(Site<'_>) -> Check] {
         Op::Store => &[memory::store, memory::operands, logical::check],
         Op::CopyMemory | Op::CopyMemorySized
             => &[memory::copy, memory::operands, storage_only::copy],
-        Op::PtrAccessChain => &[memory::access_chain, logical::check],
+        Op::PtrAccessChain => &[access_chains::check, logical::check],
         Op::AccessChain | Op::InBoundsAccessChain | Op::InBoundsPtrAccessChain
         | Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR
         | Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR
-            => &[memory::access_chain],
+            => &[access_chains::check],
         Op::LifetimeStart | Op::LifetimeStop => &[memory::lifetime],
         Op::ArrayLength | Op::UntypedArrayLengthKHR => &[memory::array_length],
         Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => &[memory::comparison, logical::check],

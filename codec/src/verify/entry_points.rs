@@ -6,9 +6,8 @@ use std::fmt;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::grammar::alternatives;
 use super::index::{Index, Site, repeats};
-use super::violation::{Check, Report};
+use super::violation::{Check, Report, alternatives};
 use super::{call_tree, variables};
 use crate::spec::{
     BuiltIn, Capability, Decoration, ExecutionMode as Mode, ExecutionModel as Model, Op, Shape,

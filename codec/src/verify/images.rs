@@ -1,7 +1,7 @@
 //! Checks image instructions against their images (specification 3.3.10).
 
+use super::availability::needs;
 use super::facts::Scalars;
-use super::grammar::needs;
 use super::index::Site;
 use super::types::Image;
 use super::violation::Check;

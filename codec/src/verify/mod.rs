@@ -8,6 +8,8 @@
 #[macro_use]
 mod violation;
 
+mod access_chains;
+mod availability;
 mod call_tree;
 mod composites;
 mod constants;

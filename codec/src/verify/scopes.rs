@@ -1,6 +1,6 @@
 //! Checks the operands that are scopes and memory semantics (specification 3.2.24 and 3.2.26).
 
-use super::grammar::needs;
+use super::availability::needs;
 use super::index::Site;
 use super::violation::Check;
 use crate::spec::{Capability, Class, MemoryModel, MemorySemantics, Op, Scope};

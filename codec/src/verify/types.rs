@@ -1,7 +1,7 @@
 //! Checks the declarations of types (specification 3.3.6 and 2.16.1).
 
+use super::availability::{STORAGE_16, needs};
 use super::facts::{Scalars, Trait};
-use super::grammar::{STORAGE_16, needs};
 use super::index::Site;
 use super::violation::Check;
 use crate::spec::{Capability, Decoration, Dim, FPEncoding, ImageFormat, Op};

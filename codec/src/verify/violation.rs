@@ -87,6 +87,14 @@ macro_rules! ensure {
     };
 }
 
+/// Writes `a or b or c`.
+pub(super) fn alternatives(f: &mut fmt::Formatter<'_>, items: &[impl fmt::Display]) -> fmt::Result {
+    for (n, item) in items.iter().enumerate() {
+        write!(f, "{}{item}", if n == 0 { "" } else { " or " })?;
+    }
+    Ok(())
+}
+
 /// The faults found so far, each with the position of its instruction in the index.
 #[derive(Default)]
 pub(super) struct Report(Vec<(u32, Fault)>);

@@ -221,7 +221,9 @@ fn arguments(blocks: &Blocks<'_>, block: usize) -> Check {
 fn dominance(site: Site<'_>, dominators: Option<&Dominators>, report: &mut Report) {
     for (n, def) in site.defs(0).enumerate() {
         let is_near = def.function == site.function && (def.block == 0 || def.block == site.block);
-        if def.function != 0 && def.op != Op::Label && (site.op == Op::Phi || !is_near) {
+        // The labels that branches, merge instructions and phis name have rules of their own.
+        let is_edge = || def.op == Op::Label && !site.op.is_extended();
+        if def.function != 0 && (site.op == Op::Phi || !is_near) && !is_edge() {
             report.note(site, reaches(def, site, n, dominators));
         }
     }
@@ -230,7 +232,7 @@ fn dominance(site: Site<'_>, dominators: Option<&Dominators>, report: &mut Repor
 /// Whether `def`, which is in a function, is available to operand `n` of `user`.
 fn reaches(def: Site<'_>, user: Site<'_>, n: usize, dominators: Option<&Dominators>) -> Check {
     let is_own = def.function == user.function;
-    if def.block == 0 {
+    if def.block == 0 || def.op == Op::Label {
         ensure!(is_own, Dominance, "{def} belongs to another function");
         return Ok(());
     }

@@ -11,10 +11,9 @@ use std::fmt;
 pub(super) use self::core::of_opcode;
 
 use super::facts::Scalars;
-use super::grammar::alternatives;
 use super::index::Site;
 use super::scopes;
-use super::violation::Check;
+use super::violation::{Check, alternatives};
 use crate::spec::{AddressingModel, ExtSet, GlslOp, Op, OpenClOp, StorageClass};
 
 /// The demands on the result, then on each operand. An instruction may have fewer or more.

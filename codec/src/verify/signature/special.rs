@@ -3,8 +3,8 @@
 
 use crate::Version;
 use crate::spec::{AccessQualifier, Capability, GroupOperation, Op, StorageClass};
+use crate::verify::availability::needs;
 use crate::verify::facts::Scalars;
-use crate::verify::grammar::needs;
 use crate::verify::index::Site;
 use crate::verify::violation::Check;
 
