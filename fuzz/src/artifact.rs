@@ -1,7 +1,9 @@
 //! Saves the failing module beside libFuzzer's artifact, whose bytes will mean another module to
 //! the next version of the generator.
 
-use std::{env, fs};
+use std::env;
+use std::fs::{self, File};
+use std::io::{self, Write};
 
 use spvtrip_codec::words_to_bytes;
 use spvtrip_oracle::{Case, Verdict};
@@ -14,8 +16,12 @@ pub(crate) fn save(bytes: &[u8], case: &Case, verdict: &Verdict) {
     // The `reject` target has two subjects, so the name comes from the verdict.
     let subject = verdict.signature.split(": ").next().unwrap_or_default();
     let rules = serde_json::json!({"subject": subject, "env": case.env, "options": case.options, "broken": case.broken});
-    let saved = fs::write(format!("{artifact}.spv"), words_to_bytes(&case.words))
-        .and_then(|()| fs::write(format!("{artifact}.json"), format!("{rules:#}\n")));
+    let saved = write(&format!("{artifact}.spv"), &words_to_bytes(&case.words)).and_then(|()| {
+        write(
+            &format!("{artifact}.json"),
+            format!("{rules:#}\n").as_bytes(),
+        )
+    });
     match saved {
         Ok(()) => {
             eprintln!("The module is saved. To judge it again:\n");
@@ -26,6 +32,14 @@ pub(crate) fn save(bytes: &[u8], case: &Case, verdict: &Verdict) {
         }
         Err(error) => eprintln!("cannot save the module as {artifact}.spv: {error}"),
     }
+}
+
+/// `cargo fuzz run` takes every file that is newer than its start for a failing input, and prints
+/// the module that its bytes would generate. So these files get the date of the executable.
+fn write(path: &str, bytes: &[u8]) -> io::Result<()> {
+    let mut file = File::create(path)?;
+    file.write_all(bytes)?;
+    file.set_modified(fs::metadata(env::current_exe()?)?.modified()?)
 }
 
 /// Where libFuzzer, given these arguments, will write `bytes` once the process has crashed.

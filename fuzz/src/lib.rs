@@ -3,14 +3,15 @@
 mod apart;
 mod artifact;
 mod known;
+mod mutator;
 
 use std::fmt;
 
-use arbitrary::Unstructured;
 use libfuzzer_sys::Corpus;
-use spvtrip_codec::{deserialize, disassemble, serialize, words_from_bytes, words_to_bytes};
+use spvtrip_codec::disassemble;
 use spvtrip_oracle::{FuzzTarget, VerdictKind};
-use spvtrip_smith::Config;
+
+pub use self::mutator::mutate;
 
 /// Defines the fuzz target for a [`FuzzTarget`], with an input that `cargo fuzz fmt` shows as assembly.
 #[macro_export]
@@ -29,6 +30,10 @@ macro_rules! target {
                 $crate::show($target, self.0, f)
             }
         }
+
+        libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+            $crate::mutate($target, data, size, max_size, seed)
+        });
 
         libfuzzer_sys::fuzz_target!(|input: Input<'_>| -> libfuzzer_sys::Corpus {
             $crate::run($target, input.0)
@@ -91,27 +96,4 @@ pub fn show(target: FuzzTarget, bytes: &[u8], f: &mut fmt::Formatter) -> fmt::Re
         case.env,
         disassemble(&case.words)
     )
-}
-
-/// libFuzzer's mutator for a corpus of modules: edits the module in `data[..size]`, or replaces
-/// what is no module by a generated one. Returns the new size.
-pub fn mutate(data: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize {
-    let config = Config::default();
-    let choices = config.bytes_of_seed(seed.into());
-    let module = words_from_bytes(&data[..size])
-        .ok()
-        .and_then(|words| deserialize(&words).ok());
-    let module = match module.filter(|module| spvtrip_codec::verify(module).is_empty()) {
-        Some(mut module) => {
-            spvtrip_smith::mutate(&mut module, &mut Unstructured::new(&choices));
-            module
-        }
-        None => config.from_bytes(&choices).module,
-    };
-    let bytes = words_to_bytes(&serialize(&module));
-    if bytes.len() > max_size {
-        return size.min(max_size);
-    }
-    data[..bytes.len()].copy_from_slice(&bytes);
-    bytes.len()
 }
