@@ -10,22 +10,6 @@ use crate::{
     Terminator,
 };
 
-/// Whether the IR holds `op` in the shape of a function, and never as a generic instruction.
-#[inline]
-pub(super) fn shapes_a_function(op: Op) -> bool {
-    op.is_terminator()
-        || matches!(
-            op,
-            Op::Function
-                | Op::FunctionParameter
-                | Op::FunctionEnd
-                | Op::Label
-                | Op::Phi
-                | Op::SelectionMerge
-                | Op::LoopMerge
-        )
-}
-
 /// The function that is being read. The lists are scratch space, from which the IR gets copies of
 /// exactly the right size.
 #[derive(Default)]
@@ -87,7 +71,7 @@ impl Body {
             self.check_no_merge_waits(at)?;
         }
         match self.label {
-            Some(_) if !shapes_a_function(op) => {
+            Some(_) if !op.shapes_a_function() => {
                 self.instructions.push(at.instruction.to_instruction(*line))
             }
             Some(label) => self.in_block(at, label, line, debug_sets)?,

@@ -245,7 +245,7 @@ impl Reader {
         if op == Op::Function {
             self.enter(Section::Functions, at)?;
             self.body.open(at, line);
-        } else if body::shapes_a_function(op) {
+        } else if op.shapes_a_function() {
             return Err(at.error(Rule::FunctionLayout, "stands outside any function"));
         } else if self.section == Section::Graphs
             || matches!(op, Op::GraphEntryPointARM | Op::GraphARM)

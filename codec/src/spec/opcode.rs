@@ -123,6 +123,22 @@ impl Op {
             )
     }
 
+    /// Whether the IR holds it in the shape of a function, and never as a generic instruction.
+    #[inline]
+    pub(crate) fn shapes_a_function(self) -> bool {
+        self.is_terminator()
+            || matches!(
+                self,
+                Self::Function
+                    | Self::FunctionParameter
+                    | Self::FunctionEnd
+                    | Self::Label
+                    | Self::Phi
+                    | Self::SelectionMerge
+                    | Self::LoopMerge
+            )
+    }
+
     /// Whether it is `OpExtInst` or its variant with forward references.
     #[inline]
     pub fn is_extended(self) -> bool {

@@ -9,20 +9,7 @@ use crate::{Declaration, Flow, Instruction, InstructionRef, Module, Type};
 
 /// Whether the IR has a form of its own for `op`, and so holds it as no generic instruction.
 pub(super) fn is_structural(op: Op) -> bool {
-    op.is_terminator()
-        || op.leading_section().is_some()
-        || matches!(
-            op,
-            Op::Function
-                | Op::FunctionParameter
-                | Op::FunctionEnd
-                | Op::Label
-                | Op::Phi
-                | Op::SelectionMerge
-                | Op::LoopMerge
-                | Op::Line
-                | Op::NoLine
-        )
+    op.shapes_a_function() || op.leading_section().is_some() || matches!(op, Op::Line | Op::NoLine)
 }
 
 /// The generic instructions that would give the written module another outline than the IR has.
