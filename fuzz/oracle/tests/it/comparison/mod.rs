@@ -46,9 +46,9 @@ fn assert_harmless(sample: &str, keeps: Keeps, edits: Edits<'_>) {
 /// Checks how some sentence ends, with the numbers of ids left out.
 #[track_caller]
 fn assert_told(sample: &str, levels: &[Keeps], (old, new): (&str, &str), ending: &str) {
+    let ids = Regex::new(r"%\d+").unwrap();
     for &keeps in levels {
         let told = sentences(sample, &[(old, new)], keeps);
-        let ids = Regex::new(r"%\d+").unwrap();
         assert!(
             told.iter()
                 .any(|sentence| ids.replace_all(sentence, "%").ends_with(ending)),

@@ -1,0 +1,56 @@
+//! The generator beside wasm-smith, and the whole loop on the `codec` subject beside its validator.
+
+use arbitrary::{Arbitrary, Unstructured};
+use spvtrip_oracle::{Case, Settings, Subjects, Validator, VerdictKind, judge};
+use spvtrip_smith::Config;
+
+use crate::measure::{heading, rates, row, seconds};
+
+const MODULES: u64 = 1000;
+
+pub(crate) fn run() {
+    heading();
+    let config = Config::default();
+    let inputs: Vec<_> = (0..MODULES)
+        .map(|seed| config.bytes_of_seed(seed))
+        .collect();
+    let ours = || {
+        inputs
+            .iter()
+            .map(|bytes| 4 * config.from_bytes(bytes).words().len())
+            .sum::<usize>()
+    };
+    let wasm = |bytes: &Vec<u8>| {
+        wasm_smith::Module::arbitrary(&mut Unstructured::new(bytes))
+            .map_or(0, |module| module.to_bytes().len())
+    };
+    let theirs = || inputs.iter().map(wasm).sum::<usize>();
+    let (our_time, their_time) = seconds(ours, theirs);
+    let speeds = (
+        ours() as f64 / 1e6 / our_time,
+        theirs() as f64 / 1e6 / their_time,
+    );
+    row("generate, serialize", "wasm-smith", speeds, "MB/s", "15");
+
+    let codec = Subjects::default().get("codec").expect("it is built in");
+    let generate = |seed| Case::new(config.from_seed(seed).words());
+    let cases: Vec<_> = (0..MODULES).map(generate).collect();
+    let whole_loop = || {
+        for case in (0..MODULES).map(generate) {
+            let verdict = judge(&codec, &case, &Settings::default(), &mut |_| {});
+            assert!(verdict.is_ok_and(|verdict| verdict.kind == VerdictKind::Pass));
+        }
+    };
+    let validate = || {
+        cases
+            .iter()
+            .for_each(|case| drop(Validator::Linked.validate(case)))
+    };
+    row(
+        "the whole `codec` loop",
+        "linked spirv-val alone",
+        rates(MODULES as f64, seconds(whole_loop, validate)),
+        "modules/s",
+        "0.65",
+    );
+}
