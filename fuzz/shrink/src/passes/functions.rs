@@ -80,6 +80,25 @@ pub(super) fn signatures<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
         if survey.types.get(&function.result) != Some(&&Type::Void) {
             edits.offer(function.id, move |draft| return_nothing(draft, at));
         }
+        // The bug may need two functions to have one type.
+        let twins = survey
+            .module
+            .functions
+            .iter()
+            .enumerate()
+            .filter(|(_, other)| other.ty == function.ty);
+        if twins.clone().nth(1).is_some_and(|(second, _)| second == at) {
+            for index in 0..function.params.len() {
+                let params =
+                    Vec::from_iter(twins.clone().filter_map(|(_, twin)| twin.params.get(index)));
+                edits.offer((function.ty, index), move |draft| {
+                    params.iter().for_each(|param| draft.remove(param.id))
+                });
+            }
+            edits.offer(function.ty, move |draft| {
+                twins.clone().for_each(|(at, _)| return_nothing(draft, at))
+            });
+        }
     }
 }
 
