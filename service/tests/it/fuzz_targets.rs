@@ -137,7 +137,7 @@ fn our_own_target_s_failures_are_the_subject_s_bugs_and_its_corpus_feeds_command
     let has_float =
         r#"od -An -v -tx4 "$1" | grep -q 00030016 && { echo "no floats" >&2; exit 1; }"#;
     folder.subjects(&[("tool", has_float)]);
-    let run = folder.listen("run --subject tool --disable floats --jobs 1");
+    let run = folder.listen("run --subject tool --only phis --jobs 1");
     let bug = eventually("a float arrives", || run.list("bugs?subject=tool").pop());
     let origin = run.get(&format!("bugs/{}", bug["id"]))["samples"][0]["origin"].clone();
     assert_eq!(origin, "the corpus of the fuzz target naga");
