@@ -233,11 +233,26 @@ impl Generator<'_> {
         }
     }
 
+    /// A kernel's names become symbols. If a tool confuses two functions of one name, only running
+    /// the kernel shows it when they have one type too, so a runnable kernel gives them that.
+    fn has_lookalikes(&self) -> bool {
+        self.plan.runnable && self.is_kernel() && self.has(Feature::EqualNames)
+    }
+
     fn helper(&mut self) -> Callee {
-        let result = (!self.choices.one_in(4)).then(|| self.any_signature_type());
+        let is_lookalike = self.has_lookalikes();
+        let result = match is_lookalike {
+            true => Some(self.uint()),
+            false => (!self.choices.one_in(4)).then(|| self.any_signature_type()),
+        };
         let outer = self.begin_function(result);
         self.receive_results_buffer();
-        for _ in 0..self.choices.pick(&[1, 1, 1, 0, 2, 3]) {
+        let count = if is_lookalike {
+            0
+        } else {
+            self.choices.pick(&[1, 1, 1, 0, 2, 3])
+        };
+        for _ in 0..count {
             let ty = self.any_signature_type();
             let param = match self.wants(Feature::PointerParameters, 3) {
                 true => (self.pointer(StorageClass::Function, ty), Access::ReadWrite),
@@ -265,8 +280,11 @@ impl Generator<'_> {
         let callees = self.stage.callees.iter().enumerate().rev().take(8);
         let cheap = callees.filter(|(_, callee)| callee.cost.saturating_mul(trips) <= CALL_COST);
         let known = self.choices.among(cheap.map(|(index, _)| index));
+        let needs_twin = self.has_lookalikes() && self.stage.callees.len() < 2;
         let index = match known {
-            Some(index) if self.body.call_depth > 1 || self.choices.one_in(2) => index,
+            Some(index) if self.body.call_depth > 1 || !needs_twin && self.choices.one_in(2) => {
+                index
+            }
             _ if self.body.call_depth > 1 => return,
             _ => {
                 let callee = self.helper();
@@ -283,6 +301,9 @@ impl Generator<'_> {
         let params: SmallVec<[Value; 6]> = params.iter().copied().collect();
         self.body.cost = self.body.cost.saturating_add(cost.saturating_mul(trips));
         self.invoke(id, &params, result);
+        if self.has_lookalikes() && self.stage.callees.len() == 1 && self.body.call_depth == 0 {
+            self.call();
+        }
     }
 
     fn invoke(&mut self, function: Id, params: &[Value], result: Option<Ty>) {
