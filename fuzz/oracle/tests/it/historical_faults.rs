@@ -198,25 +198,25 @@ fn fault_2_block_arguments_after_a_selection_are_mixed_up() {
 
 #[test]
 fn fault_3_a_global_variable_with_function_or_generic_storage() {
-    fn private_as<const CLASS: u32>(op: Op, words: &mut Vec<u32>) {
+    fn private_as(class: StorageClass, op: Op, words: &mut [u32]) {
         let at = match op {
             Op::Variable => 3,
             Op::TypePointer => 2,
             _ => return,
         };
         if [StorageClass::Private.0, StorageClass::CrossWorkgroup.0].contains(&words[at]) {
-            words[at] = CLASS;
+            words[at] = class.0;
         }
     }
     assert_caught(
         InvalidOutput,
         "function[7] storage class",
-        writer(private_as::<{ StorageClass::Function.0 }>),
+        writer(|op, words| private_as(StorageClass::Function, op, words)),
     );
     assert_caught(
         InvalidOutput,
         "cannot be Generic",
-        writer(private_as::<{ StorageClass::Generic.0 }>),
+        writer(|op, words| private_as(StorageClass::Generic, op, words)),
     );
 }
 
