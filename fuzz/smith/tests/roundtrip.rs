@@ -3,7 +3,8 @@
 
 use spvtrip_codec::spec::{Decoration, Op};
 use spvtrip_codec::{
-    Id, Module, Spelling, deserialize, disassemble, serialize, serialize_as, stream,
+    DebugInfo, Id, Import, Instruction, Module, Operand, Spelling, deserialize, disassemble,
+    serialize, serialize_as, stream,
 };
 use spvtrip_smith::Config;
 
@@ -120,4 +121,104 @@ fn each_choice_of_spelling_changes_the_words_of_some_module() {
         assert!(differs, "{spelling:?}");
     }
     assert!((0..8).any(|seed| Spelling::from_seed(seed) != Spelling::default()));
+}
+
+#[test]
+fn repeated_line_markers_stand_before_a_minority_of_the_instructions() {
+    let mut spelling = Spelling::default();
+    spelling.repeat_lines = true;
+    let (mut plain, mut spelled) = (0, 0);
+    for (seed, module) in modules(50) {
+        spelling.seed = seed;
+        let in_functions = |words: &[u32]| {
+            stream::instructions(words)
+                .skip_while(|raw| raw.op() != Op::Function)
+                .count()
+        };
+        plain += in_functions(&serialize(&module));
+        spelled += in_functions(&serialize_as(&module, &spelling));
+    }
+    assert!(
+        (plain / 10..plain / 2).contains(&(spelled - plain)),
+        "{plain} became {spelled}"
+    );
+}
+
+#[test]
+fn groups_are_given_up_where_their_ids_would_pass_the_largest_bound() {
+    let mut spelling = Spelling::default();
+    spelling.groups = true;
+    for (_, module) in modules(10).filter(|(_, module)| module.largest_id() < Id::MAX_BOUND / 2) {
+        for room in 1..40 {
+            let mut module = module.clone();
+            let id = Id::new(Id::MAX_BOUND - room).unwrap();
+            module.debug.push(DebugInfo::String {
+                id,
+                text: "last".into(),
+            });
+            let words = serialize_as(&module, &spelling);
+            assert!(words[3] <= Id::MAX_BOUND, "{}", disassemble(&words));
+        }
+    }
+}
+
+#[test]
+fn a_group_that_is_never_applied_decorates_nothing() {
+    let mut spelling = Spelling::default();
+    spelling.groups = true;
+    for (_, module) in modules(20) {
+        let spelled = serialize_as(&module, &spelling);
+        let rest = stream::instructions(&spelled)
+            .filter(|raw| !matches!(raw.op(), Op::GroupDecorate | Op::GroupMemberDecorate));
+        let mut words = spelled[..stream::HEADER_WORDS].to_vec();
+        words.extend(rest.flat_map(|raw| raw.words));
+        let read = deserialize(&words).unwrap();
+        let is_original = |entry| module.decorations.entries().contains(entry);
+        assert!(
+            read.decorations.entries().iter().all(is_original),
+            "{}",
+            disassemble(&words)
+        );
+    }
+}
+
+/// The generator puts debug instructions only inside blocks. Compilers also put them between.
+#[test]
+fn debug_instructions_before_labels_and_phis_are_read_back() {
+    const DEBUG_NO_SCOPE: u32 = 24;
+    for (_, mut module) in modules(40) {
+        let mut ids = (module.largest_id() + 1..).filter_map(Id::new);
+        let set = ids.next().unwrap();
+        module.imports.push(Import {
+            id: set,
+            name: "OpenCL.DebugInfo.100".into(),
+        });
+        for function in &mut module.functions {
+            for block in &function.blocks {
+                for anchor in block
+                    .params
+                    .iter()
+                    .map(|param| param.id)
+                    .chain([block.label])
+                {
+                    let operands = [Operand::from(set), Operand::Literal(DEBUG_NO_SCOPE)];
+                    let instruction = Instruction::value(
+                        Op::ExtInst,
+                        function.result,
+                        ids.next().unwrap(),
+                        operands,
+                    );
+                    function.interleaved.insert(Some(anchor), vec![instruction]);
+                }
+            }
+        }
+        if module.largest_id() < Id::MAX_BOUND {
+            let words = serialize(&module);
+            assert!(
+                deserialize(&words).as_ref() == Ok(&module),
+                "{}",
+                disassemble(&words)
+            );
+        }
+    }
 }
