@@ -11,7 +11,7 @@ use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{ConnectOptions, Connection};
 use tempfile::TempDir;
 
-use crate::messages::{batch, build, column, finding};
+use crate::messages::{base64, batch, build, column, finding};
 use crate::service::{PROGRAM, Service, eventually, spvtrip};
 
 #[track_caller]
@@ -138,6 +138,47 @@ fn retention_drops_old_runs_but_no_bug_and_counts_no_batch_twice() {
     );
     service.send("/batches", &old).refuses(422, "oldest data");
     assert_eq!(service.bugs("count"), json!([1]));
+}
+
+#[test]
+fn retention_drops_the_replays_of_a_build_that_was_replaced() {
+    let mut service = Service::start();
+    service.reduced_bug("a");
+    service.report(2, &[]);
+    service.report(3, &[]);
+    let queued = |service: &Service| column(&service.get("/tasks")["queued"], "kind");
+    assert_eq!(queued(&service), json!(["replay", "replay"]));
+
+    execute(
+        &service.db(),
+        "UPDATE builds SET last_seen = 0 WHERE version = '1.2'",
+    );
+    service.restart(&[]);
+    eventually("one replay is gone", || {
+        (queued(&service) == json!(["replay"])).then_some(())
+    });
+    assert_eq!(service.lease(3)["task"]["replay"]["build"], build(3));
+}
+
+#[test]
+fn retention_drops_the_oldest_inputs_of_a_corpus_that_nobody_prunes() {
+    let mut service = Service::start();
+    service.post(
+        "/corpus",
+        json!({ "target": "spirt", "add": [base64(b"old")] }),
+    );
+    execute(
+        &service.db(),
+        "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 100002)
+         INSERT INTO corpus (target, digest, bytes) SELECT 'naga', n, CAST(n AS BLOB) FROM numbers",
+    );
+    service.restart(&[]);
+    let oldest = |target| service.get(&format!("/corpus?target={target}"))["inputs"][0].clone();
+    let left = eventually("the corpus is trimmed", || {
+        Some(oldest("naga")).filter(|input| *input != base64(b"1"))
+    });
+    assert_eq!(left, base64(b"3"));
+    assert_eq!(oldest("spirt"), base64(b"old"));
 }
 
 #[test]

@@ -107,6 +107,22 @@ fn a_task_that_keeps_failing_is_parked_where_people_see_it() {
 }
 
 #[test]
+fn a_task_with_which_ten_workers_vanish_is_parked() {
+    let service = Service::with(&["--lease", "1s"]);
+    service.report(1, &[finding("a", 50)]);
+    let mut leases = 0;
+    let parked = eventually("the task is parked", || {
+        leases += usize::from(service.lease(1).is_object());
+        service.get("/tasks")["parked"].get(0).cloned()
+    });
+    assert_eq!(leases, 10);
+    assert_eq!(
+        parked["error"],
+        "10 workers in a row stopped answering while they had it"
+    );
+}
+
+#[test]
 fn an_artifact_is_replayed_once_and_joins_the_bug_that_fuzzing_found() {
     let service = Service::start();
     service.reduced_bug("a");
