@@ -3,7 +3,7 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -12,19 +12,7 @@ use spvtrip_smith::{Config, Features, Profile};
 
 use crate::measure::{heading, row};
 
-const TIME: Duration = Duration::from_secs(15);
-
-/// The steps of the `mlir-22` preset.
-const STEPS: [&[&str]; 2] = [
-    &["--deserialize-spirv", "in.spv", "-o", "module.mlir"],
-    &[
-        "--no-implicit-module",
-        "--serialize-spirv",
-        "module.mlir",
-        "-o",
-        "out.spv",
-    ],
-];
+const TIME: Duration = Duration::from_secs(30);
 
 pub(crate) fn run(spvtrip: &Path) -> Result<()> {
     heading();
@@ -84,7 +72,7 @@ fn rate(spvtrip: &Path, options: &[&str]) -> Result<f64> {
     );
     let summary = String::from_utf8(output.stdout)?;
     let count = summary
-        .split_once(" modules")
+        .split_once(" modules in ")
         .and_then(|(before, _)| before.split_whitespace().next_back());
     Ok(count
         .with_context(|| format!("no count in\n{summary}"))?
@@ -106,20 +94,25 @@ fn bare_loop() -> Result<f64> {
         .take_while(|_| start.elapsed() < TIME)
     {
         fs::write(folder.path().join("in.spv"), module)?;
-        for step in STEPS {
-            let mut command = Command::new("mlir-translate-22");
-            if !command
-                .args(step)
-                .current_dir(&folder)
-                .stderr(Stdio::null())
-                .status()
-                .context("mlir-translate-22")?
-                .success()
-            {
-                break;
-            }
-        }
+        // `run` also has the subject read what it wrote.
+        trip(folder.path(), "in.spv", "out.spv")?;
+        trip(folder.path(), "out.spv", "again.spv")?;
         done += 1.0;
     }
     Ok(done / start.elapsed().as_secs_f64())
+}
+
+/// The steps of the `mlir-22` preset.
+fn trip(folder: &Path, input: &str, output: &str) -> Result<()> {
+    let read: &[&str] = &["--deserialize-spirv", input, "-o", "module.mlir"];
+    let write = ["--no-implicit-module", "--serialize-spirv", "module.mlir"];
+    for step in [read, &[&write[..], &["-o", output]].concat()] {
+        let mut command = Command::new("mlir-translate-22");
+        let status = command.args(step).current_dir(folder).status();
+        ensure!(
+            status.context("mlir-translate-22")?.success(),
+            "{command:?} failed"
+        );
+    }
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! The generator beside wasm-smith, and the whole loop on the `codec` subject beside its validator.
 
 use arbitrary::{Arbitrary, Unstructured};
+use spvtrip_codec::{deserialize, serialize};
 use spvtrip_oracle::{Case, Settings, Subjects, Validator, VerdictKind, judge};
 use spvtrip_smith::Config;
 
@@ -41,16 +42,26 @@ pub(crate) fn run() {
             assert!(verdict.is_ok_and(|verdict| verdict.kind == VerdictKind::Pass));
         }
     };
-    let validate = || {
-        cases
-            .iter()
-            .for_each(|case| drop(Validator::Linked.validate(case)))
-    };
-    row(
-        "the whole `codec` loop",
-        "linked spirv-val alone",
-        rates(MODULES as f64, seconds(whole_loop, validate)),
-        "modules/s",
-        "0.65",
-    );
+    // The loop also validates what the codec wrote, unless that is the input word for word.
+    let rewritten = cases.iter().filter_map(|case| {
+        let words = serialize(&deserialize(&case.words).expect("the module is valid"));
+        (words != case.words).then(|| Case::new(words))
+    });
+    let with_outputs: Vec<_> = rewritten.chain(cases.iter().cloned()).collect();
+    for (peer, cases, goal) in [
+        ("linked spirv-val on the inputs", &cases, "0.65"),
+        (
+            "on the inputs and the outputs that differ",
+            &with_outputs,
+            "",
+        ),
+    ] {
+        let validate = || {
+            cases
+                .iter()
+                .for_each(|case| drop(Validator::Linked.validate(case)))
+        };
+        let speeds = rates(MODULES as f64, seconds(whole_loop, validate));
+        row("the whole `codec` loop", peer, speeds, "modules/s", goal);
+    }
 }
