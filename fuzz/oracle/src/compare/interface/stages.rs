@@ -88,7 +88,10 @@ pub(super) fn compare(old: &Side<'_, '_>, new: &Side<'_, '_>, report: &mut Repor
                         .variable(content.variable)
                         .is_some_and(|v| v.ty == content.ty) =>
                 {
-                    report.missing(&place(storage, slot));
+                    match newcomer(slot, &before, &after) {
+                        Some(to) => report_move(storage, slot, to, report),
+                        None => _ = report.missing(&place(storage, slot)),
+                    }
                 }
                 _ => lost_built_in |= matches!(slot, Slot::BuiltIn(_)),
             }
@@ -98,10 +101,53 @@ pub(super) fn compare(old: &Side<'_, '_>, new: &Side<'_, '_>, report: &mut Repor
             .iter()
             .filter(|(slot, content)| !before.contains_key(slot) && is_used(new, content))
         {
-            if lost_built_in || !matches!(slot, Slot::BuiltIn(_)) {
+            if let Some(from) = newcomer(slot, &after, &before) {
+                report_move(storage, from, slot, report);
+            } else if lost_built_in || !matches!(slot, Slot::BuiltIn(_)) {
                 report.extra(&place(storage, slot));
             }
         }
+    }
+}
+
+type Slots = BTreeMap<Slot, Content>;
+
+/// Another part of the location that `slot` has in `here`, which is taken only `there`.
+fn newcomer(slot: Slot, here: &Slots, there: &Slots) -> Option<Slot> {
+    let Slot::Location { location, .. } = slot else {
+        return None;
+    };
+    let [first, last] = [0, u32::MAX].map(|part| Slot::Location {
+        location,
+        component: part,
+        index: part,
+    });
+    let mut parts = there.range(first..=last).map(|(&part, _)| part);
+    parts.find(|part| *part != slot && !here.contains_key(part))
+}
+
+fn report_move(storage: StorageClass, from: Slot, to: Slot, report: &mut Report) {
+    if let (
+        Slot::Location {
+            location,
+            component,
+            index,
+        },
+        Slot::Location {
+            component: new_component,
+            index: new_index,
+            ..
+        },
+    ) = (from, to)
+    {
+        let whole = Slot::Location {
+            location,
+            component: 0,
+            index: 0,
+        };
+        let place = place(storage, whole);
+        report.compare(&place, "component", component, new_component);
+        report.compare(&place, "index", index, new_index);
     }
 }
 
@@ -149,7 +195,7 @@ fn compare_contents(
 }
 
 impl Side<'_, '_> {
-    fn slots(&self, storage: StorageClass) -> BTreeMap<Slot, Content> {
+    fn slots(&self, storage: StorageClass) -> Slots {
         let listed = self
             .entry
             .interface

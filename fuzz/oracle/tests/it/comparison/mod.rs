@@ -155,6 +155,14 @@ fn the_interface_is_told_in_the_terms_of_a_client_api() {
             ("%in Location 3", "%in Location 4"),
             "the input at location 4 is new",
         ),
+        (
+            FRAGMENT,
+            (
+                "%out Location 0",
+                "%out Location 0\nOpDecorate %out Index 1",
+            ),
+            "the index of the output at location 0 changed from 0 to 1",
+        ),
     ] {
         assert_told(sample, &[Behaviour], edit, sentence);
     }
@@ -323,5 +331,17 @@ fn an_empty_workgroup_has_no_size_to_keep() {
         &sample,
         Behaviour,
         &[("OpDecorate %size BuiltIn WorkgroupSize", "")],
+    );
+}
+
+#[test]
+fn a_lost_component_is_one_difference() {
+    let packed = FRAGMENT
+        .replace("Input %vec4", "Input %float")
+        .replace("OpLoad %vec4 %in", "OpUndef %vec4\n%x = OpLoad %float %in")
+        .replace("%in Centroid", "%in Component 2");
+    assert_eq!(
+        sentences(&packed, &[("OpDecorate %in Component 2", "")], Behaviour),
+        ["the component of the input at location 3 changed from 2 to 0"]
     );
 }
