@@ -31,6 +31,7 @@ mod bytes;
 mod cost;
 mod draft;
 mod graph;
+mod lapse;
 mod passes;
 mod repair;
 mod schedule;
@@ -41,7 +42,7 @@ mod trigger;
 
 use std::time::Duration;
 
-pub use trigger::{trigger, without};
+pub use trigger::{trigger, trigger_of_wrong_result, without};
 
 use schedule::Schedule;
 use search::{Search, Stopped};

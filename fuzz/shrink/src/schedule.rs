@@ -8,26 +8,32 @@ use spvtrip_codec::{Module, Rule, Spelling, deserialize, serialize_as, verify_wo
 
 use crate::cost::Cost;
 use crate::draft::{Draft, Edits, Sweep};
+use crate::lapse::{Lapse, lapses};
 use crate::passes::{COARSE, FINE, Find};
 use crate::search::{Chunks, Outcome, Search, Stopped};
 use crate::survey::Survey;
 use crate::{bytes, stream};
 
-/// The rules that the input breaks. A candidate may break these and no others.
-pub(crate) struct Tolerance(BTreeSet<Rule>);
+/// What is wrong with the input. A candidate may have these faults and no others.
+pub(crate) struct Tolerance {
+    rules: BTreeSet<Rule>,
+    lapses: BTreeSet<Lapse>,
+}
 
 impl Tolerance {
     pub(crate) fn of(words: &[u32]) -> Self {
-        Self(
-            verify_words(words)
-                .iter()
-                .map(|violation| violation.rule)
-                .collect(),
-        )
+        let violations = verify_words(words).into_iter();
+        Self {
+            rules: violations.map(|violation| violation.rule).collect(),
+            lapses: deserialize(words).map_or(BTreeSet::new(), |module| lapses(&module)),
+        }
     }
 
     pub(crate) fn allows(&self, words: &[u32]) -> bool {
-        Self::of(words).0.is_subset(&self.0)
+        let other = Self::of(words);
+        // An invalid input has nothing to lose.
+        other.rules.is_subset(&self.rules)
+            && (!self.rules.is_empty() || other.lapses.is_subset(&self.lapses))
     }
 }
 
@@ -57,8 +63,8 @@ impl Schedule {
         }
         let is_garbled = [Rule::Header, Rule::WordCount, Rule::Operands]
             .iter()
-            .any(|rule| self.tolerance.0.contains(rule));
-        let header = if self.tolerance.0.contains(&Rule::Header) {
+            .any(|rule| self.tolerance.rules.contains(rule));
+        let header = if self.tolerance.rules.contains(&Rule::Header) {
             0
         } else {
             HEADER_WORDS

@@ -244,6 +244,7 @@ pub(crate) fn sibling(op: Op) -> Option<Op> {
             Op::ULessThanEqual,
             Op::SLessThanEqual,
         ],
+        &[Op::UConvert, Op::SConvert],
         &[Op::AccessChain, Op::InBoundsAccessChain],
         &[Op::PtrAccessChain, Op::InBoundsPtrAccessChain],
     ];

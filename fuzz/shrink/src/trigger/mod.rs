@@ -29,6 +29,31 @@ pub fn trigger(words: &[u32]) -> Vec<String> {
     Features::of(&survey).0.into_keys().collect()
 }
 
+/// As [`trigger`], for a module whose `output` computes something else.
+///
+/// Where the subject turned an operation into its twin of the other signedness, the trigger is that
+/// operation alone. The rest only carries the result to a buffer, and differs between reductions.
+pub fn trigger_of_wrong_result(words: &[u32], output: &[u32]) -> Vec<String> {
+    let (before, after) = (trigger(words), trigger(output));
+    let mut swapped = before.clone();
+    swapped.retain(|name| !after.contains(name) && after.iter().any(|new| are_twins(name, new)));
+    if swapped.is_empty() { before } else { swapped }
+}
+
+/// Whether two features are the signed and the unsigned form of one operation.
+fn are_twins(a: &str, b: &str) -> bool {
+    let mut differences = a.bytes().zip(b.bytes()).filter(|(a, b)| a != b);
+    let is_one_letter = matches!(
+        (differences.next(), differences.next()),
+        (
+            Some((b'S', b'U') | (b'U', b'S') | (b's', b'u') | (b'u', b's')),
+            None
+        )
+    );
+    a.len() == b.len() && is_one_letter
+        || [a, b].iter().all(|name| name.starts_with("OpShiftRight"))
+}
+
 /// The module without one feature of `trigger`: the one that takes least with it.
 ///
 /// `None` if the module lacks any of the features, or none can be taken out.

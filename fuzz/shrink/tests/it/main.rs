@@ -2,6 +2,7 @@
 
 mod cases;
 mod fallbacks;
+mod lapses;
 mod minimality;
 mod reference;
 mod search;

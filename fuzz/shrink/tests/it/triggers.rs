@@ -1,7 +1,7 @@
 //! Naming a reduced module's trigger, and taking it out.
 
 use spvtrip_codec::disassemble;
-use spvtrip_shrink::{trigger, without};
+use spvtrip_shrink::{trigger, trigger_of_wrong_result, without};
 
 use crate::reference::{assemble, files, is_valid};
 
@@ -52,4 +52,36 @@ fn a_module_that_lacks_part_of_a_trigger_does_not_have_it() {
         None
     );
     assert_eq!(without(&words, &[]), None);
+}
+
+#[test]
+fn a_wrong_result_is_blamed_on_the_operation_that_changed_its_signedness() {
+    let widening = |convert: &str, step: &str| {
+        assemble(&format!(
+            "OpCapability Shader
+            OpCapability Int64
+            OpCapability Linkage
+            OpMemoryModel Logical GLSL450
+            %uint = OpTypeInt 32 0
+            %long = OpTypeInt 64 0
+            %fn = OpTypeFunction %long %uint
+            %f = OpFunction %long None %fn
+            %x = OpFunctionParameter %uint
+            %entry = OpLabel
+            %wide = {convert} %long %x
+            %y = {step} %long %wide %wide
+            OpReturnValue %y
+            OpFunctionEnd"
+        ))
+    };
+    for step in ["OpUMod", "OpShiftRightLogical"] {
+        let input = widening("OpSConvert", step);
+        let blamed = trigger_of_wrong_result(&input, &widening("OpUConvert", step));
+        assert_eq!(blamed, ["OpSConvert"]);
+        let rest = without(&input, &blamed).unwrap();
+        assert!(trigger(&rest).iter().any(|name| name == step));
+
+        let otherwise = widening("OpSConvert", "OpIAdd");
+        assert_eq!(trigger_of_wrong_result(&input, &otherwise), trigger(&input));
+    }
 }

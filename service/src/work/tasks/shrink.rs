@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use spvtrip_oracle::VerdictKind;
-use spvtrip_shrink::{Budget, trigger, without};
+use spvtrip_shrink::{Budget, trigger, trigger_of_wrong_result, without};
 
 use super::Tools;
 use super::replay::trial;
@@ -62,9 +62,12 @@ pub(super) fn shrink(
             *best.lock().unwrap() = Some(input.clone());
         },
     )?;
-    let trigger = match &reduced.input {
-        Input::Module(case) => trigger(&case.words),
-        Input::Bytes(_) => Vec::new(),
+    let trigger = match (&reduced.input, &reduced.verdict.output) {
+        (Input::Module(case), Some(output)) if reduced.verdict.kind == VerdictKind::WrongResult => {
+            trigger_of_wrong_result(&case.words, output)
+        }
+        (Input::Module(case), _) => trigger(&case.words),
+        (Input::Bytes(_), _) => Vec::new(),
     };
     if stop.is_raised() {
         let trial = Trial {

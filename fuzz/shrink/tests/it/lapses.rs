@@ -1,0 +1,58 @@
+//! A result keeps what the specification asks for, where spirv-val would not miss it.
+
+use spvtrip_codec::disassemble;
+use spvtrip_shrink::{Budget, shrink};
+
+use crate::reference::{assemble, is_valid};
+
+const MODULE: &str = r#"
+; Version: 1.3
+OpCapability Shader
+OpMemoryModel Logical GLSL450
+OpEntryPoint GLCompute %main "main"
+OpExecutionModeId %main LocalSizeId %size %size %size
+OpDecorate %texture DescriptorSet 0
+OpDecorate %texture Binding 0
+%void = OpTypeVoid
+%fn = OpTypeFunction %void
+%float = OpTypeFloat 32
+%uint = OpTypeInt 32 0
+%vec2 = OpTypeVector %float 2
+%vec4 = OpTypeVector %float 4
+%image = OpTypeImage %float 2D 0 0 0 1 Unknown
+%sampled = OpTypeSampledImage %image
+%pointer = OpTypePointer UniformConstant %sampled
+%texture = OpVariable %pointer UniformConstant
+%size = OpConstant %uint 2
+%level = OpConstant %float 1
+%at = OpConstantNull %vec2
+%main = OpFunction %void None %fn
+%entry = OpLabel
+%handle = OpLoad %sampled %texture
+%texel = OpImageSampleExplicitLod %vec4 %handle %at Lod %level
+OpReturn
+OpFunctionEnd
+"#;
+
+fn shrunk_around(needed: &[&str]) -> String {
+    let test = |words: &[u32]| {
+        let assembly = disassemble(words);
+        (is_valid(words) && needed.iter().all(|text| assembly.contains(text))).into()
+    };
+    let shrunk = shrink(&assemble(MODULE), Budget::default(), test, |_| ());
+    disassemble(&shrunk.unwrap().best)
+}
+
+#[test]
+fn explicit_sampling_keeps_its_level_and_a_bound_image() {
+    let result = shrunk_around(&["OpImageSampleExplicitLod", "OpLoad"]);
+    assert!(result.contains(" Lod %"), "{result}");
+    assert!(!result.contains("Private"), "{result}");
+}
+
+#[test]
+fn a_workgroup_size_stays_an_integer() {
+    let result = shrunk_around(&["LocalSizeId"]);
+    assert!(result.contains("OpTypeInt"), "{result}");
+    assert!(!result.contains("OpTypeFloat"), "{result}");
+}
