@@ -28,6 +28,9 @@ impl<'a> Features<'a> {
             match (&terminator.merge, &terminator.flow) {
                 (Some(Merge::Loop { control, .. }), _) => {
                     self.add("loop", move |draft| unloop(draft, at));
+                    if branches(block).any(|target| target == block.label) {
+                        self.add("single-block loop", move |draft| unloop(draft, at));
+                    }
                     for bit in Kind::LoopControl.enumerants_in(control.0).flatten() {
                         self.add(bit.name, move |draft| clear_loop_bit(draft, at, bit.value));
                     }
@@ -105,16 +108,19 @@ impl<'a> Features<'a> {
                 });
             }
 
-            let Some(arm) = regions
-                .innermost(index)
-                .filter(|&r| regions.all()[r].kind == RegionKind::Arm)
-            else {
+            // An arm can leave its construct, and so can the header, with no arm between.
+            let Some(home) = regions.innermost(index) else {
                 continue;
             };
-            let Some(merge) = regions.all()[arm].merge else {
+            let region = &regions.all()[home];
+            let construct = match (region.kind, &block.terminator.merge) {
+                (RegionKind::Arm, _) => region.parent.unwrap_or(home),
+                (_, Some(Merge::Selection { .. })) => home,
+                _ => continue,
+            };
+            let Some(merge) = region.merge else {
                 continue;
             };
-            let construct = regions.all()[arm].parent.unwrap_or(arm);
             let stays = |to: usize| to == merge || regions.contains(construct, to);
             let name = match block.terminator.flow {
                 Flow::Return | Flow::ReturnValue(_) => "early return",

@@ -19,6 +19,9 @@ use crate::survey::Survey;
 /// What any program needs in order to show a result, and so tells no bug from another.
 const PLUMBING: &[Op] = &[Op::Variable, Op::Load, Op::Store, Op::AccessChain];
 
+/// Taking all of one of these out cures nearly any bug in control flow, and so proves nothing.
+const CONSTRUCTS: &[&str] = &["loop", "selection", "switch"];
+
 /// The sorted names of what a module has beyond the skeleton of every module: opcodes,
 /// decorations, mask bits, and shapes of control flow. Words that have no IR have none.
 pub fn trigger(words: &[u32]) -> Vec<String> {
@@ -56,7 +59,8 @@ fn are_twins(a: &str, b: &str) -> bool {
 
 /// The module without one feature of `trigger`: the one that takes least with it.
 ///
-/// `None` if the module lacks any of the features, or none can be taken out.
+/// `None` if the module lacks any of the features, or none can be taken out. Plain loops, selections
+/// and switches never are.
 pub fn without(words: &[u32], trigger: &[String]) -> Option<Vec<u32>> {
     let module = deserialize(words).ok()?;
     let survey = Survey::new(&module);
@@ -66,7 +70,10 @@ pub fn without(words: &[u32], trigger: &[String]) -> Option<Vec<u32>> {
         .map(|name| features.get_key_value(name))
         .collect::<Option<_>>()?;
     let tolerance = Tolerance::of(words);
-    let candidates = present.into_iter().filter_map(|(name, edits)| {
+    let telling = present
+        .into_iter()
+        .filter(|(name, _)| !CONSTRUCTS.contains(&name.as_str()));
+    let candidates = telling.filter_map(|(name, edits)| {
         let mut draft = Draft::new(&survey);
         edits.iter().for_each(|edit| edit(&mut draft));
         let candidate = serialize(&draft.finish());

@@ -85,3 +85,45 @@ fn a_wrong_result_is_blamed_on_the_operation_that_changed_its_signedness() {
         assert_eq!(trigger_of_wrong_result(&input, &otherwise), trigger(&input));
     }
 }
+
+#[test]
+fn two_faults_in_plain_constructs_are_told_apart() {
+    let function = |body: &str| {
+        assemble(&format!(
+            "OpCapability Shader
+            OpCapability Linkage
+            OpMemoryModel Logical GLSL450
+            %void = OpTypeVoid
+            %bool = OpTypeBool
+            %no = OpConstantFalse %bool
+            %fn = OpTypeFunction %void
+            %f = OpFunction %void None %fn
+            %entry = OpLabel
+            OpBranch %head
+            %head = OpLabel
+            {body}
+            %end = OpLabel
+            OpReturn
+            OpFunctionEnd"
+        ))
+    };
+    let spinning = function("OpLoopMerge %end %head None\nOpBranchConditional %no %head %end");
+    assert_eq!(trigger(&spinning), ["loop", "single-block loop"]);
+
+    let continuing = function(
+        "OpLoopMerge %end %next None
+        OpBranchConditional %no %test %end
+        %test = OpLabel
+        OpSelectionMerge %rest None
+        OpBranchConditional %no %next %rest
+        %rest = OpLabel
+        OpBranch %next
+        %next = OpLabel
+        OpBranch %head",
+    );
+    let names = trigger(&continuing);
+    assert_eq!(names, ["break or continue", "loop", "selection"]);
+    let rest = without(&continuing, &names).unwrap();
+    assert!(is_valid(&rest) && trigger(&rest) == ["loop"]);
+    assert_eq!(without(&continuing, &names[1..]), None);
+}
