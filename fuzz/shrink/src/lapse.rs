@@ -15,6 +15,11 @@ pub(crate) enum Lapse {
     SizeOfAnotherType,
     /// An image or a sampler is in a `Private` variable, which nothing can be bound to.
     PrivateHandle,
+    /// An operand of an instruction that spirv-val does not look at, by its position, with the kind
+    /// of its type. What the input has there is taken to be right.
+    Unchecked(Op, usize, Op),
+    /// A function that such an instruction invokes, with its number of parameters.
+    Invoked(usize),
 }
 
 pub(crate) fn lapses(module: &Module) -> BTreeSet<Lapse> {
@@ -49,7 +54,46 @@ pub(crate) fn lapses(module: &Module) -> BTreeSet<Lapse> {
     if blocks.flat_map(|block| &block.body).any(lacks_level) {
         found.insert(Lapse::NoLevelOfDetail);
     }
+    unchecked_operands(module, &mut found);
     found
+}
+
+/// The instructions on groups, pipes, events and device-side queues.
+fn is_unchecked(op: Op) -> bool {
+    (Op::GroupAsyncCopy..=Op::BuildNDRange).contains(&op)
+        || (Op::CreatePipeFromPipeStorage..=Op::GetKernelMaxNumSubgroups).contains(&op)
+}
+
+fn unchecked_operands(module: &Module, found: &mut BTreeSet<Lapse>) {
+    let blocks = module
+        .functions
+        .iter()
+        .flat_map(|function| &function.blocks);
+    let mut unchecked = blocks
+        .flat_map(|block| &block.body)
+        .filter(|instruction| is_unchecked(instruction.op))
+        .peekable();
+    if unchecked.peek().is_none() {
+        return;
+    }
+    // For a type its own opcode, and for a value that of its type.
+    let mut kinds = FxHashMap::default();
+    module.for_each_instruction(|instruction| {
+        let of_type = instruction.ty.and_then(|ty| kinds.get(&ty).copied());
+        let kind = of_type.unwrap_or(instruction.op);
+        kinds.extend(instruction.id.map(|id| (id, kind)));
+    });
+    let functions = module.functions.iter();
+    let parameters: FxHashMap<_, _> = functions.map(|it| (it.id, it.params.len())).collect();
+    for instruction in unchecked {
+        let ids = instruction.operands.iter().map(|operand| operand.id());
+        for (position, id) in [instruction.ty].into_iter().chain(ids).enumerate() {
+            found.extend(id.and_then(|id| match parameters.get(&id) {
+                Some(&count) => Some(Lapse::Invoked(count)),
+                None => Some(Lapse::Unchecked(instruction.op, position, *kinds.get(&id)?)),
+            }));
+        }
+    }
 }
 
 /// Whether a pointer type points at an image or a sampler, or at an array of them.

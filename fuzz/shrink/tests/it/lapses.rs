@@ -5,7 +5,7 @@ use spvtrip_shrink::{Budget, shrink};
 
 use crate::reference::{assemble, is_valid};
 
-const MODULE: &str = r#"
+const SHADER: &str = r#"
 ; Version: 1.3
 OpCapability Shader
 OpMemoryModel Logical GLSL450
@@ -34,25 +34,62 @@ OpReturn
 OpFunctionEnd
 "#;
 
-fn shrunk_around(needed: &[&str]) -> String {
+const KERNEL: &str = r#"
+; Version: 1.0
+OpCapability Addresses
+OpCapability Kernel
+OpCapability Int8
+OpCapability GenericPointer
+OpCapability DeviceEnqueue
+OpMemoryModel Physical64 OpenCL
+OpEntryPoint Kernel %main "main"
+%void = OpTypeVoid
+%float = OpTypeFloat 32
+%uint = OpTypeInt 32 0
+%byte = OpTypeInt 8 0
+%pointer = OpTypePointer Generic %byte
+%fn = OpTypeFunction %void
+%block = OpTypeFunction %void %pointer
+%one = OpConstant %uint 1
+%null = OpConstantNull %pointer
+%invoke = OpFunction %void None %block
+%captured = OpFunctionParameter %pointer
+%body = OpLabel
+OpReturn
+OpFunctionEnd
+%main = OpFunction %void None %fn
+%entry = OpLabel
+%size = OpGetKernelWorkGroupSize %uint %invoke %null %one %one
+OpReturn
+OpFunctionEnd
+"#;
+
+fn shrunk_around(module: &str, needed: &[&str]) -> String {
     let test = |words: &[u32]| {
         let assembly = disassemble(words);
         (is_valid(words) && needed.iter().all(|text| assembly.contains(text))).into()
     };
-    let shrunk = shrink(&assemble(MODULE), Budget::default(), test, |_| ());
+    let shrunk = shrink(&assemble(module), Budget::default(), test, |_| ());
     disassemble(&shrunk.unwrap().best)
 }
 
 #[test]
 fn explicit_sampling_keeps_its_level_and_a_bound_image() {
-    let result = shrunk_around(&["OpImageSampleExplicitLod", "OpLoad"]);
+    let result = shrunk_around(SHADER, &["OpImageSampleExplicitLod", "OpLoad"]);
     assert!(result.contains(" Lod %"), "{result}");
     assert!(!result.contains("Private"), "{result}");
 }
 
 #[test]
 fn a_workgroup_size_stays_an_integer() {
-    let result = shrunk_around(&["LocalSizeId"]);
+    let result = shrunk_around(SHADER, &["LocalSizeId"]);
     assert!(result.contains("OpTypeInt"), "{result}");
     assert!(!result.contains("OpTypeFloat"), "{result}");
+}
+
+#[test]
+fn what_the_validator_does_not_look_at_keeps_its_kinds_of_operands() {
+    let result = shrunk_around(KERNEL, &["OpGetKernelWorkGroupSize"]);
+    assert!(!result.contains("OpTypeFloat"), "{result}");
+    assert!(result.contains("OpFunctionParameter"), "{result}");
 }
