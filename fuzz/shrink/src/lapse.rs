@@ -1,13 +1,15 @@
 //! What spirv-val lets through, though no correct program has it. A reproducer that gained one of
 //! these would let a maintainer blame the module, and might fail for that reason alone.
 
-use std::collections::BTreeSet;
+use std::mem::{Discriminant, discriminant};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 use spvtrip_codec::spec::{ImageOperands, Kind, Op, StorageClass};
 use spvtrip_codec::{Declaration, Id, Instruction, Module, Operand, Type};
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+use crate::survey::{Step, Survey};
+
+#[derive(PartialEq, Eq, Hash)]
 pub(crate) enum Lapse {
     /// Sampling with an explicit level of detail has neither `Lod` nor `Grad`.
     NoLevelOfDetail,
@@ -15,26 +17,24 @@ pub(crate) enum Lapse {
     SizeOfAnotherType,
     /// An image or a sampler is in a `Private` variable, which nothing can be bound to.
     PrivateHandle,
+    /// A constant index is past the end of its array, vector or matrix.
+    OutOfBounds,
     /// An operand of an instruction that spirv-val does not look at, by its position, with the kind
     /// of its type. What the input has there is taken to be right.
-    Unchecked(Op, usize, Op),
+    Unchecked(Op, usize, Discriminant<Type>),
     /// A function that such an instruction invokes, with its number of parameters.
     Invoked(usize),
 }
 
-pub(crate) fn lapses(module: &Module) -> BTreeSet<Lapse> {
-    let mut found = BTreeSet::new();
-    let (mut types, mut constants) = (FxHashMap::default(), FxHashMap::default());
+pub(crate) fn lapses(module: &Module) -> FxHashSet<Lapse> {
+    let survey = Survey::new(module);
+    let mut found = FxHashSet::default();
     for global in &module.globals {
-        match &global.declaration {
-            Declaration::Type { id, ty } => _ = types.insert(*id, ty),
-            Declaration::Constant { id, ty, .. } => _ = constants.insert(*id, *ty),
-            Declaration::Variable {
-                ty,
-                storage: StorageClass::Private,
-                ..
-            } if leads_to_handle(*ty, &types) => _ = found.insert(Lapse::PrivateHandle),
-            _ => {}
+        if let Declaration::Variable { id, storage, .. } = global.declaration
+            && storage == StorageClass::Private
+            && holds_handle(&survey, id)
+        {
+            found.insert(Lapse::PrivateHandle);
         }
     }
 
@@ -42,19 +42,20 @@ pub(crate) fn lapses(module: &Module) -> BTreeSet<Lapse> {
     let mut parameters = decorations
         .flat_map(|(_, annotation)| &annotation.operands)
         .chain(module.modes.iter().flat_map(|mode| &mode.operands))
-        .filter_map(|operand| types.get(constants.get(&operand.id()?)?));
-    if parameters.any(|ty| !matches!(ty, Type::Int { .. })) {
+        .filter_map(|operand| operand.id().filter(|id| survey.constants.contains_key(id)));
+    if parameters.any(|id| !matches!(survey.type_of(id), Some(Type::Int { .. }))) {
         found.insert(Lapse::SizeOfAnotherType);
     }
 
-    let blocks = module
-        .functions
-        .iter()
-        .flat_map(|function| &function.blocks);
-    if blocks.flat_map(|block| &block.body).any(lacks_level) {
-        found.insert(Lapse::NoLevelOfDetail);
+    for (_, instruction) in survey.instructions() {
+        found.extend(lacks_level(instruction).then_some(Lapse::NoLevelOfDetail));
+        let steps = survey.steps(instruction);
+        let overshoots = steps.iter().any(|step| is_past_the_end(&survey, step));
+        found.extend(overshoots.then_some(Lapse::OutOfBounds));
+        if is_unchecked(instruction.op) {
+            found.extend(operand_kinds(&survey, instruction));
+        }
     }
-    unchecked_operands(module, &mut found);
     found
 }
 
@@ -64,51 +65,44 @@ fn is_unchecked(op: Op) -> bool {
         || (Op::CreatePipeFromPipeStorage..=Op::GetKernelMaxNumSubgroups).contains(&op)
 }
 
-fn unchecked_operands(module: &Module, found: &mut BTreeSet<Lapse>) {
-    let blocks = module
-        .functions
-        .iter()
-        .flat_map(|function| &function.blocks);
-    let mut unchecked = blocks
-        .flat_map(|block| &block.body)
-        .filter(|instruction| is_unchecked(instruction.op))
-        .peekable();
-    if unchecked.peek().is_none() {
-        return;
-    }
-    // For a type its own opcode, and for a value that of its type.
-    let mut kinds = FxHashMap::default();
-    module.for_each_instruction(|instruction| {
-        let of_type = instruction.ty.and_then(|ty| kinds.get(&ty).copied());
-        let kind = of_type.unwrap_or(instruction.op);
-        kinds.extend(instruction.id.map(|id| (id, kind)));
-    });
-    let functions = module.functions.iter();
-    let parameters: FxHashMap<_, _> = functions.map(|it| (it.id, it.params.len())).collect();
-    for instruction in unchecked {
-        let ids = instruction.operands.iter().map(|operand| operand.id());
-        for (position, id) in [instruction.ty].into_iter().chain(ids).enumerate() {
-            found.extend(id.and_then(|id| match parameters.get(&id) {
-                Some(&count) => Some(Lapse::Invoked(count)),
-                None => Some(Lapse::Unchecked(instruction.op, position, *kinds.get(&id)?)),
-            }));
+fn operand_kinds(survey: &Survey<'_>, instruction: &Instruction) -> impl Iterator<Item = Lapse> {
+    let ids = instruction.operands.iter().map(|operand| operand.id());
+    let ids = [instruction.ty].into_iter().chain(ids).enumerate();
+    ids.filter_map(|(position, id)| {
+        let id = id?;
+        match survey.type_of(id).or(survey.types.get(&id).copied()) {
+            Some(ty) => Some(Lapse::Unchecked(instruction.op, position, discriminant(ty))),
+            None => {
+                let mut functions = survey.module.functions.iter();
+                let invoked = functions.find(|function| function.id == id)?;
+                Some(Lapse::Invoked(invoked.params.len()))
+            }
         }
-    }
+    })
 }
 
-/// Whether a pointer type points at an image or a sampler, or at an array of them.
-fn leads_to_handle(pointer: Id, types: &FxHashMap<Id, &Type>) -> bool {
-    let Some(Type::Pointer { pointee, .. }) = types.get(&pointer) else {
+/// Whether a variable holds an image or a sampler, or an array of them.
+fn holds_handle(survey: &Survey<'_>, variable: Id) -> bool {
+    let Some(Type::Pointer { pointee, .. }) = survey.type_of(variable) else {
         return false;
     };
-    let held = match types.get(pointee) {
-        Some(Type::Array { element, .. }) => types.get(element),
+    let held = match survey.types.get(pointee) {
+        Some(Type::Array { element, .. }) => survey.types.get(element),
         other => other,
     };
     matches!(
         held,
         Some(Type::Image(_) | Type::Sampler | Type::SampledImage { .. })
     )
+}
+
+fn is_past_the_end(survey: &Survey<'_>, step: &Step) -> bool {
+    let parts = match survey.types.get(&step.composite) {
+        Some(Type::Vector { count, .. } | Type::Matrix { count, .. }) => Some(*count),
+        Some(Type::Array { length, .. }) => survey.number(*length),
+        _ => None,
+    };
+    step.index.zip(parts).is_some_and(|(at, parts)| at >= parts)
 }
 
 fn lacks_level(instruction: &Instruction) -> bool {

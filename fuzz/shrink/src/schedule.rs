@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
 use spvtrip_codec::stream::HEADER_WORDS;
 use spvtrip_codec::{Module, Rule, Spelling, deserialize, serialize_as, verify_words};
 
@@ -17,16 +18,16 @@ use crate::{bytes, stream};
 /// What is wrong with the input. A candidate may have these faults and no others.
 pub(crate) struct Tolerance {
     rules: BTreeSet<Rule>,
-    lapses: BTreeSet<Lapse>,
+    lapses: FxHashSet<Lapse>,
 }
 
 impl Tolerance {
     pub(crate) fn of(words: &[u32]) -> Self {
         let violations = verify_words(words).into_iter();
-        Self {
-            rules: violations.map(|violation| violation.rule).collect(),
-            lapses: deserialize(words).map_or(BTreeSet::new(), |module| lapses(&module)),
-        }
+        let rules: BTreeSet<_> = violations.map(|violation| violation.rule).collect();
+        let valid = rules.is_empty().then(|| deserialize(words).ok()).flatten();
+        let lapses = valid.as_ref().map(lapses).unwrap_or_default();
+        Self { rules, lapses }
     }
 
     pub(crate) fn allows(&self, words: &[u32]) -> bool {

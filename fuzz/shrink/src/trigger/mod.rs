@@ -25,11 +25,17 @@ const CONSTRUCTS: &[&str] = &["loop", "selection", "switch"];
 /// The sorted names of what a module has beyond the skeleton of every module: opcodes,
 /// decorations, mask bits, and shapes of control flow. Words that have no IR have none.
 pub fn trigger(words: &[u32]) -> Vec<String> {
+    census(words).into_keys().collect()
+}
+
+/// How often a module has each of its features.
+fn census(words: &[u32]) -> BTreeMap<String, usize> {
     let Ok(module) = deserialize(words) else {
-        return Vec::new();
+        return BTreeMap::new();
     };
     let survey = Survey::new(&module);
-    Features::of(&survey).0.into_keys().collect()
+    let features = Features::of(&survey).0.into_iter();
+    features.map(|(name, edits)| (name, edits.len())).collect()
 }
 
 /// As [`trigger`], for a module whose `output` computes something else.
@@ -37,10 +43,17 @@ pub fn trigger(words: &[u32]) -> Vec<String> {
 /// Where the subject turned an operation into its twin of the other signedness, the trigger is that
 /// operation alone. The rest only carries the result to a buffer, and differs between reductions.
 pub fn trigger_of_wrong_result(words: &[u32], output: &[u32]) -> Vec<String> {
-    let (before, after) = (trigger(words), trigger(output));
-    let mut swapped = before.clone();
-    swapped.retain(|name| !after.contains(name) && after.iter().any(|new| are_twins(name, new)));
-    if swapped.is_empty() { before } else { swapped }
+    let (before, after) = (census(words), census(output));
+    let change = |name: &String| after.get(name).cmp(&before.get(name));
+    let is_swapped = |name: &&String| {
+        let mut twins = after.keys().filter(|twin| are_twins(name, twin));
+        change(name).is_lt() && twins.any(|twin| change(twin).is_gt())
+    };
+    let swapped: Vec<_> = before.keys().filter(is_swapped).cloned().collect();
+    match swapped.is_empty() {
+        true => before.into_keys().collect(),
+        false => swapped,
+    }
 }
 
 /// Whether two features are the signed and the unsigned form of one operation.
@@ -54,7 +67,7 @@ fn are_twins(a: &str, b: &str) -> bool {
         )
     );
     a.len() == b.len() && is_one_letter
-        || [a, b].iter().all(|name| name.starts_with("OpShiftRight"))
+        || a != b && [a, b].iter().all(|name| name.starts_with("OpShiftRight"))
 }
 
 /// The module without one feature of `trigger`: the one that takes least with it.

@@ -26,8 +26,14 @@ OpDecorate %texture Binding 0
 %size = OpConstant %uint 2
 %level = OpConstant %float 1
 %at = OpConstantNull %vec2
+%first = OpConstant %uint 1
+%pair = OpTypeArray %float %size
+%pair_pointer = OpTypePointer Private %pair
+%float_pointer = OpTypePointer Private %float
+%array = OpVariable %pair_pointer Private
 %main = OpFunction %void None %fn
 %entry = OpLabel
+%element = OpAccessChain %float_pointer %array %first
 %handle = OpLoad %sampled %texture
 %texel = OpImageSampleExplicitLod %vec4 %handle %at Lod %level
 OpReturn
@@ -85,6 +91,14 @@ fn a_workgroup_size_stays_an_integer() {
     let result = shrunk_around(SHADER, &["LocalSizeId"]);
     assert!(result.contains("OpTypeInt"), "{result}");
     assert!(!result.contains("OpTypeFloat"), "{result}");
+}
+
+#[test]
+fn an_index_stays_within_its_array() {
+    let result = shrunk_around(SHADER, &["OpAccessChain", "OpTypeArray"]);
+    let constants = result.matches("= OpConstant").count();
+    let has_index = result.contains("OpTypePointer Private %1");
+    assert!(has_index && constants >= 2, "{result}");
 }
 
 #[test]

@@ -69,7 +69,8 @@ fn a_wrong_result_is_blamed_on_the_operation_that_changed_its_signedness() {
             %x = OpFunctionParameter %uint
             %entry = OpLabel
             %wide = {convert} %long %x
-            %y = {step} %long %wide %wide
+            %kept = OpSConvert %long %x
+            %y = {step} %long %wide %kept
             OpReturnValue %y
             OpFunctionEnd"
         ))

@@ -18,6 +18,8 @@ pub(super) const SPIRV_OPT: Library = Library {
     unsupported: &[
         "(?i)unsupported|unimplemented|unhandled|not (yet )?(implemented|supported|handled)",
         spirv_tools::UNKNOWN_TO_IT,
+        // It numbers what it adds from the bound on, and says so when that is at the limit.
+        "ID overflow",
     ],
     input: Input::Valid,
     compares_itself: false,
