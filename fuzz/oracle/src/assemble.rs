@@ -86,7 +86,11 @@ fn assemble_with(
     let stated = stated_minor(&text)?;
     let words = assembler(&text)?;
     if words.len() <= HEADER_WORDS {
-        return Err(error_at(&text, 0, "there are no instructions".to_owned()));
+        let message = match text.contains(&b'\r') {
+            true => "there are no instructions: a carriage return alone does not end a comment",
+            false => "there are no instructions",
+        };
+        return Err(error_at(&text, 0, message.to_owned()));
     }
     let minor = match (stated, env) {
         (Some(stated), Some(env)) if env.has_client() => stated.min(env.minor_version()),

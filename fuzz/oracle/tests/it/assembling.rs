@@ -63,5 +63,6 @@ fn an_error_gives_its_line_and_quotes_the_unknown_name() {
     );
     assert_eq!(error(b"; nothing\n"), "line 1: there are no instructions");
     assert_eq!(error(b""), "line 1: there are no instructions");
+    assert!(error(b"; Version: 1.0\rOpNop\r").contains("carriage return"));
     assert!(error(b"\xff\xfeO\0p\0").contains("UTF-8"));
 }
