@@ -216,9 +216,11 @@ fn compare() -> Result<()> {
             ours.0.len(),
         );
         size_logs += (ours.size() as f64 / theirs.size() as f64).ln();
-        times = [times[0] + their_time, times[1] + our_time];
+        if our_time.is_finite() {
+            times = [times[0] + their_time, times[1] + our_time];
+            slower += usize::from(our_time > their_time);
+        }
         larger += usize::from(ours.size() > theirs.size());
-        slower += usize::from(our_time > their_time);
     }
     let bugs = failures
         .iter()
@@ -229,7 +231,7 @@ fn compare() -> Result<()> {
     println!("{} failures, {bugs} signatures", failures.len());
     println!("size: {ratio:.2} of spirv-reduce's in the geometric mean, and larger on {larger}");
     println!(
-        "time to spirv-reduce's size: {:.0} s against its {:.0} s, and slower on {slower}",
+        "time to spirv-reduce's size, where it is reached: {:.0} s against its {:.0} s, and slower on {slower}",
         times[1], times[0]
     );
     ensure!(failures.len() == FAILURES, "the subjects failed too seldom");

@@ -231,7 +231,8 @@ fn router(app: Arc<App>) -> Router {
 async fn answer(listener: TcpListener, app: Arc<App>, mut stopping: watch::Receiver<bool>) {
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     let stopped = async move { drop(stopping.wait_for(|&stop| stop).await) };
-    if let Err(error) = axum::serve(listener, router(app))
+    // Given the router itself, axum would copy every route for each connection.
+    if let Err(error) = axum::serve(listener, router(app).into_make_service())
         .with_graceful_shutdown(stopped)
         .await
     {

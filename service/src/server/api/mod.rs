@@ -7,9 +7,11 @@ mod workers;
 
 use std::sync::Arc;
 
+use axum::Router;
+use axum::body::Bytes;
+use axum::http::header::CONTENT_TYPE;
 use axum::middleware::from_fn_with_state;
 use axum::routing::get;
-use axum::{Json, Router};
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{Content, Ref, RefOr, ResponseBuilder};
@@ -67,5 +69,8 @@ pub(super) fn router(app: &Arc<App>) -> Router<Arc<App>> {
             responses.insert("default".into(), failure.clone().into());
         }
     }
-    router.route("/api/v1/openapi.json", get(Json(document)))
+    // axum clones a handler for each request, and the document as a tree takes over a megabyte.
+    let json = Bytes::from(document.to_json().expect("the document is plain data"));
+    let answer = ([(CONTENT_TYPE, "application/json")], json);
+    router.route("/api/v1/openapi.json", get(answer))
 }
