@@ -3,6 +3,7 @@
 mod access;
 mod admission;
 mod api;
+mod connections;
 mod downloads;
 mod failure;
 mod local;
@@ -17,10 +18,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
+use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::middleware::from_fn_with_state;
 use axum::routing::get;
-use axum::{Router, serve::ListenerExt};
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::sync::watch;
@@ -72,7 +73,10 @@ impl Server {
         let (stop, stopping) = watch::channel(false);
         let mut duties = JoinSet::new();
         let handle = runtime.handle();
-        duties.spawn_on(answer(listener, app.clone(), stopping.clone()), handle);
+        duties.spawn_on(
+            connections::answer(listener, router(app.clone()), stopping.clone()),
+            handle,
+        );
         duties.spawn_on(prune(app.store.clone(), stopping.clone()), handle);
         duties.spawn_on(
             webhook::announce(app.clone(), options.webhook.clone(), stopping),
@@ -226,18 +230,6 @@ fn router(app: Arc<App>) -> Router {
         .layer(axum::middleware::map_response(access::harden))
         .layer(from_fn_with_state(app.clone(), metrics::observe))
         .with_state(app)
-}
-
-async fn answer(listener: TcpListener, app: Arc<App>, mut stopping: watch::Receiver<bool>) {
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    let stopped = async move { drop(stopping.wait_for(|&stop| stop).await) };
-    // Given the router itself, axum would copy every route for each connection.
-    if let Err(error) = axum::serve(listener, router(app).into_make_service())
-        .with_graceful_shutdown(stopped)
-        .await
-    {
-        tracing::error!(%error, "stopped answering");
-    }
 }
 
 async fn prune(store: Store, mut stopping: watch::Receiver<bool>) {
