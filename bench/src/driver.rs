@@ -105,8 +105,14 @@ fn bare_loop() -> Result<f64> {
 /// The steps of the `mlir-22` preset.
 fn trip(folder: &Path, input: &str, output: &str) -> Result<()> {
     let read: &[&str] = &["--deserialize-spirv", input, "-o", "module.mlir"];
-    let write = ["--no-implicit-module", "--serialize-spirv", "module.mlir"];
-    for step in [read, &[&write[..], &["-o", output]].concat()] {
+    let write = &[
+        "--no-implicit-module",
+        "--serialize-spirv",
+        "module.mlir",
+        "-o",
+        output,
+    ];
+    for step in [read, write] {
         let mut command = Command::new("mlir-translate-22");
         let status = command.args(step).current_dir(folder).status();
         ensure!(

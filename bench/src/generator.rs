@@ -51,7 +51,7 @@ pub(crate) fn run() {
     for (peer, cases, goal) in [
         ("linked spirv-val on the inputs", &cases, "0.65"),
         (
-            "on the inputs and the outputs that differ",
+            "linked spirv-val on the inputs and the outputs that differ",
             &with_outputs,
             "",
         ),

@@ -123,7 +123,7 @@ fn newcomer(slot: Slot, here: &Slots, there: &Slots) -> Option<Slot> {
         index: part,
     });
     let mut parts = there.range(first..=last).map(|(&part, _)| part);
-    parts.find(|part| *part != slot && !here.contains_key(part))
+    parts.find(|part| !here.contains_key(part))
 }
 
 fn report_move(storage: StorageClass, from: Slot, to: Slot, report: &mut Report) {
