@@ -9,8 +9,9 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
-/// A connection's read buffer, and so the limit for a request's head. hyper would let it grow to
-/// 400 kB for each worker that has sent a large batch, and `axum::serve` has no setting for that.
+/// A connection's read buffer; a request's head that is still incomplete at this size is refused.
+/// hyper would let it grow to 400 kB for each worker that has sent a large batch, and `axum::serve`
+/// has no setting for that.
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// Answers requests until `stopping` says so, and then finishes those in flight.
