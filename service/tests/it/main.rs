@@ -18,6 +18,7 @@ mod planted;
 mod program;
 mod queue;
 mod reduce;
+mod released;
 mod run;
 mod service;
 mod triage;
