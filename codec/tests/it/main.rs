@@ -5,5 +5,6 @@ mod control_flow;
 mod grammar;
 mod printing;
 mod reading_back;
+mod released;
 mod samples;
 mod verifying;

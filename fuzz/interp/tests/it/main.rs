@@ -4,4 +4,5 @@ mod arithmetic;
 mod generated;
 mod memory;
 mod program;
+mod released;
 mod vulkan;

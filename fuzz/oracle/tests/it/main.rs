@@ -9,6 +9,7 @@ mod execution;
 mod fuzz_targets;
 mod historical_faults;
 mod laws;
+mod released;
 mod reproductions;
 mod signatures;
 mod toolchains;

@@ -5,5 +5,6 @@ mod fallbacks;
 mod lapses;
 mod minimality;
 mod reference;
+mod released;
 mod search;
 mod triggers;

@@ -3,6 +3,7 @@
 mod bytes;
 mod features;
 mod reach;
+mod released;
 mod shapes;
 mod validator;
 mod validity;

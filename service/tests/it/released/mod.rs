@@ -4,6 +4,7 @@
 mod commands;
 mod compatible;
 mod database;
+mod examples;
 mod files;
 mod filing;
 mod fixtures;
