@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::declared::Declared;
 use super::facts::Facts;
-use super::plan::{PLANS, Plan, Plans, Role};
+use super::plan::{OpcodeFacts, PLANS, Plans, Role};
 use crate::spec::{Capability, Decoration, ExtSet, Op, StorageClass};
 use crate::{Id, IdMap, InstructionRef, Module, Operand, Text, Version};
 
@@ -38,7 +38,7 @@ pub(super) struct Index<'m> {
 #[derive(Clone)]
 pub(super) struct Entry {
     pub(super) op: Op,
-    pub(super) plan: &'static Plan,
+    pub(super) plan: &'static OpcodeFacts,
     /// The set that it imports or comes from, if that is a known one.
     pub(super) set: Option<ExtSet>,
     /// Whether it imports or comes from a non-semantic set.

@@ -20,7 +20,7 @@ pub(super) enum Role {
     Other,
 }
 
-pub(super) struct Plan {
+pub(super) struct OpcodeFacts {
     pub(super) info: Option<&'static OpInfo>,
     pub(super) role: Role,
     pub(super) is_terminator: bool,
@@ -40,29 +40,29 @@ pub(super) struct Plans {
     /// For each opcode up to the last, its position in `plans`.
     positions: Vec<u16>,
     /// The first is for unknown opcodes.
-    plans: Vec<Plan>,
+    plans: Vec<OpcodeFacts>,
 }
 
 pub(super) static PLANS: LazyLock<Plans> = LazyLock::new(|| {
     let mut positions = Vec::new();
-    let mut plans = vec![Plan::new(Op(u16::MAX))];
+    let mut plans = vec![OpcodeFacts::new(Op(u16::MAX))];
     for info in Op::all() {
         positions.resize(usize::from(info.op.0), 0);
         positions.push(plans.len() as u16);
-        plans.push(Plan::new(info.op));
+        plans.push(OpcodeFacts::new(info.op));
     }
     Plans { positions, plans }
 });
 
 impl Plans {
     #[inline]
-    pub(super) fn of(&self, op: Op) -> &Plan {
+    pub(super) fn of(&self, op: Op) -> &OpcodeFacts {
         let position = self.positions.get(usize::from(op.0));
         &self.plans[position.map_or(0, |&position| position.into())]
     }
 }
 
-impl Plan {
+impl OpcodeFacts {
     fn new(op: Op) -> Self {
         let info = op.info();
         let operands = info.map_or(&[][..], |info| info.operands);

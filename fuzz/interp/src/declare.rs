@@ -9,7 +9,7 @@ use spvtrip_codec::{
 
 use crate::machine::Machine;
 use crate::memory::Memory;
-use crate::types::{Kind, Place, Types};
+use crate::types::{Kind, Pointee, Types};
 use crate::value::{Cells, Trust};
 use crate::{Inputs, Slot, Stop};
 
@@ -168,7 +168,7 @@ impl<'m> Machine<'m> {
         storage: StorageClass,
         initializer: Option<Id>,
         entry: Id,
-    ) -> Result<Place, Stop> {
+    ) -> Result<Pointee, Stop> {
         let decorations = &self.module.decorations;
         let is_block = decorations.has(pointee, Decoration::Block);
         let is_old_buffer = decorations.has(pointee, Decoration::BufferBlock);
@@ -185,14 +185,14 @@ impl<'m> Machine<'m> {
                     self.lapse(format_args!("two variables share {slot}"));
                 }
                 let place = self.bind(slot, self.block_size(pointee)?, true)?;
-                Ok(Place {
+                Ok(Pointee {
                     is_writable: storage == StorageClass::StorageBuffer || is_old_buffer,
                     ..place
                 })
             }
             StorageClass::PushConstant => {
                 let place = self.bind(Slot::PushConstants, self.block_size(pointee)?, true)?;
-                Ok(Place {
+                Ok(Pointee {
                     is_writable: false,
                     ..place
                 })
@@ -209,7 +209,7 @@ impl<'m> Machine<'m> {
                     .for_each(|(cell, number)| *cell = cell.scalar.known(number));
                 let place = self.allocate(pointee, None)?;
                 self.store(pointee, place, &cells)?;
-                Ok(Place {
+                Ok(Pointee {
                     is_writable: false,
                     ..place
                 })
@@ -221,7 +221,7 @@ impl<'m> Machine<'m> {
                 self.allocate(pointee, initializer)
             }
             StorageClass::Workgroup if !is_block => self.allocate(pointee, initializer),
-            StorageClass::UniformConstant if initializer.is_some() => Ok(Place {
+            StorageClass::UniformConstant if initializer.is_some() => Ok(Pointee {
                 is_writable: false,
                 ..self.allocate(pointee, initializer)?
             }),
@@ -232,7 +232,7 @@ impl<'m> Machine<'m> {
     }
 
     /// Records how large a slot must be, and gives its start.
-    fn bind(&mut self, slot: Slot, size: u64, is_explicit: bool) -> Result<Place, Stop> {
+    fn bind(&mut self, slot: Slot, size: u64, is_explicit: bool) -> Result<Pointee, Stop> {
         if size > MAX_SLOT_BYTES {
             return Err(Stop::unsupported("a buffer of more than 4 MiB"));
         }
@@ -242,11 +242,11 @@ impl<'m> Machine<'m> {
             .bound
             .get(&slot)
             .ok_or_else(|| Stop::Unsupported(format!("no contents for {slot}")))?;
-        Ok(Place::start_of(*object, is_explicit))
+        Ok(Pointee::start_of(*object, is_explicit))
     }
 
     fn block_size(&self, block: Id) -> Result<u64, Stop> {
-        let start = Place::start_of(0, true);
+        let start = Pointee::start_of(0, true);
         let leaves = self.types.leaves(block, start)?.into_iter();
         let mut size = leaves
             .map(|(leaf, place)| place.offset.saturating_add(leaf.bytes()))
@@ -283,11 +283,13 @@ impl<'m> Machine<'m> {
                     OPEN_BYTES.max(self.types.get(pointee)?.size.saturating_mul(OPEN_ELEMENTS));
                 let place = match storage {
                     StorageClass::CrossWorkgroup => self.bind(slot, size, false)?,
-                    StorageClass::UniformConstant => Place {
+                    StorageClass::UniformConstant => Pointee {
                         is_writable: false,
                         ..self.bind(slot, size, false)?
                     },
-                    StorageClass::Workgroup => Place::start_of(self.memory.allocate(size)?, false),
+                    StorageClass::Workgroup => {
+                        Pointee::start_of(self.memory.allocate(size)?, false)
+                    }
                     _ => {
                         return Err(Stop::Unsupported(format!(
                             "an argument that points to {storage} memory"

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::Stop;
-use crate::types::Place;
+use crate::types::Pointee;
 use crate::value::{Cell, Trust};
 
 /// The most bytes that may be live at once.
@@ -16,7 +16,7 @@ pub(crate) struct Memory {
     /// A variable whose function has returned has no bytes left.
     objects: Vec<Bytes>,
     live_bytes: u64,
-    places: Vec<Place>,
+    places: Vec<Pointee>,
 }
 
 impl Memory {
@@ -47,13 +47,13 @@ impl Memory {
     }
 
     /// The bits of a pointer to `place`.
-    pub(crate) fn address(&mut self, place: Place) -> i128 {
+    pub(crate) fn address(&mut self, place: Pointee) -> i128 {
         self.places.push(place);
         self.places.len() as i128
     }
 
     /// Where a pointer points, or `None` if it is null or undefined.
-    pub(crate) fn place(&self, pointer: Cell) -> Result<Option<Place>, Stop> {
+    pub(crate) fn place(&self, pointer: Cell) -> Result<Option<Pointee>, Stop> {
         match pointer.trust {
             Trust::Known => Ok((pointer.bits as usize)
                 .checked_sub(1)
@@ -64,19 +64,19 @@ impl Memory {
         }
     }
 
-    fn range(&self, place: Place, size: u64) -> Option<Range<usize>> {
+    fn range(&self, place: Pointee, size: u64) -> Option<Range<usize>> {
         let end = place.offset.checked_add(size)?;
         (place.is_in_bounds && end <= self.objects[place.object].len() as u64)
             .then_some(place.offset as usize..end as usize)
     }
 
     /// The bytes at `place`, unless they are out of bounds.
-    pub(crate) fn read(&self, place: Place, size: u64) -> Option<&[(u8, Trust)]> {
+    pub(crate) fn read(&self, place: Pointee, size: u64) -> Option<&[(u8, Trust)]> {
         Some(&self.objects[place.object][self.range(place, size)?])
     }
 
     /// The bytes at `place`, to change.
-    pub(crate) fn write(&mut self, place: Place, size: u64) -> Result<&mut [(u8, Trust)], Stop> {
+    pub(crate) fn write(&mut self, place: Pointee, size: u64) -> Result<&mut [(u8, Trust)], Stop> {
         let range = self
             .range(place, size)
             .ok_or_else(|| Stop::Undefined("a store is out of bounds".into()))?;

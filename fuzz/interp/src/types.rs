@@ -66,7 +66,7 @@ pub(crate) struct MatrixLayout {
 
 /// Where a pointer points.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Place {
+pub(crate) struct Pointee {
     pub(crate) object: usize,
     /// In bytes. It wraps, and is checked when the place is accessed.
     pub(crate) offset: u64,
@@ -78,7 +78,7 @@ pub(crate) struct Place {
     pub(crate) matrix: Option<MatrixLayout>,
 }
 
-impl Place {
+impl Pointee {
     pub(crate) fn start_of(object: usize, is_explicit: bool) -> Self {
         Self {
             object,
@@ -296,7 +296,7 @@ impl Types {
     }
 
     /// The type and the place of a part of the `ty` at `place`. The index may be out of range.
-    pub(crate) fn step(&self, ty: Id, place: Place, index: u64) -> Result<(Id, Place), Stop> {
+    pub(crate) fn step(&self, ty: Id, place: Pointee, index: u64) -> Result<(Id, Pointee), Stop> {
         let lacks = |decoration| Stop::Unsupported(format!("a buffer without {decoration}"));
         let (part, stride) = match (&self.get(ty)?.kind, place.matrix) {
             (Kind::Struct(members), _) => {
@@ -314,7 +314,7 @@ impl Types {
                 let is_writable = place.is_writable && member.is_writable;
                 return Ok((
                     member.ty,
-                    Place {
+                    Pointee {
                         matrix,
                         is_writable,
                         ..place.advanced(1, offset)
@@ -352,7 +352,7 @@ impl Types {
     }
 
     /// Every scalar of the `ty` at `place`, in the order of a value's cells.
-    pub(crate) fn leaves(&self, ty: Id, place: Place) -> Result<Vec<(Scalar, Place)>, Stop> {
+    pub(crate) fn leaves(&self, ty: Id, place: Pointee) -> Result<Vec<(Scalar, Pointee)>, Stop> {
         let mut leaves = Vec::with_capacity(self.get(ty)?.cells);
         let mut pending = smallvec::SmallVec::<[_; 4]>::from_slice(&[(ty, place)]);
         while let Some((ty, place)) = pending.pop() {
@@ -373,7 +373,7 @@ impl Types {
 
     /// The value of `ty` whose bits are all 0, for what they are worth.
     pub(crate) fn blank(&self, ty: Id, trust: Trust) -> Result<Cells, Stop> {
-        let leaves = self.leaves(ty, Place::start_of(0, false))?;
+        let leaves = self.leaves(ty, Pointee::start_of(0, false))?;
         Ok(leaves
             .into_iter()
             .map(|(scalar, _)| scalar.blank(trust))

@@ -27,11 +27,11 @@
 
 #![forbid(unsafe_code)]
 
+mod blind_spot;
 mod bytes;
 mod cost;
 mod draft;
 mod graph;
-mod lapse;
 mod passes;
 mod repair;
 mod schedule;

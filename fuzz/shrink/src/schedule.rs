@@ -7,9 +7,9 @@ use rustc_hash::FxHashSet;
 use spvtrip_codec::stream::HEADER_WORDS;
 use spvtrip_codec::{Module, Rule, Spelling, deserialize, serialize_as, verify_words};
 
+use crate::blind_spot::{BlindSpot, blind_spots};
 use crate::cost::Cost;
 use crate::draft::{Draft, Edits, Sweep};
-use crate::lapse::{Lapse, lapses};
 use crate::passes::{COARSE, FINE, Find};
 use crate::search::{Chunks, Outcome, Search, Stopped};
 use crate::survey::Survey;
@@ -18,7 +18,7 @@ use crate::{bytes, stream};
 /// What is wrong with the input. A candidate may have these faults and no others.
 pub(crate) struct Tolerance {
     rules: BTreeSet<Rule>,
-    lapses: FxHashSet<Lapse>,
+    blind_spots: FxHashSet<BlindSpot>,
 }
 
 impl Tolerance {
@@ -26,15 +26,15 @@ impl Tolerance {
         let violations = verify_words(words).into_iter();
         let rules: BTreeSet<_> = violations.map(|violation| violation.rule).collect();
         let valid = rules.is_empty().then(|| deserialize(words).ok()).flatten();
-        let lapses = valid.as_ref().map(lapses).unwrap_or_default();
-        Self { rules, lapses }
+        let blind_spots = valid.as_ref().map(blind_spots).unwrap_or_default();
+        Self { rules, blind_spots }
     }
 
     pub(crate) fn allows(&self, words: &[u32]) -> bool {
         let other = Self::of(words);
         // An invalid input has nothing to lose.
         other.rules.is_subset(&self.rules)
-            && (!self.rules.is_empty() || other.lapses.is_subset(&self.lapses))
+            && (!self.rules.is_empty() || other.blind_spots.is_subset(&self.blind_spots))
     }
 }
 

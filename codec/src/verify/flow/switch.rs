@@ -6,7 +6,7 @@ use crate::spec::Op;
 use crate::verify::violation::{Check, Report};
 
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct CaseFacts {
     /// Its position in reverse postorder.
     rank: usize,
     /// The rank of the earliest of its dominators from which branches alone lead to it.
@@ -31,7 +31,7 @@ pub(super) fn check(structure: &Structure<'_>, report: &mut Report) {
     }
 
     let before = report.len();
-    let mut places = vec![Place::default(); blocks.ends.len()];
+    let mut places = vec![CaseFacts::default(); blocks.ends.len()];
     for header in switches.clone() {
         for &target in graph
             .successors(header)
@@ -56,7 +56,7 @@ pub(super) fn check(structure: &Structure<'_>, report: &mut Report) {
     }
     for (rank, &block) in (1..).zip(&structure.order) {
         let parent = dominators.parent(block);
-        let above = parent.map_or_else(Place::default, |parent| places[parent]);
+        let above = parent.map_or_else(CaseFacts::default, |parent| places[parent]);
         let earlier = graph
             .predecessors(block)
             .iter()
@@ -86,7 +86,7 @@ pub(super) fn check(structure: &Structure<'_>, report: &mut Report) {
 }
 
 /// Records where `block` falls through to.
-fn leaves_case(structure: &Structure<'_>, block: usize, places: &mut [Place]) -> Check {
+fn leaves_case(structure: &Structure<'_>, block: usize, places: &mut [CaseFacts]) -> Check {
     let (blocks, dominators) = (structure.blocks, &structure.dominators);
     // What no branch leads to from the start of its case cannot fall through.
     let Some(case) = places[block]
@@ -122,7 +122,7 @@ fn leaves_case(structure: &Structure<'_>, block: usize, places: &mut [Place]) ->
 }
 
 /// A case that falls through, directly or by way of the default, is listed just before its target.
-fn order(structure: &Structure<'_>, header: usize, places: &[Place]) -> Check {
+fn order(structure: &Structure<'_>, header: usize, places: &[CaseFacts]) -> Check {
     let (blocks, site) = (structure.blocks, structure.blocks.terminator(header));
     let mut targets = site.defs(1).filter_map(|label| block_of(label, site));
     let default = targets.next();

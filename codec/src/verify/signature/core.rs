@@ -132,7 +132,7 @@ pub(in crate::verify) fn of_opcode(op: Op) -> Signature {
         Op::AtomicLoad | Op::AtomicExchange
             => signature!([NUMBER, Ieee] <- [POINTER, TO_RESULT] [MemoryScope] [Semantics] [RESULT]),
         Op::AtomicStore => signature!([] <-
-            [POINTER, Pointee(&[Equal(Type, Place::Operand(3), Type)])]
+            [POINTER, Pointee(&[Equal(Type, TypeSource::Operand(3), Type)])]
             [MemoryScope] [Semantics] [NUMBER]),
         Op::AtomicIIncrement | Op::AtomicIDecrement | Op::AtomicIAdd | Op::AtomicISub
         | Op::AtomicSMin | Op::AtomicUMin | Op::AtomicSMax | Op::AtomicUMax | Op::AtomicAnd

@@ -52,7 +52,7 @@ pub(super) fn glsl(op: GlslOp) -> Signature {
         G::ModfStruct => signature!([Pair(&[FLOATS], &[MEMBER])] <- [MEMBER]),
         G::Frexp => signature!([FLOATS] <- [RESULT] [POINTER, Pointee(&[INTS, NARROW, SAME_COUNT])]),
         G::FrexpStruct => signature!(
-            [Pair(&[FLOATS], &[INTS, NARROW, Equal(Count, Place::Member, Count)])] <- [MEMBER]),
+            [Pair(&[FLOATS], &[INTS, NARROW, Equal(Count, TypeSource::Member, Count)])] <- [MEMBER]),
         G::Ldexp => signature!([FLOATS] <- [RESULT] [INTS, SAME_COUNT]),
         G::PackSnorm4x8 | G::PackUnorm4x8
             => signature!([INT, BITS_32] <- [FLOAT_VECTOR, FOUR, BITS_32]),

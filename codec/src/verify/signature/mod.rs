@@ -31,8 +31,8 @@ pub(super) enum Demand {
     Ieee,
     OneOf(Measure, &'static [u32]),
     /// A measure of this type equals one of another.
-    Equal(Measure, Place, Measure),
-    Unequal(Measure, Place),
+    Equal(Measure, TypeSource, Measure),
+    Unequal(Measure, TypeSource),
     /// A pointer into one of these storage classes, or into any if none is listed.
     Pointer(&'static [StorageClass]),
     /// What a pointer points to, if it is a typed one.
@@ -65,16 +65,16 @@ pub(super) enum Measure {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Place {
+pub(super) enum TypeSource {
     Result,
     /// The first member of the result.
     Member,
     Operand(usize),
 }
 
-const R: Place = Place::Result;
-const A: Place = Place::Operand(0);
-const B: Place = Place::Operand(1);
+const R: TypeSource = TypeSource::Result;
+const A: TypeSource = TypeSource::Operand(0);
+const B: TypeSource = TypeSource::Operand(1);
 
 const BOOL: Demand = Demand::Scalar(Scalars::BOOL);
 const BOOLS: Demand = Demand::ScalarOrVector(Scalars::BOOL);
@@ -92,7 +92,7 @@ const BITS_32: Demand = Demand::OneOf(Measure::Width, &[32]);
 
 const RESULT: Demand = Demand::Equal(Measure::Type, R, Measure::Type);
 const FIRST: Demand = Demand::Equal(Measure::Type, A, Measure::Type);
-const MEMBER: Demand = Demand::Equal(Measure::Type, Place::Member, Measure::Type);
+const MEMBER: Demand = Demand::Equal(Measure::Type, TypeSource::Member, Measure::Type);
 const RESULT_SCALAR: Demand = Demand::Equal(Measure::Type, R, Measure::Component);
 const SAME_COMPONENT: Demand = Demand::Equal(Measure::Component, R, Measure::Component);
 const SAME_COUNT: Demand = Demand::Equal(Measure::Count, R, Measure::Count);
@@ -151,11 +151,11 @@ pub(super) fn check(site: Site<'_>) -> Check {
 
 impl<'a> Call<'a> {
     #[inline]
-    fn type_at(self, place: Place) -> Site<'a> {
+    fn type_at(self, place: TypeSource) -> Site<'a> {
         match place {
-            Place::Result => self.site.result(),
-            Place::Member => self.site.result().def(0),
-            Place::Operand(n) => self.site.type_of(self.first + n),
+            TypeSource::Result => self.site.result(),
+            TypeSource::Member => self.site.result().def(0),
+            TypeSource::Operand(n) => self.site.type_of(self.first + n),
         }
     }
 
@@ -246,7 +246,7 @@ impl fmt::Display for Measure {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for TypeSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Result => f.write_str("the result"),

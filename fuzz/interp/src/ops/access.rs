@@ -6,7 +6,7 @@ use spvtrip_codec::{Id, InstructionRef, Operand};
 use super::ids;
 use crate::Stop;
 use crate::machine::Machine;
-use crate::types::{Kind, Place};
+use crate::types::{Kind, Pointee};
 use crate::value::{Cell, Cells, Scalar, Trust};
 
 impl Machine<'_> {
@@ -96,7 +96,7 @@ impl Machine<'_> {
         &self,
         instruction: InstructionRef<'_>,
         index: usize,
-    ) -> Result<(Id, Option<Place>), Stop> {
+    ) -> Result<(Id, Option<Pointee>), Stop> {
         let pointer = self.operand(instruction, index)?;
         Ok((
             self.types.pointee(pointer.ty)?,
@@ -110,7 +110,7 @@ impl Machine<'_> {
         &mut self,
         instruction: InstructionRef<'_>,
         index: usize,
-    ) -> Result<(Id, Option<Place>), Stop> {
+    ) -> Result<(Id, Option<Pointee>), Stop> {
         let (ty, place) = self.target(instruction, index)?;
         let promised = instruction
             .operands
@@ -139,7 +139,7 @@ impl Machine<'_> {
         Ok((ty, place))
     }
 
-    fn chain(&mut self, instruction: InstructionRef<'_>) -> Result<Option<Place>, Stop> {
+    fn chain(&mut self, instruction: InstructionRef<'_>) -> Result<Option<Pointee>, Stop> {
         let (mut ty, Some(mut place)) = self.target(instruction, 0)? else {
             return Ok(None);
         };
@@ -178,7 +178,7 @@ impl Machine<'_> {
     }
 
     /// How far apart the elements are that a pointer of type `pointer` steps over.
-    fn stride(&self, pointer: Id, place: Place) -> Result<u64, Stop> {
+    fn stride(&self, pointer: Id, place: Pointee) -> Result<u64, Stop> {
         match self.types.get(pointer)?.kind {
             Kind::Pointer {
                 stride: Some(stride),
@@ -194,7 +194,7 @@ impl Machine<'_> {
         }
     }
 
-    fn runtime_length(&self, array: Id, start: Place) -> Result<u64, Stop> {
+    fn runtime_length(&self, array: Id, start: Pointee) -> Result<u64, Stop> {
         let stride = self
             .types
             .step(array, start, 1)?
@@ -234,29 +234,29 @@ impl Machine<'_> {
     }
 
     /// The value of a pointer of type `ty` to `place`.
-    pub(crate) fn pointer(&mut self, ty: Id, place: Place) -> Result<Cells, Stop> {
+    pub(crate) fn pointer(&mut self, ty: Id, place: Pointee) -> Result<Cells, Stop> {
         let address = self.memory.address(place);
         Ok(Cells::from_iter(
             self.types.get(ty)?.leaf.map(|scalar| scalar.known(address)),
         ))
     }
 
-    pub(crate) fn allocate(&mut self, ty: Id, initializer: Option<Id>) -> Result<Place, Stop> {
+    pub(crate) fn allocate(&mut self, ty: Id, initializer: Option<Id>) -> Result<Pointee, Stop> {
         let size = self.types.get(ty)?.size;
         self.spend(size / 64)?;
-        let place = Place::start_of(self.memory.allocate(size)?, false);
+        let place = Pointee::start_of(self.memory.allocate(size)?, false);
         if let Some(initializer) = initializer {
             self.store(ty, place, &self.value(initializer)?.cells.clone())?;
         }
         Ok(place)
     }
 
-    pub(crate) fn load(&mut self, ty: Id, place: Option<Place>) -> Result<Cells, Stop> {
+    pub(crate) fn load(&mut self, ty: Id, place: Option<Pointee>) -> Result<Cells, Stop> {
         self.spend(self.types.get(ty)?.effort())?;
         let leaves = place
             .map(|place| self.types.leaves(ty, place))
             .transpose()?;
-        let read = |(scalar, place): (Scalar, Place)| {
+        let read = |(scalar, place): (Scalar, Pointee)| {
             Some(scalar.join(self.memory.read(place, scalar.bytes())?))
         };
         if let Some(cells) = leaves.and_then(|leaves| leaves.into_iter().map(read).collect()) {
@@ -266,7 +266,7 @@ impl Machine<'_> {
         self.blank(ty, Trust::Undefined)
     }
 
-    pub(crate) fn store(&mut self, ty: Id, place: Place, cells: &[Cell]) -> Result<(), Stop> {
+    pub(crate) fn store(&mut self, ty: Id, place: Pointee, cells: &[Cell]) -> Result<(), Stop> {
         let shape = self.types.get(ty)?;
         let (effort, size) = (shape.effort(), shape.size);
         self.spend(effort)?;

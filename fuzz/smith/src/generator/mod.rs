@@ -36,13 +36,13 @@ use spvtrip_codec::spec::{Capability, Decoration};
 use spvtrip_codec::{Annotation, Builder, Id, Module, Operands, Spelling, Target, Version};
 
 use self::choices::Choices;
-use self::plan::{Flavour, Plan};
+use self::plan::{Flavour, ModulePlan};
 use crate::{ClientApi, Config, Feature, Features, Generated};
 
 /// All that is known while a module is being made.
 pub(crate) struct Generator<'a> {
     choices: Choices<'a>,
-    plan: Plan,
+    plan: ModulePlan,
     /// The required features that have not had their chance yet.
     pending: Features,
     builder: Builder,
@@ -64,7 +64,7 @@ pub(crate) struct Generator<'a> {
 
 pub(crate) fn generate(config: &Config, bytes: &mut Unstructured<'_>) -> Generated {
     let mut choices = Choices::new(mem::replace(bytes, Unstructured::new(&[])));
-    let plan = Plan::draw(config, &mut choices);
+    let plan = ModulePlan::draw(config, &mut choices);
     let mut generator = Generator::new(plan, choices);
     generator.begin_debug_info();
     generator.entry_points();
@@ -74,7 +74,7 @@ pub(crate) fn generate(config: &Config, bytes: &mut Unstructured<'_>) -> Generat
 }
 
 impl<'a> Generator<'a> {
-    fn new(plan: Plan, choices: Choices<'a>) -> Self {
+    fn new(plan: ModulePlan, choices: Choices<'a>) -> Self {
         let mut builder = Builder::new(plan.version, plan.addressing, plan.memory_model);
         builder.module.globals.reserve(128);
         builder.capability(match plan.flavour {

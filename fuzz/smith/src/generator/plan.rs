@@ -16,7 +16,7 @@ pub(super) enum Flavour {
     Kernel,
 }
 
-pub(super) struct Plan {
+pub(super) struct ModulePlan {
     pub(super) flavour: Flavour,
     /// Whether the program must end and be fully defined.
     pub(super) runnable: bool,
@@ -79,7 +79,7 @@ impl Flavour {
     }
 }
 
-impl Plan {
+impl ModulePlan {
     pub(super) fn draw(config: &Config, choices: &mut Choices<'_>) -> Self {
         let flavour = match config.profile {
             Profile::Any => Flavour::draw(config, choices),

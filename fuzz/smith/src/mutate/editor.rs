@@ -20,12 +20,12 @@ pub(crate) struct Editor<'u, 'bytes> {
     pub(crate) module: Module,
     choices: &'u mut Unstructured<'bytes>,
     last_id: u32,
-    cursor: Option<Place>,
+    cursor: Option<Position>,
 }
 
 /// A position in the body of a block.
 #[derive(Clone, Copy)]
-pub(crate) struct Place {
+pub(crate) struct Position {
     pub(crate) function: usize,
     pub(crate) block: usize,
     pub(crate) position: usize,
@@ -73,7 +73,7 @@ impl<'u, 'bytes> Editor<'u, 'bytes> {
         for (function, Function { blocks, .. }) in self.module.functions.iter().enumerate() {
             for (block, Block { body, .. }) in blocks.iter().enumerate() {
                 let positions = (0..body.len()).filter(|&position| is_wanted(&body[position]));
-                places.extend(positions.map(|position| Place {
+                places.extend(positions.map(|position| Position {
                     function,
                     block,
                     position,
@@ -93,7 +93,7 @@ impl<'u, 'bytes> Editor<'u, 'bytes> {
                 .iter()
                 .enumerate()
                 .filter(|(_, block)| is_wanted(block));
-            places.extend(wanted.map(|(block, Block { body, .. })| Place {
+            places.extend(wanted.map(|(block, Block { body, .. })| Position {
                 function,
                 block,
                 position: body.len(),
@@ -105,7 +105,7 @@ impl<'u, 'bytes> Editor<'u, 'bytes> {
 
     /// Where instructions are added. Unless it was moved, it is somewhere in a block that can be
     /// reached and that heads no loop, in a new function if there is none.
-    pub(crate) fn cursor(&mut self) -> Place {
+    pub(crate) fn cursor(&mut self) -> Position {
         if let Some(place) = self.cursor {
             return place;
         }
@@ -138,7 +138,7 @@ impl<'u, 'bytes> Editor<'u, 'bytes> {
         let block = self.one_of(&candidates).unwrap_or(0);
         let free = free_positions(&self.module.functions[function].blocks[block]);
         let position = free.start + self.below(free.len()).unwrap_or(0);
-        *self.cursor.insert(Place {
+        *self.cursor.insert(Position {
             function,
             block,
             position,
@@ -285,7 +285,7 @@ impl Editor<'_, '_> {
         let (id, label) = (self.id(), self.id());
         let mut function = Function::new(id, result, ty);
         function.blocks.push(Block::new(label, flow));
-        self.cursor = Some(Place {
+        self.cursor = Some(Position {
             function: self.module.functions.len(),
             block: 0,
             position: 0,
@@ -300,7 +300,7 @@ impl Editor<'_, '_> {
     pub(crate) fn insert(&mut self, instruction: Instruction) {
         let place = self.cursor();
         self.block().body.insert(place.position, instruction);
-        self.cursor = Some(Place {
+        self.cursor = Some(Position {
             position: place.position + 1,
             ..place
         });
@@ -328,7 +328,7 @@ impl Editor<'_, '_> {
         self.function().blocks[0]
             .body
             .insert(0, Instruction::value(Op::Variable, ty, id, [storage]));
-        self.cursor = Some(Place {
+        self.cursor = Some(Position {
             position: place.position + usize::from(place.block == 0),
             ..place
         });

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use spvtrip_codec::spec::StorageClass;
 use spvtrip_codec::{Id, IdMap, Target};
 
-use super::plan::Plan;
+use super::plan::ModulePlan;
 use crate::Feature;
 
 /// The id of a type.
@@ -109,7 +109,7 @@ pub(super) struct Types {
 }
 
 impl Types {
-    pub(super) fn new(plan: &Plan) -> Self {
+    pub(super) fn new(plan: &ModulePlan) -> Self {
         let has = |feature| plan.features.contains(feature);
         let mut scalars = SmallVec::from_slice(&[U32, U32, Scalar::Bool]);
         let widths = [

@@ -10,7 +10,7 @@ use spvtrip_codec::{Declaration, Id, Instruction, Module, Operand, Type};
 use crate::survey::{Step, Survey};
 
 #[derive(PartialEq, Eq, Hash)]
-pub(crate) enum Lapse {
+pub(crate) enum BlindSpot {
     /// Sampling with an explicit level of detail has neither `Lod` nor `Grad`.
     NoLevelOfDetail,
     /// An execution mode or a decoration takes a constant that is no integer.
@@ -26,7 +26,7 @@ pub(crate) enum Lapse {
     Invoked(usize),
 }
 
-pub(crate) fn lapses(module: &Module) -> FxHashSet<Lapse> {
+pub(crate) fn blind_spots(module: &Module) -> FxHashSet<BlindSpot> {
     let survey = Survey::new(module);
     let mut found = FxHashSet::default();
     for global in &module.globals {
@@ -34,7 +34,7 @@ pub(crate) fn lapses(module: &Module) -> FxHashSet<Lapse> {
             && storage == StorageClass::Private
             && holds_handle(&survey, id)
         {
-            found.insert(Lapse::PrivateHandle);
+            found.insert(BlindSpot::PrivateHandle);
         }
     }
 
@@ -44,14 +44,14 @@ pub(crate) fn lapses(module: &Module) -> FxHashSet<Lapse> {
         .chain(module.modes.iter().flat_map(|mode| &mode.operands))
         .filter_map(|operand| operand.id().filter(|id| survey.constants.contains_key(id)));
     if parameters.any(|id| !matches!(survey.type_of(id), Some(Type::Int { .. }))) {
-        found.insert(Lapse::SizeOfAnotherType);
+        found.insert(BlindSpot::SizeOfAnotherType);
     }
 
     for (_, instruction) in survey.instructions() {
-        found.extend(lacks_level(instruction).then_some(Lapse::NoLevelOfDetail));
+        found.extend(lacks_level(instruction).then_some(BlindSpot::NoLevelOfDetail));
         let steps = survey.steps(instruction);
         let overshoots = steps.iter().any(|step| is_past_the_end(&survey, step));
-        found.extend(overshoots.then_some(Lapse::OutOfBounds));
+        found.extend(overshoots.then_some(BlindSpot::OutOfBounds));
         if is_unchecked(instruction.op) {
             found.extend(operand_kinds(&survey, instruction));
         }
@@ -65,17 +65,24 @@ fn is_unchecked(op: Op) -> bool {
         || (Op::CreatePipeFromPipeStorage..=Op::GetKernelMaxNumSubgroups).contains(&op)
 }
 
-fn operand_kinds(survey: &Survey<'_>, instruction: &Instruction) -> impl Iterator<Item = Lapse> {
+fn operand_kinds(
+    survey: &Survey<'_>,
+    instruction: &Instruction,
+) -> impl Iterator<Item = BlindSpot> {
     let ids = instruction.operands.iter().map(|operand| operand.id());
     let ids = [instruction.ty].into_iter().chain(ids).enumerate();
     ids.filter_map(|(position, id)| {
         let id = id?;
         match survey.type_of(id).or(survey.types.get(&id).copied()) {
-            Some(ty) => Some(Lapse::Unchecked(instruction.op, position, discriminant(ty))),
+            Some(ty) => Some(BlindSpot::Unchecked(
+                instruction.op,
+                position,
+                discriminant(ty),
+            )),
             None => {
                 let mut functions = survey.module.functions.iter();
                 let invoked = functions.find(|function| function.id == id)?;
-                Some(Lapse::Invoked(invoked.params.len()))
+                Some(BlindSpot::Invoked(invoked.params.len()))
             }
         }
     })
