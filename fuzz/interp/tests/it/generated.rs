@@ -1,27 +1,22 @@
 //! The interpreter on generated programs.
 
-use std::collections::BTreeMap;
-
 use fastrand::Rng;
 use spvtrip_codec::{Module, deserialize};
-use spvtrip_interp::{Byte, Inputs, Outcome, run, slots};
+use spvtrip_interp::{Byte, Inputs, Outcome, Stop, run, slots};
 use spvtrip_smith::{Config, Profile};
 
-/// Random contents for every slot.
-pub(crate) fn random_inputs(module: &Module, rng: &mut Rng) -> Inputs {
+/// Random contents for every slot of the first entry point.
+pub(crate) fn random_inputs(module: &Module, rng: &mut Rng) -> Result<Inputs, Stop> {
     let mut inputs = Inputs::default();
-    let sizes = module
-        .entry_points
-        .first()
-        .and_then(|entry| slots(module, entry).ok());
+    let sizes = slots(module, &module.entry_points[0])?;
     let mask = if rng.bool() { u32::MAX } else { 7 };
-    for (slot, size) in sizes.into_iter().flatten() {
+    for (slot, size) in sizes {
         let words = std::iter::repeat_with(|| rng.u32(..) & mask);
         inputs
             .buffers
             .insert(slot, words.flat_map(u32::to_le_bytes).take(size).collect());
     }
-    inputs
+    Ok(inputs)
 }
 
 /// The outcome of a run that did nothing undefined, or else what it did.
@@ -43,38 +38,45 @@ pub(crate) fn defined_outcome(module: &Module, inputs: &Inputs) -> Result<Outcom
 }
 
 #[test]
-fn nearly_every_runnable_program_is_defined_and_exact() {
+fn every_runnable_program_is_defined_and_writes_a_result_and_nearly_all_are_exact() {
     const COUNT: u64 = 2000;
     for profile in [Profile::Runnable, Profile::RunnableKernel] {
-        let mut failures = BTreeMap::new();
-        for seed in 0..COUNT {
+        let is_inexact = |&seed: &u64| {
             let module = Config::new(profile).from_seed(seed).module;
-            let failure = match defined_outcome(
-                &module,
-                &random_inputs(&module, &mut Rng::with_seed(seed)),
-            ) {
-                Ok(outcome)
-                    if outcome
-                        .buffers
-                        .values()
-                        .flatten()
-                        .all(|&byte| byte != Byte::Inexact) =>
-                {
-                    continue;
-                }
-                Ok(_) => "an inexact byte".to_owned(),
-                Err(cause) => cause,
-            };
-            failures.insert(seed, failure);
-        }
+            let bytes = result_of(&module, seed)
+                .unwrap_or_else(|cause| panic!("{profile}, seed {seed}: {cause}\n{module}"));
+            bytes.contains(&Byte::Inexact)
+        };
+        let inexact: Vec<u64> = (0..COUNT).filter(is_inexact).collect();
         println!(
-            "{profile}: {} of {COUNT} are not defined and exact",
-            failures.len()
+            "{profile}: {} of {COUNT} have an inexact byte",
+            inexact.len()
         );
         assert!(
-            failures.len() as u64 <= COUNT / 100,
-            "{profile}, by seed: {failures:#?}"
+            inexact.len() as u64 <= COUNT / 200,
+            "{profile}: {inexact:?}"
         );
+    }
+}
+
+/// The bytes of all buffers after a run that is defined, and has changed one of them.
+fn result_of(module: &Module, seed: u64) -> Result<Vec<Byte>, String> {
+    let inputs = random_inputs(module, &mut Rng::with_seed(seed)).map_err(|it| it.to_string())?;
+    let outcome = defined_outcome(module, &inputs)?;
+    let before: Vec<_> = inputs
+        .buffers
+        .values()
+        .flatten()
+        .copied()
+        .map(Byte::Known)
+        .collect();
+    let after: Vec<_> = outcome.buffers.into_values().flatten().collect();
+    if after.len() != before.len() {
+        Err(format!("{} bytes became {}", before.len(), after.len()))
+    } else if after == before {
+        Err(format!("it changed none of its {} bytes", before.len()))
+    } else {
+        Ok(after)
     }
 }
 
@@ -95,7 +97,12 @@ fn no_module_makes_it_panic_not_even_an_invalid_one() {
         if let Ok(module) = deserialize(&words)
             && let Some(entry) = module.entry_points.first()
         {
-            let attempt = || run(&module, entry, &random_inputs(&module, &mut rng.clone())).is_ok();
+            let attempt = || {
+                let inputs = random_inputs(&module, &mut rng.clone());
+                inputs
+                    .and_then(|inputs| run(&module, entry, &inputs))
+                    .is_ok()
+            };
             let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(attempt));
             runs += u32::from(outcome.unwrap_or_else(|_| panic!("{module}")));
         }

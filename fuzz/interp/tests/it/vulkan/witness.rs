@@ -18,8 +18,9 @@ const ANSWER: &str = "answer: ";
 pub(super) struct Witness(Option<Child>);
 
 impl Witness {
-    /// `same`, `undefined`, `crashed`, `refused: ...` or `different: ...`, on the inputs of `seed`.
-    pub(super) fn compare(&mut self, words: &[u32], seed: u32) -> String {
+    /// `same`, `undefined`, `empty`, `crashed`, `refused: ...` or `different: ...`, on the inputs of `seed`.
+    /// The interpreter runs the first module, and the driver the second.
+    pub(super) fn compare(&mut self, words: &[u32], driven: &[u32], seed: u32) -> String {
         let child = self.0.get_or_insert_with(|| {
             let mut this_test = Command::new(std::env::current_exe().unwrap());
             this_test
@@ -32,9 +33,10 @@ impl Witness {
                 .spawn()
                 .unwrap()
         });
-        let request: String = [seed]
+        let request: String = [seed, words.len() as u32]
             .iter()
             .chain(words)
+            .chain(driven)
             .map(|word| format!("{word} "))
             .collect();
         writeln!(child.stdin.as_mut().unwrap(), "{request}").unwrap();
@@ -64,21 +66,29 @@ pub(super) fn serve() {
             .split_whitespace()
             .map(|word| word.parse().unwrap())
             .collect();
-        let module = deserialize(&numbers[1..]).unwrap();
-        println!("{ANSWER}{}", compare(&driver, &module, numbers[0]));
+        let (words, driven) = numbers[2..].split_at(numbers[1] as usize);
+        let modules = [words, driven].map(|words| deserialize(words).unwrap());
+        println!("{ANSWER}{}", compare(&driver, &modules, numbers[0]));
     }
     std::process::exit(0)
 }
 
-fn compare(driver: &Driver, module: &Module, seed: u32) -> String {
-    let inputs = random_inputs(module, &mut Rng::with_seed(seed.into()));
+fn compare(driver: &Driver, [module, driven]: &[Module; 2], seed: u32) -> String {
+    let has_entry_point = !module.entry_points.is_empty();
+    let inputs = has_entry_point.then(|| random_inputs(module, &mut Rng::with_seed(seed.into())));
+    let Some(Ok(inputs)) = inputs else {
+        return "undefined".to_owned();
+    };
     let Ok(expected) = defined_outcome(module, &inputs) else {
         return "undefined".to_owned();
     };
-    let actual = match driver.run(module, &inputs) {
+    let actual = match driver.run(driven, &inputs) {
         Ok(actual) => actual,
         Err(error) => return format!("refused: {error}"),
     };
+    if actual.values().all(Vec::is_empty) {
+        return "empty".to_owned();
+    }
     for (slot, actual) in actual {
         for (at, (&expected, actual)) in expected.buffers[&slot].iter().zip(actual).enumerate() {
             if matches!(expected, Byte::Known(byte) if byte != actual) {
