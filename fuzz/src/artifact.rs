@@ -15,7 +15,8 @@ pub(crate) fn save(bytes: &[u8], case: &Case, verdict: &Verdict) {
     );
     // The `reject` target has two subjects, so the name comes from the verdict.
     let subject = verdict.signature.split(": ").next().unwrap_or_default();
-    let rules = serde_json::json!({"subject": subject, "env": case.env, "options": case.options, "broken": case.broken});
+    let mut rules = serde_json::json!(case.rules);
+    rules["subject"] = subject.into();
     let saved = write(&format!("{artifact}.spv"), &words_to_bytes(&case.words)).and_then(|()| {
         write(
             &format!("{artifact}.json"),
@@ -27,7 +28,7 @@ pub(crate) fn save(bytes: &[u8], case: &Case, verdict: &Verdict) {
             eprintln!("The module is saved. To judge it again:\n");
             eprintln!(
                 "\tspvtrip check {artifact}.spv --subject {subject} --target-env {}\n",
-                case.env
+                case.rules.env
             );
         }
         Err(error) => eprintln!("cannot save the module as {artifact}.spv: {error}"),

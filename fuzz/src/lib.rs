@@ -87,13 +87,13 @@ pub fn show(target: FuzzTarget, bytes: &[u8], f: &mut fmt::Formatter) -> fmt::Re
     let Some(case) = target.case(bytes) else {
         return write!(f, "; {} bytes that are no module", bytes.len());
     };
-    if let Some(rule) = &case.broken {
+    if let Some(rule) = &case.rules.broken {
         writeln!(f, "; Breaks the rule {rule}")?;
     }
     write!(
         f,
         "; Target environment: {}\n{}",
-        case.env,
+        case.rules.env,
         disassemble(&case.words)
     )
 }

@@ -4,7 +4,10 @@
 //! `cargo bench -p spvtrip --bench farm [-- PROGRAM]`. It reads `/proc`, so it needs Linux.
 
 #[expect(dead_code, reason = "the tests use the rest")]
-#[path = "../tests/it/messages.rs"]
+#[path = "../tests/shared/http.rs"]
+mod http;
+#[expect(dead_code, reason = "the tests use the rest")]
+#[path = "../tests/shared/messages.rs"]
 mod messages;
 #[expect(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/it/service.rs"]
@@ -16,11 +19,10 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use jiff::Timestamp;
-use serde_json::json;
-use tempfile::TempDir;
-
 use messages::{base64, module_named, shrunk};
+use serde_json::json;
 use service::Service;
+use tempfile::TempDir;
 
 const WORKERS: usize = 200;
 const SUBJECTS: usize = 5;

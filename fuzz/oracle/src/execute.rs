@@ -1,11 +1,17 @@
-//! Runs a module and what a subject made of it on the same buffer contents, and compares the results.
+//! Runs a module, and compares the results with those of what a subject made of it on the same
+//! buffer contents, or with those of a subject that runs it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Write};
 
 use spvtrip_codec::spec::{Decoration, ExecutionModel};
 use spvtrip_codec::{EntryPoint, Module};
-use spvtrip_interp::{Byte, Inputs, Outcome, Slot, Stop, run, slots};
+use spvtrip_interp::{Byte, Outcome, Stop, run, slots};
+
+pub use spvtrip_interp::{Inputs, Slot};
+
+/// The contents of each slot.
+pub type Buffers = BTreeMap<Slot, Vec<u8>>;
 
 /// What came of running two modules.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -97,14 +103,8 @@ const WORKGROUPS: [u32; 3] = [4, 3, 2];
 
 /// Runs each compute entry point of `input`, and the one of `output` that has its name.
 pub fn compare(input: &Module, output: &Module) -> Execution {
-    let is_compute = |entry: &&EntryPoint| {
-        matches!(
-            entry.model,
-            ExecutionModel::GLCompute | ExecutionModel::Kernel
-        )
-    };
     let mut execution = Execution::NotRunnable;
-    for before in input.entry_points.iter().filter(is_compute) {
+    for before in compute_entry_points(input) {
         let is_twin =
             |after: &&EntryPoint| (after.model, &after.name) == (before.model, &before.name);
         let Some(after) = output.entry_points.iter().find(is_twin) else {
@@ -130,7 +130,130 @@ pub fn compare(input: &Module, output: &Module) -> Execution {
     execution
 }
 
+fn compute_entry_points(module: &Module) -> impl Iterator<Item = &EntryPoint> {
+    let models = [ExecutionModel::GLCompute, ExecutionModel::Kernel];
+    let entry_points = module.entry_points.iter();
+    entry_points.filter(move |entry| models.contains(&entry.model))
+}
+
+/// One run of an entry point whose results every implementation must give.
+pub(crate) struct Launch {
+    pub(crate) entry: String,
+    pub(crate) inputs: Inputs,
+    contents: &'static str,
+    expected: Outcome,
+}
+
+/// The runs of a module that prove something.
+pub(crate) fn launches(words: &[u32]) -> Vec<Launch> {
+    let Ok(module) = &spvtrip_codec::deserialize(words) else {
+        return Vec::new();
+    };
+    let of_entry = |entry| {
+        CONTENTS
+            .iter()
+            .flat_map(move |it| it.launch(module, entry, module))
+    };
+    compute_entry_points(module).flat_map(of_entry).collect()
+}
+
+impl Launch {
+    /// The report of a difference in the buffers that a subject left, if there is one.
+    pub(crate) fn check(&self, left: &Buffers) -> Option<String> {
+        let mut actual = self.expected.clone();
+        for (slot, bytes) in &mut actual.buffers {
+            let known = left
+                .get(slot)
+                .into_iter()
+                .flatten()
+                .copied()
+                .map(Byte::Known);
+            let length = bytes.len();
+            *bytes = known
+                .chain(std::iter::repeat(Byte::Undefined))
+                .take(length)
+                .collect();
+        }
+        let cause = first_difference(
+            &self.expected,
+            &actual,
+            ["by the specification", "in the subject"],
+        );
+        cause.map(|cause| self.report(&cause))
+    }
+
+    fn report(&self, cause: &str) -> String {
+        /// All that a generated program reads of an open-ended buffer.
+        const SHOWN_WORDS: usize = 64;
+        let (sentence, details) = cause.split_once('\n').unwrap_or((cause, ""));
+        let mut report = format!("on {}, {sentence}\n", self.contents);
+        details
+            .lines()
+            .for_each(|line| _ = writeln!(report, "{line}"));
+        let Inputs {
+            workgroup,
+            workgroups,
+            specialization,
+            ..
+        } = &self.inputs;
+        _ = writeln!(
+            report,
+            "\nrun as the first invocation of {:?} in workgroup {workgroup:?} of {workgroups:?}",
+            self.entry
+        );
+        if !specialization.is_empty() {
+            _ = writeln!(
+                report,
+                "with these bits for each SpecId: {specialization:?}"
+            );
+        }
+        for (slot, bytes) in &self.inputs.buffers {
+            _ = writeln!(
+                report,
+                "with {} bytes in {slot}, which start as the words",
+                bytes.len()
+            );
+            let known: Vec<_> = bytes
+                .iter()
+                .take(4 * SHOWN_WORDS)
+                .map(|&byte| Byte::Known(byte))
+                .collect();
+            for row in known.chunks(32) {
+                _ = writeln!(
+                    report,
+                    "  {}",
+                    Vec::from_iter(row.chunks(4).map(hex)).join(" ")
+                );
+            }
+        }
+        report
+    }
+}
+
 impl Contents {
+    fn launch(&self, input: &Module, entry: &EntryPoint, output: &Module) -> Result<Launch, Stop> {
+        let inputs = self.inputs(input, entry, output)?;
+        let expected = run(input, entry, &inputs)?;
+        if let Some(lapse) = expected.lapse {
+            return Err(Stop::Undefined(lapse));
+        }
+        if let Some((slot, _)) = expected
+            .buffers
+            .iter()
+            .find(|(_, bytes)| bytes.contains(&Byte::Undefined))
+        {
+            return Err(Stop::Undefined(format!(
+                "an undefined value is stored in {slot}"
+            )));
+        }
+        Ok(Launch {
+            entry: entry.name.to_string(),
+            inputs,
+            contents: self.name,
+            expected,
+        })
+    }
+
     fn inputs(&self, input: &Module, entry: &EntryPoint, output: &Module) -> Result<Inputs, Stop> {
         let mut inputs = Inputs::default();
         (inputs.workgroups, inputs.workgroup) = (WORKGROUPS, self.workgroup);
@@ -181,33 +304,22 @@ fn compare_on(
     (input, before): (&Module, &EntryPoint),
     (output, after): (&Module, &EntryPoint),
 ) -> Result<Option<String>, Stop> {
-    let mut inputs = contents.inputs(input, before, output)?;
-    let expected = run(input, before, &inputs)?;
-    if let Some(lapse) = expected.lapse {
-        return Err(Stop::Undefined(lapse));
-    }
-    if let Some((slot, _)) = expected
-        .buffers
-        .iter()
-        .find(|(_, bytes)| bytes.contains(&Byte::Undefined))
-    {
-        return Err(Stop::Undefined(format!(
-            "an undefined value is stored in {slot}"
-        )));
-    }
-
+    let mut launch = contents.launch(input, before, output)?;
+    let Launch {
+        inputs, expected, ..
+    } = &mut launch;
     // No rewrite makes a program this much slower.
     inputs.fuel += 100 * expected.steps;
-    let cause = match run(output, after, &inputs) {
-        Ok(actual) => first_difference(&expected, &actual),
-        Err(Stop::Undefined(_) | Stop::OutOfFuel) if !has_written(&inputs, &expected) => None,
+    let cause = match run(output, after, inputs) {
+        Ok(actual) => first_difference(expected, &actual, ["after the input", "after the output"]),
+        Err(Stop::Undefined(_) | Stop::OutOfFuel) if !has_written(inputs, expected) => None,
         Err(Stop::Undefined(what)) => Some(format!(
             "the output has undefined behaviour where the input has none: {what}"
         )),
         Err(Stop::OutOfFuel) => Some("the output does not end where the input does".to_owned()),
         Err(stop) => return Err(stop),
     };
-    Ok(cause.map(|cause| report(&cause, contents, before, &inputs)))
+    Ok(cause.map(|cause| launch.report(&cause)))
 }
 
 fn has_written(inputs: &Inputs, outcome: &Outcome) -> bool {
@@ -220,7 +332,11 @@ fn has_written(inputs: &Inputs, outcome: &Outcome) -> bool {
     outcome.buffers.iter().any(changed)
 }
 
-fn first_difference(expected: &Outcome, actual: &Outcome) -> Option<String> {
+fn first_difference(
+    expected: &Outcome,
+    actual: &Outcome,
+    [there, here]: [&str; 2],
+) -> Option<String> {
     let differ = |pair: (&Byte, &Byte)| match pair {
         (Byte::Known(a), Byte::Known(b)) => a != b,
         (Byte::Known(_), Byte::Undefined) => true,
@@ -231,14 +347,19 @@ fn first_difference(expected: &Outcome, actual: &Outcome) -> Option<String> {
         let at = old.iter().zip(new).position(differ)?;
         let word = at / 4 * 4..old.len().min(at / 4 * 4 + 4);
         let mut cause = format!(
-            "byte {at} of {slot} is {} after the input, and {} after the output\nthe word at byte {}: {}, and {}",
+            "byte {at} of {slot} is {} {there}, and {} {here}\nthe word at byte {}: {}, and {}",
             hex(&old[at..=at]),
             hex(&new[at..=at]),
             word.start,
             hex(&old[word.clone()]),
             hex(&new[word.clone()]),
         );
-        cause.extend(actual.lapse.iter().map(|lapse| format!("\nin the output, {lapse}")));
+        cause.extend(
+            actual
+                .lapse
+                .iter()
+                .map(|lapse| format!("\nin the output, {lapse}")),
+        );
         Some(cause)
     })
 }
@@ -253,51 +374,4 @@ fn hex(bytes: &[Byte]) -> String {
     digits
         .collect::<Option<String>>()
         .map_or("undefined".to_owned(), |digits| format!("0x{digits}"))
-}
-
-fn report(cause: &str, contents: &Contents, entry: &EntryPoint, inputs: &Inputs) -> String {
-    /// All that a generated program reads of an open-ended buffer.
-    const SHOWN_WORDS: usize = 64;
-    let (sentence, details) = cause.split_once('\n').unwrap_or((cause, ""));
-    let mut report = format!("on {}, {sentence}\n", contents.name);
-    details
-        .lines()
-        .for_each(|line| _ = writeln!(report, "{line}"));
-    let Inputs {
-        workgroup,
-        workgroups,
-        specialization,
-        ..
-    } = inputs;
-    _ = writeln!(
-        report,
-        "\nrun as the first invocation of {:?} in workgroup {workgroup:?} of {workgroups:?}",
-        entry.name
-    );
-    if !specialization.is_empty() {
-        _ = writeln!(
-            report,
-            "with these bits for each SpecId: {specialization:?}"
-        );
-    }
-    for (slot, bytes) in &inputs.buffers {
-        _ = writeln!(
-            report,
-            "with {} bytes in {slot}, which start as the words",
-            bytes.len()
-        );
-        let known: Vec<_> = bytes
-            .iter()
-            .take(4 * SHOWN_WORDS)
-            .map(|&byte| Byte::Known(byte))
-            .collect();
-        for row in known.chunks(32) {
-            _ = writeln!(
-                report,
-                "  {}",
-                Vec::from_iter(row.chunks(4).map(hex)).join(" ")
-            );
-        }
-    }
-    report
 }

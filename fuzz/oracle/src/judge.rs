@@ -6,11 +6,10 @@ use serde::{Deserialize, Serialize};
 use spvtrip_codec::deserialize;
 
 use crate::compare::compare;
-use crate::execute::{self, Execution};
-use crate::subject::Failure;
+use crate::execute::{self, Buffers, Execution, Launch};
+use crate::subject::{Answer, Failure};
 use crate::{
-    Case, Ending, Executed, Keeps, Subject, Validator, Validity, Verdict, VerdictKind, panics,
-    signature,
+    Case, Ending, Executed, Keeps, Log, Subject, Validator, Validity, Verdict, VerdictKind, panics,
 };
 
 /// The step of a verdict on what was sent to the subject.
@@ -134,7 +133,7 @@ impl Trial<'_> {
 
     /// Judges a validator on a module that is known to break a rule; `None` for anything else.
     fn must_refuse(&mut self, validity: &Validity) -> Result<Option<Verdict>, SetupError> {
-        let broken = self.case.broken.as_deref();
+        let broken = self.case.rules.broken.as_deref();
         if !self.subject.is_validator() || broken.is_none() && *validity == Validity::Valid {
             return Ok(None);
         }
@@ -163,7 +162,9 @@ impl Trial<'_> {
 
     fn valid_input(&mut self) -> Result<Verdict, SetupError> {
         let words = match self.trip(self.case, Stage::Subject)? {
-            Ok(words) => words,
+            Ok(Answer::Module(words)) => words,
+            Ok(Answer::Buffers(results)) => return Ok(self.check_buffers(&results)),
+            Ok(Answer::Ended) => return Ok(Verdict::pass()),
             Err(failure) => return Ok(verdict_of(self.subject, failure)),
         };
         if self.subject.keeps() == Keeps::Nothing || is_same_module(&self.case.words, &words) {
@@ -172,7 +173,7 @@ impl Trial<'_> {
 
         (self.enter)(Stage::Output);
         let mut output = self.case.with_words(words);
-        output.env = output.env.at_version_of(&output.words);
+        output.rules.env = output.rules.env.at_version_of(&output.words);
         let mut verdict = self.check_output(&output)?;
         if (verdict.kind == VerdictKind::Pass || verdict.minor)
             && self.subject.takes_second_trip()
@@ -187,6 +188,22 @@ impl Trial<'_> {
             verdict.output = Some(output.words);
         }
         Ok(verdict)
+    }
+
+    fn check_buffers(&mut self, results: &[(Launch, Buffers)]) -> Verdict {
+        (self.enter)(Stage::Output);
+        if results.is_empty() {
+            let reason = "the module has no compute entry point whose results are defined";
+            return self.verdict(VerdictKind::Unjudged, INPUT, reason.to_owned());
+        }
+        let mut reports = results
+            .iter()
+            .filter_map(|(launch, left)| launch.check(left));
+        let wrong = |report| self.verdict(VerdictKind::WrongResult, OUTPUT, report);
+        Verdict {
+            executed: Some(Executed::Compared),
+            ..reports.next().map_or_else(Verdict::pass, wrong)
+        }
     }
 
     fn check_output(&self, output: &Case) -> Result<Verdict, SetupError> {
@@ -217,11 +234,8 @@ impl Trial<'_> {
             .iter()
             .map(|difference| format!("{difference}\n"))
             .collect();
-        let verdict = self.verdict(
-            VerdictKind::Changed,
-            OUTPUT,
-            signature::keyed(&first.key, &report),
-        );
+        let log = Log::from(report).caused_by(&first.key);
+        let verdict = self.verdict(VerdictKind::Changed, OUTPUT, log);
         Verdict {
             minor: first.minor,
             ..verdict
@@ -257,13 +271,13 @@ impl Trial<'_> {
         &mut self,
         case: &Case,
         stage: fn(u8) -> Stage,
-    ) -> Result<Result<Vec<u32>, Failure>, SetupError> {
+    ) -> Result<Result<Answer, Failure>, SetupError> {
         self.subject.trip(case, self.settings.timeout, &mut |step| {
             (self.enter)(stage(step))
         })
     }
 
-    fn verdict(&self, kind: VerdictKind, step: &str, log: String) -> Verdict {
+    fn verdict(&self, kind: VerdictKind, step: &str, log: impl Into<Log>) -> Verdict {
         Verdict::from_log(self.subject.name(), kind, step, log)
     }
 }
@@ -286,8 +300,9 @@ fn verdict_of(subject: &Subject, failure: Failure) -> Verdict {
 /// its own, in whatever words.
 fn verdict_of_second_trip(subject: &Subject, failure: Failure) -> Verdict {
     let step = subject.step_name(failure.step);
-    let log = signature::on_second_trip(&failure.log);
-    if failure.is_refusal() {
+    let is_refusal = failure.is_refusal();
+    let log = failure.log.on_second_trip();
+    if is_refusal {
         Verdict::from_log(
             subject.name(),
             VerdictKind::RejectsValid,

@@ -20,10 +20,7 @@
 //! must survive that runs them in a child process, and asks [`post_mortem`] about a dead one.
 
 mod assemble;
-mod case;
 pub mod compare;
-mod ending;
-mod env;
 pub mod execute;
 mod judge;
 mod keeps;
@@ -31,24 +28,26 @@ mod panics;
 mod probe;
 mod process;
 mod reproduce;
-mod signature;
 mod spelling;
 mod spirv_tools;
 mod stack_dump;
 mod subject;
+mod supervise;
 mod target;
 mod validator;
-mod verdict;
+
+use spvtrip_verdict::signature;
 
 pub use assemble::{AssembleError, assemble};
-pub use case::{Case, ValidatorOptions};
-pub use ending::Ending;
-pub use env::{TargetEnv, UnknownTargetEnv};
 pub use judge::{Settings, SetupError, Stage, judge, post_mortem};
 pub use keeps::Keeps;
 pub use probe::{Build, probe};
 pub use reproduce::Reproduction;
+pub use spvtrip_verdict::{
+    Case, Ending, Executed, Log, Notes, Rules, StatedRules, TargetEnv, UnknownTargetEnv,
+    ValidatorOptions, Verdict, VerdictKind,
+};
 pub use subject::{ConfigError, Refusal, Subject, Subjects};
-pub use target::FuzzTarget;
+pub use supervise::{Order, supervise};
+pub use target::{FuzzTarget, case_of};
 pub use validator::{Validator, Validity};
-pub use verdict::{Executed, Verdict, VerdictKind};

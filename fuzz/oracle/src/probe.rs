@@ -73,7 +73,7 @@ fn try_out(subject: &Subject, cases: &[Case]) -> Result<(), SetupError> {
         }
     }
     first_failure.map_or(Ok(()), |failure| {
-        let log: Vec<&str> = failure.log.lines().take(20).collect();
+        let log: Vec<&str> = failure.log.text().lines().take(20).collect();
         let step = subject.step_name(failure.step);
         Err(SetupError::new(format!(
             "it fails on a known-good module, in {step}:\n{}",

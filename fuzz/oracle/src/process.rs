@@ -4,15 +4,13 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
-use rustix::process::{self as os, Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions};
+use rustix::process::{self as os, Resource, Rlimit, Signal};
 use tempfile::TempDir;
 
-use crate::{Ending, SetupError};
+use crate::{Ending, Order, SetupError, supervise};
 
 const MIB: u64 = 1 << 20;
 /// A log keeps this many bytes from its start, and as many from its end.
@@ -69,10 +67,10 @@ impl Scratch {
         }
     }
 
-    pub(crate) fn run(&self, mut command: Command, limits: Limits) -> Result<Finished, SetupError> {
+    pub(crate) fn run(&self, command: Command, limits: Limits) -> Result<Finished, SetupError> {
         let program = command.get_program().display().to_string();
         let finished = self
-            .try_run(&mut command, limits)
+            .try_run(command, limits)
             .map_err(|error| SetupError::new(format!("cannot run {program}: {error}")))?;
         if finished.ending.is_interruption() {
             return Err(SetupError::new(format!(
@@ -83,19 +81,18 @@ impl Scratch {
         Ok(finished)
     }
 
-    fn try_run(&self, command: &mut Command, limits: Limits) -> io::Result<Finished> {
+    fn try_run(&self, mut command: Command, limits: Limits) -> io::Result<Finished> {
         // Files, unlike pipes, need no reader, and a grandchild that keeps them open delays nobody.
         let stdout = tempfile::tempfile_in(self.path())?;
         let stderr = tempfile::tempfile_in(self.path())?;
         command
-            .stdin(Stdio::null())
             .stdout(stdout.try_clone()?)
             .stderr(stderr.try_clone()?);
-        command.env("TMPDIR", self.path()).process_group(0);
+        command.env("TMPDIR", self.path());
         // SAFETY: `confine` only makes system calls, so it is safe between fork and exec.
         unsafe { command.pre_exec(move || confine(limits)) };
 
-        let ending = supervise(command.spawn()?, limits)?;
+        let ending = run_within(command, limits)?;
         let (printed, complained) = (stdout.metadata()?.len(), stderr.metadata()?.len());
         let flooded = ending.is(Signal::XFSZ)
             || printed.max(complained) >= limits.output_mib.saturating_mul(MIB);
@@ -130,41 +127,23 @@ fn confine(limits: Limits) -> io::Result<()> {
     Ok(())
 }
 
-/// Waits for the child to end or pass a limit, then ends its whole process group.
-fn supervise(mut child: Child, limits: Limits) -> io::Result<Ending> {
-    let group = Pid::from_child(&child);
-    let started = Instant::now();
-    let passed_limit = thread::scope(|scope| {
-        let (alive, ended) = mpsc::channel::<()>();
-        scope.spawn(move || {
-            // The child is left unreaped, so that no other process can take its group's id.
-            let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
-            let _ = rustix::io::retry_on_intr(|| os::waitid(WaitId::Pid(group), options));
-            drop(alive);
-        });
-        let passed_limit = loop {
-            if ended.recv_timeout(MEMORY_CHECK_INTERVAL.min(limits.time))
-                != Err(RecvTimeoutError::Timeout)
-            {
-                break None;
-            } else if started.elapsed() >= limits.time {
-                break Some(Ending::Timeout(limits.time));
-            } else if resident_bytes(group) / MIB > limits.memory_mib {
-                break Some(Ending::MemoryLimit(limits.memory_mib));
-            }
-        };
-        let _ = os::kill_process_group(group, Signal::KILL);
-        // It may have left its group.
-        let _ = child.kill();
-        passed_limit
-    });
-    let status = child.wait()?;
+/// Runs a command until it ends or passes a limit.
+fn run_within(command: Command, limits: Limits) -> io::Result<Ending> {
+    let (started, mut passed_limit) = (Instant::now(), None);
+    let status = supervise(command, MEMORY_CHECK_INTERVAL.min(limits.time), |process| {
+        if started.elapsed() >= limits.time {
+            passed_limit = Some(Ending::Timeout(limits.time));
+        } else if resident_bytes(process) / MIB > limits.memory_mib {
+            passed_limit = Some(Ending::MemoryLimit(limits.memory_mib));
+        }
+        passed_limit.map_or(Order::Wait, |_| Order::Kill)
+    })?;
     Ok(passed_limit.unwrap_or(status.into()))
 }
 
 /// The memory of a process and its descendants, as `proc(5)` shows it. Zero where there is no `/proc`.
-fn resident_bytes(root: Pid) -> u64 {
-    let mut pending = vec![root.as_raw_nonzero().to_string()];
+fn resident_bytes(root: u32) -> u64 {
+    let mut pending = vec![root.to_string()];
     let mut total = 0;
     while let Some(pid) = pending.pop() {
         let process = Path::new("/proc").join(pid);

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use spvtrip_codec::spec::Op;
 use spvtrip_codec::stream;
 
-use crate::signature;
+use crate::Log;
 
 /// An instruction in its plainest spelling.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -20,12 +20,10 @@ struct Plain<'a> {
 }
 
 /// A report of the first instruction in which two valid modules differ.
-pub(crate) fn first_difference(input: &[u32], output: &[u32]) -> Option<String> {
+pub(crate) fn first_difference(input: &[u32], output: &[u32]) -> Option<Log> {
     if input.get(..3) != output.get(..3) {
-        return Some(signature::keyed(
-            "header",
-            "the header's version or generator changed",
-        ));
+        let log = Log::from("the header's version or generator changed".to_owned());
+        return Some(log.caused_by("header"));
     }
     let has_groups = stream::instructions(input).any(|raw| raw.op() == Op::DecorationGroup);
     let (before, after) = (plain(input, has_groups), plain(output, has_groups));
@@ -39,10 +37,8 @@ pub(crate) fn first_difference(input: &[u32], output: &[u32]) -> Option<String> 
         (old, None) => ("lost or altered", old?),
     };
     let Plain { op, operands, .. } = instruction;
-    Some(signature::keyed(
-        &format!("{op} {what}"),
-        &format!("{op} with the operands {operands:?} was {what}"),
-    ))
+    let log = Log::from(format!("{op} with the operands {operands:?} was {what}"));
+    Some(log.caused_by(&format!("{op} {what}")))
 }
 
 /// Names and decorations, sorted and with groups expanded, and then the rest in order.

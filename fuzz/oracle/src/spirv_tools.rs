@@ -45,7 +45,7 @@ pub(crate) fn validate(case: &Case) -> Result<(), Diagnostic> {
         code: case.words.as_ptr(),
         size: case.words.len(),
     };
-    let layout = case.options;
+    let layout = case.rules.options;
     // SAFETY: the options live from their creation to their destruction here, and `binary` borrows
     // words that outlive the call.
     unsafe {
@@ -58,7 +58,7 @@ pub(crate) fn validate(case: &Case) -> Result<(), Diagnostic> {
         );
         val::validator_options_set_scalar_block_layout(options, layout.scalar_block_layout);
         val::validator_options_set_skip_block_layout(options, layout.skip_block_layout);
-        let result = call(case.env, |context, diagnostic| {
+        let result = call(case.rules.env, |context, diagnostic| {
             val::validate_with_options(context, options, &binary, diagnostic)
         });
         val::validator_options_destroy(options);

@@ -6,9 +6,9 @@ use spvtrip_codec::words_from_bytes;
 use spvtrip_smith::{ClientApi, Generated};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
-use crate::subject::reads_back;
+use crate::subject::{NoAnswer, reads_back};
 use crate::{
-    Case, Refusal, Settings, SetupError, Stage, Subject, Subjects, TargetEnv, Validity, Verdict,
+    Case, Settings, SetupError, Stage, Subject, Subjects, TargetEnv, Validity, Verdict,
     VerdictKind, judge,
 };
 
@@ -42,15 +42,14 @@ pub enum FuzzTarget {
     SpirvOpt,
 }
 
-impl From<&Generated> for Case {
-    fn from(generated: &Generated) -> Self {
-        let words = generated.words();
-        let env = match generated.api {
-            ClientApi::Vulkan => TargetEnv::vulkan_of(&words),
-            _ => TargetEnv::of(&words),
-        };
-        Self::in_env(words, env)
-    }
+/// A generated module, in the environment of its client API.
+pub fn case_of(generated: &Generated) -> Case {
+    let words = generated.words();
+    let env = match generated.api {
+        ClientApi::Vulkan => TargetEnv::vulkan_of(&words),
+        _ => TargetEnv::of(&words),
+    };
+    Case::in_env(words, env)
 }
 
 impl FuzzTarget {
@@ -93,12 +92,11 @@ impl FuzzTarget {
                     &self.generate(bytes).module,
                     &mut Unstructured::new(choices),
                 );
-                Case {
-                    broken: Some(broken.rule.to_string()),
-                    ..Case::new(broken.words)
-                }
+                let mut case = Case::new(broken.words);
+                case.rules.broken = Some(broken.rule.to_string());
+                case
             }
-            _ => Case::from(&self.generate(bytes)),
+            _ => case_of(&self.generate(bytes)),
         })
     }
 
@@ -110,11 +108,7 @@ impl FuzzTarget {
     ) -> Result<Option<(Case, Verdict)>, SetupError> {
         let settings = Settings::default();
         let generated = (self == Self::Roundtrip).then(|| self.generate(bytes));
-        let Some(case) = generated
-            .as_ref()
-            .map(Case::from)
-            .or_else(|| self.case(bytes))
-        else {
+        let Some(case) = generated.as_ref().map(case_of).or_else(|| self.case(bytes)) else {
             return Ok(None);
         };
         let mut verdict = match self {
@@ -128,7 +122,7 @@ impl FuzzTarget {
         };
         // Only here is the module known that the words were written from, in whatever spelling.
         if let Some(generated) = generated.filter(|_| !verdict.is_finding())
-            && let Err(Refusal::Changed(log) | Refusal::Error(log)) =
+            && let Err(NoAnswer::Changed(log) | NoAnswer::Error(log)) =
                 reads_back(&generated.module, &case.words)
         {
             verdict = Verdict::from_log("codec", VerdictKind::Changed, "serialize", log);

@@ -53,8 +53,8 @@ fn installed(program: &Path, case: &Case) -> Result<Validity, SetupError> {
     let mut command = Command::new(program);
     command
         .arg("--target-env")
-        .arg(case.env.to_string())
-        .args(case.options.flags());
+        .arg(case.rules.env.to_string())
+        .args(case.rules.options.flags());
     command.arg(scratch.write_module("module.spv", &case.words)?);
     let run = scratch.run(
         command,

@@ -9,7 +9,19 @@ use crate::feature::fits;
 use crate::{Feature, Features, Generated};
 
 /// A kind of module.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 #[non_exhaustive]
 pub enum Profile {
     /// Shaders for Vulkan, shaders for no client API, and kernels.
@@ -111,7 +123,7 @@ impl UnknownName {
 }
 
 /// What to generate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Config {
     /// The kind of module.

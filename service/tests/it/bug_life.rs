@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use spvtrip_oracle::FuzzTarget;
 
 use crate::program::{Folder, PANICS_ON_BOOM, module_naming};
-use crate::service::eventually;
+use crate::waiting::eventually;
 
 /// Installs a build of `tool` that was made on this day.
 fn install(folder: &Folder, line: &str, day: u64) {

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use rustix::process::Signal;
 
 use crate::program::{Folder, Ran, Running, root};
-use crate::service::{PROGRAM, eventually};
+use crate::service::PROGRAM;
+use crate::waiting::eventually;
 
 fn deploy(name: &str) -> PathBuf {
     root().join("service/deploy").join(name)

@@ -12,7 +12,7 @@ use sqlx::{Connection, SqliteConnection};
 
 use crate::planted;
 use crate::program::{Folder, PANICS_ON_BOOM, module_naming};
-use crate::service::eventually;
+use crate::waiting::eventually;
 
 #[test]
 fn a_worker_with_no_route_leaves_a_bundle_that_is_counted_once() {

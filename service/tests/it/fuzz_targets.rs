@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use rustix::process::Signal;
 
 use crate::program::{Folder, Ran, root};
-use crate::service::eventually;
+use crate::waiting::eventually;
 
 /// A user's own target. Only coverage feedback gets past its four comparisons.
 const PARSER: &str = r#"#![no_main]

@@ -1,76 +1,19 @@
-//! Running a service: monitoring, backups, retention, and what goes wrong with its file.
+//! The service as a process, and the commands that work on its database while it runs.
 
 use std::fs;
-use std::path::Path;
-use std::process::{Command, Output};
-use std::time::Duration;
+use std::process::Output;
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{ConnectOptions, Connection};
 use tempfile::TempDir;
 
-use crate::messages::{base64, batch, build, column, finding};
-use crate::service::{PROGRAM, Service, eventually, spvtrip};
+use crate::messages::{column, finding};
+use crate::service::{Service, spvtrip};
 
 #[track_caller]
 fn fails_with(output: Output, cause: &str) {
     assert!(
         output.status.code() == Some(2) && String::from_utf8_lossy(&output.stderr).contains(cause),
         "{output:?}"
-    );
-}
-
-fn execute(database: &Path, sql: &'static str) {
-    tokio::runtime::Builder::new_current_thread()
-        .enable_time()
-        .build()
-        .unwrap()
-        .block_on(async {
-            let mut db = SqliteConnectOptions::new()
-                .filename(database)
-                .create_if_missing(true)
-                .connect()
-                .await
-                .unwrap();
-            sqlx::query(sql).execute(&mut db).await.unwrap();
-            db.close().await.unwrap();
-        });
-}
-
-#[test]
-fn metrics_and_logs_say_what_happened() {
-    let mut service = Service::with(&["--log-format", "json"]);
-    let mut tally =
-        json!({ "build": build(1), "verdicts": { "pass": 7 }, "findings": [finding("a", 30)] });
-    tally["build"]["subject"] = json!("a \"tool\"");
-    for _ in 0..2 {
-        service.post("/batches", batch("w", 0, tally.clone()));
-    }
-    let metrics = service.fetch("/metrics").ok().text();
-    for line in [
-        r#"spvtrip_executions_total{subject="a \"tool\"",verdict="pass"} 7"#,
-        r#"spvtrip_bugs{subject="a \"tool\"",state="open"} 1"#,
-        r#"spvtrip_http_requests_total{route="/api/v1/batches",status="200"} 2"#,
-        "spvtrip_workers 1",
-        "spvtrip_tasks_queued 1",
-    ] {
-        assert!(
-            metrics.lines().any(|other| other == line),
-            "no `{line}` in:\n{metrics}"
-        );
-    }
-    service.stop();
-    let log: Vec<Value> = service
-        .log()
-        .lines()
-        .map(|line| serde_json::from_str(line).unwrap())
-        .collect();
-    assert!(
-        log.iter()
-            .any(|entry| entry.to_string().contains(r#""bug":1"#)),
-        "{log:?}"
     );
 }
 
@@ -92,96 +35,6 @@ fn sigterm_leaves_everything_in_the_one_file() {
 }
 
 #[test]
-fn a_backup_during_uploads_is_a_whole_database() {
-    let (service, elsewhere) = (Service::start(), TempDir::new().unwrap());
-    let copy = elsewhere.path().join("spvtrip.db");
-    let back_up = || service.command(&["backup", "-o", copy.to_str().unwrap()]);
-    let upload = || service.report(1, &[finding("a", 30), finding("b", 30)]);
-    upload();
-    std::thread::scope(|scope| {
-        let backup = scope.spawn(back_up);
-        while !backup.is_finished() {
-            upload();
-        }
-        assert!(backup.join().unwrap().status.success());
-    });
-    fails_with(back_up(), "replaces nothing");
-    let counts = Service::in_folder(elsewhere, &[]).bugs("count");
-    assert!(
-        counts[0].as_u64() > Some(0) && counts[0] == counts[1],
-        "half a batch: {counts}"
-    );
-}
-
-#[test]
-fn retention_drops_old_runs_but_no_bug_and_counts_no_batch_twice() {
-    let mut service = Service::start();
-    let mut old = batch(
-        "w",
-        0,
-        json!({ "build": build(1), "verdicts": { "pass": 5 }, "findings": [finding("a", 30)] }),
-    );
-    (old["at"], old["worker"]["run"]) = (
-        json!(Timestamp::now() - Duration::from_hours(72)),
-        json!("old"),
-    );
-    service.post("/batches", old.clone());
-    service.report(1, &[]);
-
-    service.restart(&["--keep", "2days"]);
-    eventually("the old run is gone", || {
-        (column(&service.get("/runs")["runs"], "name") == json!(["night"])).then_some(())
-    });
-    assert_eq!(
-        service.get("/overview?range=30d")["subjects"][0]["verdicts"],
-        json!({ "pass": 100 })
-    );
-    service.send("/batches", &old).refuses(422, "oldest data");
-    assert_eq!(service.bugs("count"), json!([1]));
-}
-
-#[test]
-fn retention_drops_the_replays_of_a_build_that_was_replaced() {
-    let mut service = Service::start();
-    service.reduced_bug("a");
-    service.report(2, &[]);
-    service.report(3, &[]);
-    let queued = |service: &Service| column(&service.get("/tasks")["queued"], "kind");
-    assert_eq!(queued(&service), json!(["replay", "replay"]));
-
-    execute(
-        &service.db(),
-        "UPDATE builds SET last_seen = 0 WHERE version = '1.2'",
-    );
-    service.restart(&[]);
-    eventually("one replay is gone", || {
-        (queued(&service) == json!(["replay"])).then_some(())
-    });
-    assert_eq!(service.lease(3)["task"]["replay"]["build"], build(3));
-}
-
-#[test]
-fn retention_drops_the_oldest_inputs_of_a_corpus_that_nobody_prunes() {
-    let mut service = Service::start();
-    service.post(
-        "/corpus",
-        json!({ "target": "spirt", "add": [base64(b"old")] }),
-    );
-    execute(
-        &service.db(),
-        "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 100002)
-         INSERT INTO corpus (target, digest, bytes) SELECT 'naga', n, CAST(n AS BLOB) FROM numbers",
-    );
-    service.restart(&[]);
-    let oldest = |target| service.get(&format!("/corpus?target={target}"))["inputs"][0].clone();
-    let left = eventually("the corpus is trimmed", || {
-        Some(oldest("naga")).filter(|input| *input != base64(b"1"))
-    });
-    assert_eq!(left, base64(b"3"));
-    assert_eq!(oldest("spirt"), base64(b"old"));
-}
-
-#[test]
 fn a_second_service_on_the_file_is_refused() {
     let service = Service::start();
     fails_with(
@@ -197,87 +50,132 @@ fn a_second_service_on_the_file_is_refused() {
 }
 
 #[test]
-fn a_newer_or_foreign_database_is_refused_untouched() {
-    let mut service = Service::start();
-    service.stop();
-    let folder = service.folder.path();
-    execute(
-        &service.db(),
-        "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time) VALUES (9999, '', TRUE, x'', 0)",
+fn the_command_line_lists_and_triages_beside_a_running_service() {
+    let service = Service::start();
+    service.report(
+        1,
+        &["a", "b", "b", "c", "c", "c"].map(|signature| finding(signature, 30)),
     );
-    execute(&folder.join("foreign.db"), "CREATE TABLE bugs (name)");
-    fs::write(
-        folder.join("text.db"),
-        "not a database, but long enough to have a header",
-    )
-    .unwrap();
-    for (file, cause) in [
-        ("spvtrip.db", "newer version"),
-        ("foreign.db", "another program"),
-        ("text.db", "not a database"),
-    ] {
-        let before = fs::read(folder.join(file)).unwrap();
-        for command in [
-            &["serve", "--listen", "127.0.0.1:0"][..],
-            &["bugs"],
-            &["token", "create", "a", "--role", "person"],
-        ] {
-            fails_with(
-                spvtrip(folder)
-                    .args(command)
-                    .args(["--db", file])
-                    .output()
-                    .unwrap(),
-                cause,
-            );
-        }
-        assert!(
-            before == fs::read(folder.join(file)).unwrap(),
-            "{file} changed"
-        );
-    }
+    assert!(
+        service
+            .command(&["triage", "mark", "1", "ignored", "--by", "ada"])
+            .status
+            .success()
+    );
+    assert!(
+        service
+            .command(&["triage", "merge", "3", "2"])
+            .status
+            .success()
+    );
+    assert_eq!(service.bug(1)["history"][0]["person"], "ada");
+
+    let listed: Value =
+        serde_json::from_slice(&service.command(&["bugs", "--json"]).stdout).unwrap();
+    assert_eq!(listed, service.get("/bugs?sort=newest&reverse=true"));
+    assert_eq!(
+        (column(&listed, "state"), column(&listed, "count")),
+        (json!(["ignored", "open"]), json!([1, 5]))
+    );
+    assert_eq!(
+        service.command(&["triage", "recompute"]).stdout,
+        b"signatures changed: 3\n"
+    );
+}
+
+#[test]
+fn a_backup_opens_elsewhere_and_replaces_nothing() {
+    let (service, elsewhere) = (Service::start(), TempDir::new().unwrap());
+    let copy = elsewhere.path().join("spvtrip.db");
+    let back_up = || service.command(&["backup", "-o", copy.to_str().unwrap()]);
+    service.report(1, &[finding("a", 30)]);
+    assert!(back_up().status.success());
+    fails_with(back_up(), "replaces nothing");
+    assert_eq!(Service::in_folder(elsewhere, &[]).bugs("count"), json!([1]));
     fails_with(
         service.command(&["bugs", "--db", "missing.db"]),
         "no such file",
     );
-    assert!(!folder.join("missing.db").exists());
 }
 
 #[test]
-fn a_full_disk_gets_a_clear_error_and_loses_nothing_acknowledged() {
-    // A limit on the size of files makes writes fail as a full disk does, and needs no privileges.
+fn the_log_names_each_new_bug_and_no_secret() {
     let folder = TempDir::new().unwrap();
-    let mut limited = Command::new("sh");
-    limited.current_dir(folder.path()).args([
-        "-c",
-        r#"trap '' XFSZ; ulimit -f 4000; exec "$0" "$@""#,
-        PROGRAM,
-    ]);
-    let mut service = Service::from_command(limited, folder, &[]);
-    let upload = |service: &Service, sequence: u32| {
-        service.send(
-            "/batches",
-            &batch(
-                "w",
-                sequence,
-                json!({ "build": build(1), "findings": [finding(&sequence.to_string(), 20_000)] }),
-            ),
-        )
-    };
-    let (acknowledged, refusal) = (0..500)
-        .map(|n| (n, upload(&service, n)))
-        .find(|(_, answer)| answer.status != 200)
+    let serve = ["serve", "--listen", "127.0.0.1:0", "--require-token"];
+    fails_with(
+        spvtrip(folder.path()).args(serve).output().unwrap(),
+        "spvtrip token create",
+    );
+    let mut service = Service::in_folder(folder, &["--log-format", "json"]);
+    let secret = service
+        .command(&["token", "create", "ada", "--role", "person"])
+        .stdout;
+    let secret = String::from_utf8(secret).unwrap();
+    let form = [("content-type", "application/x-www-form-urlencoded")];
+    let signed_in = service.request(
+        "POST",
+        "/sign-in",
+        &form,
+        format!("token={secret}").as_bytes(),
+    );
+    let session = signed_in
+        .header("set-cookie")
+        .split(['=', ';'])
+        .nth(1)
         .unwrap();
-    refusal.refuses(507, "disk is full");
-    service.fetch("/bugs").ok();
+    service.report(1, &[finding("a", 30)]);
+    assert!(
+        service
+            .command(&["token", "revoke", "ada"])
+            .status
+            .success()
+    );
+    service
+        .request(
+            "POST",
+            "/sign-in",
+            &form,
+            format!("token={secret}").as_bytes(),
+        )
+        .refuses(401, "revoked");
+    service.stop();
+    let log = service.log();
+    assert!(
+        !log.contains(secret.trim()) && !log.contains(session),
+        "{log}"
+    );
+    let entries: Vec<Value> = log
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    assert!(
+        entries.iter().any(|entry| entry["fields"]["bug"] == 1),
+        "{log}"
+    );
+}
 
-    service.restart(&[]);
-    assert_eq!(
-        upload(&service, acknowledged).ok().json()["duplicate"],
-        false
-    );
-    assert_eq!(
-        service.bugs("count"),
-        json!(vec![1; acknowledged as usize + 1])
-    );
+#[test]
+fn a_token_from_a_file_works_however_the_file_was_saved() {
+    let mut service = Service::start();
+    let secret = "0123456789abcdef0123456789abcdef";
+    for text in [format!("\u{feff}{secret}\r\n"), secret.into()] {
+        fs::write(service.folder.path().join("secret"), text).unwrap();
+        let output = service.command(&[
+            "token", "create", "cluster", "--role", "worker", "--from", "secret",
+        ]);
+        assert!(
+            output.status.success() && output.stdout.is_empty(),
+            "{output:?}"
+        );
+    }
+    service.restart(&["--require-token"]);
+    let bearer = format!("Bearer {secret}");
+    service
+        .request(
+            "GET",
+            "/api/v1/signatures",
+            &[("authorization", &bearer)],
+            b"",
+        )
+        .ok();
 }

@@ -13,7 +13,7 @@ use spvtrip_codec::{disassemble, words_from_bytes, words_to_bytes};
 use strum::VariantArray;
 
 use crate::program::Folder;
-use crate::service::eventually;
+use crate::waiting::eventually;
 
 /// The generator's features that reach the faults other than the signals and the hang.
 pub(crate) const FEATURES_WITH_PLAIN_SIGNATURES: &str =
@@ -138,7 +138,7 @@ fn ten_faults_give_ten_bugs_and_none_mixes_two() {
     });
 
     let titles: Vec<_> = bugs.iter().map(|bug| bug["title"].to_string()).collect();
-    assert!(bugs.len() <= 12, "{titles:#?}");
+    assert_eq!(bugs.len(), Fault::VARIANTS.len(), "{titles:#?}");
     for bug in &bugs {
         let reduced = module(&bug["reduced"]);
         let faults = Fault::all_in(&reduced);

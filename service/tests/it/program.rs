@@ -10,7 +10,8 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::service::{PROGRAM, eventually};
+use crate::service::PROGRAM;
+use crate::waiting::eventually;
 
 /// The repository's root.
 pub(crate) fn root() -> &'static Path {

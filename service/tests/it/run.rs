@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 
 use crate::program::{Folder, PANICS_ON_BOOM, Ran, Running, module_naming};
-use crate::service::eventually;
+use crate::waiting::eventually;
 
 fn executions(service: &Running) -> i64 {
     service

@@ -4,13 +4,11 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
-use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
-use serde_json::Value;
 use tempfile::TempDir;
-use ureq::Agent;
-use ureq::http::{HeaderMap, Request};
+
+use crate::http::Http;
 
 pub(crate) const PROGRAM: &str = env!("CARGO_BIN_EXE_spvtrip");
 
@@ -25,65 +23,11 @@ pub(crate) fn spvtrip(folder: &Path) -> Command {
     command
 }
 
-/// Waits for something that another process is about to do.
-#[track_caller]
-pub(crate) fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(600);
-    loop {
-        if let Some(seen) = look() {
-            return seen;
-        }
-        assert!(Instant::now() < deadline, "gave up waiting until {what}");
-        std::thread::sleep(Duration::from_millis(50));
-    }
-}
-
-#[derive(Debug)]
-pub(crate) struct Answer {
-    pub status: u16,
-    pub headers: HeaderMap,
-    pub body: Vec<u8>,
-}
-
-impl Answer {
-    pub(crate) fn text(&self) -> String {
-        String::from_utf8_lossy(&self.body).into()
-    }
-
-    #[track_caller]
-    pub(crate) fn json(&self) -> Value {
-        serde_json::from_slice(&self.body).unwrap_or_else(|_| panic!("not JSON: {}", self.text()))
-    }
-
-    pub(crate) fn header(&self, name: &str) -> &str {
-        self.headers
-            .get(name)
-            .map_or("", |value| value.to_str().unwrap())
-    }
-
-    #[track_caller]
-    pub(crate) fn ok(self) -> Self {
-        assert_eq!(self.status, 200, "{}", self.text());
-        self
-    }
-
-    #[track_caller]
-    pub(crate) fn refuses(&self, status: u16, cause: &str) {
-        let text = self.text();
-        assert!(
-            self.status == status && text.contains(cause),
-            "wanted {status} with `{cause}`, got {}: {text}",
-            self.status
-        );
-    }
-}
-
 /// A service that does no tasks itself, so that a test can play the worker.
 pub(crate) struct Service {
-    pub url: String,
+    http: Http,
     pub process: Child,
     pub folder: TempDir,
-    agent: Agent,
 }
 
 impl Service {
@@ -103,17 +47,10 @@ impl Service {
     /// `command` runs the program with the arguments that are added to it.
     pub(crate) fn from_command(command: Command, folder: TempDir, options: &[&str]) -> Self {
         let (process, url) = listen(command, folder.path(), options);
-        let agent = Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .proxy(None)
-            .build()
-            .into();
         Self {
-            url,
+            http: Http::new(url),
             process,
             folder,
-            agent,
         }
     }
 
@@ -125,7 +62,8 @@ impl Service {
 
     pub(crate) fn restart(&mut self, options: &[&str]) {
         self.stop();
-        (self.process, self.url) = listen(spvtrip(self.folder.path()), self.folder.path(), options);
+        let (process, url) = listen(spvtrip(self.folder.path()), self.folder.path(), options);
+        (self.process, self.http) = (process, Http::new(url));
     }
 
     pub(crate) fn db(&self) -> PathBuf {
@@ -143,59 +81,13 @@ impl Service {
             .output()
             .unwrap()
     }
+}
 
-    pub(crate) fn request(
-        &self,
-        method: &str,
-        path: &str,
-        headers: &[(&str, &str)],
-        body: &[u8],
-    ) -> Answer {
-        let request = Request::builder()
-            .method(method)
-            .uri(format!("{}{path}", self.url));
-        let request = headers.iter().fold(request, |request, &(name, value)| {
-            request.header(name, value)
-        });
-        let response = match method {
-            "GET" => self.agent.run(request.body(()).unwrap()),
-            _ => self.agent.run(request.body(body).unwrap()),
-        };
-        let (head, mut body) = response
-            .unwrap_or_else(|error| panic!("{method} {path}: {error}"))
-            .into_parts();
-        Answer {
-            status: head.status.as_u16(),
-            headers: head.headers,
-            body: body.read_to_vec().unwrap(),
-        }
-    }
+impl std::ops::Deref for Service {
+    type Target = Http;
 
-    pub(crate) fn fetch(&self, path: &str) -> Answer {
-        self.request("GET", path, &[], &[])
-    }
-
-    /// `path` is under `/api/v1`.
-    pub(crate) fn send(&self, path: &str, body: &Value) -> Answer {
-        let json = [("content-type", "application/json")];
-        self.request(
-            "POST",
-            &format!("/api/v1{path}"),
-            &json,
-            &serde_json::to_vec(body).unwrap(),
-        )
-    }
-
-    /// `path` is under `/api/v1`.
-    #[track_caller]
-    pub(crate) fn get(&self, path: &str) -> Value {
-        self.fetch(&format!("/api/v1{path}")).ok().json()
-    }
-
-    /// `path` is under `/api/v1`.
-    #[track_caller]
-    pub(crate) fn post(&self, path: &str, body: Value) -> Value {
-        self.send(path, &body).ok().json()
+    fn deref(&self) -> &Http {
+        &self.http
     }
 }
 

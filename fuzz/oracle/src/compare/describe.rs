@@ -4,10 +4,10 @@ use spvtrip_codec::spec::{BuiltIn, Decoration, Op, StorageClass};
 use spvtrip_codec::{Constant, Id, Target, Type};
 
 use super::index::{Index, Variable};
-use super::report::Place;
+use super::report::Topic;
 
 impl Index<'_> {
-    pub(super) fn place(&self, target: impl Into<Target>) -> Place {
+    pub(super) fn place(&self, target: impl Into<Target>) -> Topic {
         let Target { id, member } = target.into();
         let op = self.op(id);
         let (noun, phrase) = if let Some(&variable) = self.variable(id) {
@@ -28,13 +28,13 @@ impl Index<'_> {
                 Op::FunctionParameter => "parameter",
                 Op::Variable => "local variable",
                 _ if op.is_constant() => "constant",
-                _ => return Place::new("instruction", format!("the {op} {}", self.named(id))),
+                _ => return Topic::new("instruction", format!("the {op} {}", self.named(id))),
             };
             (noun, format!("the {noun} {}", self.named(id)))
         };
         match member {
-            Some(member) => Place::new("member", format!("member {member} of {phrase}")),
-            None => Place::new(noun, phrase),
+            Some(member) => Topic::new("member", format!("member {member} of {phrase}")),
+            None => Topic::new(noun, phrase),
         }
     }
 

@@ -6,7 +6,7 @@ use spvtrip_codec::spec::{BuiltIn, Decoration, ExecutionMode, ExecutionModel};
 use spvtrip_codec::{Constant, EntryPoint, Id, Mode, Operand};
 
 use super::index::Index;
-use super::report::{Place, Report};
+use super::report::{Report, Topic};
 
 /// Modes that promise or suggest something, and that a module means the same without.
 const HINTS: &[ExecutionMode] = &[
@@ -48,8 +48,8 @@ pub(super) fn pair_by_key<K: Ord, T>(
     }
 }
 
-pub(super) fn place(entry: &EntryPoint) -> Place {
-    Place::new(
+pub(super) fn place(entry: &EntryPoint) -> Topic {
+    Topic::new(
         "entry point",
         format!("the {} entry point {:?}", entry.model, entry.name),
     )
@@ -89,7 +89,7 @@ pub(super) fn pair_exports(a: &Index<'_>, b: &Index<'_>, report: &mut Report) ->
     };
     let paired = pair_by_key(keyed(a), keyed(b));
     for (name, _) in paired.lost {
-        report.missing(&Place::new("export", format!("the export {name:?}")));
+        report.missing(&Topic::new("export", format!("the export {name:?}")));
     }
     paired
         .both

@@ -29,14 +29,14 @@ impl Display for Difference {
 
 /// What a sentence is about.
 #[derive(Clone, Debug)]
-pub(super) struct Place {
+pub(super) struct Topic {
     /// What sort of thing it is, for the key.
     pub(super) noun: &'static str,
     /// Which one it is, for the sentence.
     pub(super) phrase: String,
 }
 
-impl Place {
+impl Topic {
     pub(super) fn new(noun: &'static str, phrase: impl Into<String>) -> Self {
         Self {
             noun,
@@ -60,7 +60,7 @@ impl Report {
     /// `place` lost the property `name`, which with its parameters reads `full`.
     pub(super) fn lost(
         &mut self,
-        place: &Place,
+        place: &Topic,
         name: impl Display,
         full: impl Display,
     ) -> &mut Difference {
@@ -70,7 +70,7 @@ impl Report {
         )
     }
 
-    pub(super) fn gained(&mut self, place: &Place, name: impl Display, full: impl Display) {
+    pub(super) fn gained(&mut self, place: &Topic, name: impl Display, full: impl Display) {
         self.add(
             format!("{} gained {name}", place.noun),
             format!("{} gained {full}", place.phrase),
@@ -80,7 +80,7 @@ impl Report {
     /// Reports the property `name` of `place`, if it differs.
     pub(super) fn compare<T: Display + PartialEq>(
         &mut self,
-        place: &Place,
+        place: &Topic,
         name: impl Display,
         before: T,
         after: T,
@@ -94,14 +94,14 @@ impl Report {
         }
     }
 
-    pub(super) fn missing(&mut self, place: &Place) -> &mut Difference {
+    pub(super) fn missing(&mut self, place: &Topic) -> &mut Difference {
         self.add(
             format!("{} is gone", place.noun),
             format!("{} is gone", place.phrase),
         )
     }
 
-    pub(super) fn extra(&mut self, place: &Place) {
+    pub(super) fn extra(&mut self, place: &Topic) {
         self.add(
             format!("{} is new", place.noun),
             format!("{} is new", place.phrase),

@@ -2,11 +2,12 @@
 
 use spvtrip_codec::disassemble;
 
-use super::{Dialect, Plan, Shell, quote};
+use super::{Dialect, Regression, quote};
 use crate::TargetEnv;
+use crate::subject::Steps;
 
 /// `None` if a command does not fit on one line.
-pub(super) fn test(plan: &Plan, shell: &Shell) -> Option<String> {
+pub(super) fn test(regression: &Regression, steps: &Steps) -> Option<String> {
     let escape = |text: &str| text.replace('%', "%%");
     let dialect = Dialect {
         input: "%t/in.spv",
@@ -14,17 +15,17 @@ pub(super) fn test(plan: &Plan, shell: &Shell) -> Option<String> {
         not: "not",
         escape,
     };
-    let version = TargetEnv::of(&plan.case.words);
+    let version = TargetEnv::of(&regression.case.words);
     let mut lines = vec![
         "rm -rf %t && mkdir %t".to_owned(),
         format!("spirv-as --preserve-numeric-ids --target-env {version} %s -o %t/in.spv"),
     ];
     lines.extend(
-        shell
+        steps
             .directory
             .map(|directory| format!("cd {}", escape(&quote(&directory.to_string_lossy())))),
     );
-    lines.extend(plan.lines(shell, &dialect));
+    lines.extend(regression.lines(steps, &dialect));
     if lines.iter().any(|line| line.contains(['\n', '\r'])) {
         return None;
     }
@@ -33,7 +34,7 @@ pub(super) fn test(plan: &Plan, shell: &Shell) -> Option<String> {
         .iter()
         .map(|line| format!("; RUN: {line}\n"))
         .collect();
-    let remarks: String = plan
+    let remarks: String = regression
         .remarks()
         .iter()
         .map(|remark| format!("; {remark}\n"))
@@ -41,6 +42,6 @@ pub(super) fn test(plan: &Plan, shell: &Shell) -> Option<String> {
     // lit reads no further than END., so nothing in the message or the module can be a command.
     Some(format!(
         "{runs}; END.\n\n{remarks}\n{}",
-        disassemble(&plan.case.words)
+        disassemble(&regression.case.words)
     ))
 }

@@ -4,14 +4,13 @@ mod lit;
 mod rust;
 mod script;
 
-use std::path::Path;
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 use spvtrip_codec::{disassemble, words_to_bytes};
 
-use crate::subject::{Driver, Places, Standalone};
-use crate::{Case, Keeps, Subject, TargetEnv, Verdict, VerdictKind, signature};
+use crate::subject::{Driver, Paths, Standalone, Steps};
+use crate::{Case, Keeps, Subject, TargetEnv, Verdict, VerdictKind};
 
 /// Files that show a finding with the subject and SPIRV-Tools alone.
 #[derive(Clone, Debug)]
@@ -31,46 +30,27 @@ impl Subject {
     /// Files that show a finding without spvtrip, to be put beside the case as `reduced.spv`.
     /// This runs neither the subject nor SPIRV-Tools.
     pub fn reproduction(&self, case: &Case, verdict: &Verdict) -> Reproduction {
-        let plan = Plan::new(self, case, verdict);
-        let owned = |step: &[&str]| step.iter().map(|&argument| argument.to_owned()).collect();
-        let (steps, environment, directory) = match self.driver() {
-            Driver::Commands(commands) => (
-                commands.steps.clone(),
-                &*commands.environment,
-                commands.directory.as_deref(),
-            ),
+        let mut regression = Regression::new(self, case, verdict);
+        let steps = match self.driver() {
+            Driver::Commands(commands) => commands.steps(case),
             Driver::Library(linked) => match linked.standalone {
                 Standalone::Crate { dependency, source } => {
-                    return rust::of_crate(&plan, dependency, source);
+                    return rust::of_crate(&regression, dependency, source);
                 }
-                Standalone::Unknown => return rust::of_unknown_function(&plan),
-                Standalone::Commands(steps) => {
-                    (steps.iter().copied().map(owned).collect(), &[][..], None)
-                }
-                Standalone::Check(step) => {
-                    let plan = Plan {
-                        expect: Expect::Success,
-                        second_trip: false,
-                        ..plan
-                    };
-                    return plan.by_commands(&Shell {
-                        steps: vec![owned(step)],
-                        environment: &[],
-                        directory: None,
-                    });
+                Standalone::Unknown => return rust::of_unknown_function(&regression),
+                Standalone::Commands(templates) => Steps::of(templates, case),
+                Standalone::Check(template) => {
+                    (regression.expect, regression.second_trip) = (Expect::Success, false);
+                    Steps::of(&[template], case)
                 }
             },
         };
-        plan.by_commands(&Shell {
-            steps,
-            environment,
-            directory,
-        })
+        regression.by_commands(&steps)
     }
 }
 
 /// What to run, and what holds once the bug is gone.
-struct Plan<'a> {
+struct Regression<'a> {
     case: &'a Case,
     /// One line, in ASCII, so that it can stand in any comment.
     title: String,
@@ -92,13 +72,6 @@ enum Expect<'a> {
     OtherThan(&'a [u32]),
 }
 
-/// A subject's steps as a shell would run them.
-struct Shell<'a> {
-    steps: Vec<Vec<String>>,
-    environment: &'a [(String, String)],
-    directory: Option<&'a Path>,
-}
-
 /// How a script or a lit test spells the module's path and those in its scratch directory.
 struct Dialect {
     input: &'static str,
@@ -108,13 +81,13 @@ struct Dialect {
     escape: fn(&str) -> String,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> Regression<'a> {
     fn new(subject: &Subject, case: &'a Case, verdict: &'a Verdict) -> Self {
         let output = verdict.output.as_deref();
         let expect = match (verdict.kind, output) {
             (VerdictKind::AcceptsInvalid, _) => Expect::Refusal,
             (VerdictKind::InvalidOutput, _) => {
-                Expect::Valid(case.env.at_version_of(output.unwrap_or(&case.words)))
+                Expect::Valid(case.rules.env.at_version_of(output.unwrap_or(&case.words)))
             }
             (VerdictKind::Changed, _) if subject.keeps() == Keeps::Words => Expect::SameWords,
             (VerdictKind::Changed, Some(output)) => {
@@ -134,14 +107,14 @@ impl<'a> Plan<'a> {
                 verdict.summary
             )),
             expect,
-            second_trip: signature::is_of_second_trip(&verdict.log),
+            second_trip: verdict.notes.second_trip,
             timeout: endless.then(|| subject.timeout_for(case)),
         }
     }
 
-    fn by_commands(&self, shell: &Shell) -> Reproduction {
-        let script = script::of_commands(self, shell);
-        let (test_name, test) = match lit::test(self, shell) {
+    fn by_commands(&self, steps: &Steps) -> Reproduction {
+        let script = script::of_commands(self, steps);
+        let (test_name, test) = match lit::test(self, steps) {
             Some(test) => ("regression.spvasm", test),
             None => ("regression.sh", script.clone()),
         };
@@ -152,7 +125,7 @@ impl<'a> Plan<'a> {
             escape: str::to_owned,
         };
         Reproduction {
-            commands: self.lines(shell, &plain),
+            commands: self.lines(steps, &plain),
             script,
             test_name: test_name.to_owned(),
             test,
@@ -160,7 +133,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Shell lines that all succeed once the bug is gone.
-    fn lines(&self, shell: &Shell, dialect: &Dialect) -> Vec<String> {
+    fn lines(&self, steps: &Steps, dialect: &Dialect) -> Vec<String> {
         let Dialect {
             input,
             scratch,
@@ -168,9 +141,9 @@ impl<'a> Plan<'a> {
             ..
         } = dialect;
         let output = format!("{scratch}/out.spv");
-        let mut lines = self.trip(shell, dialect, input, &output);
+        let mut lines = self.trip(steps, dialect, input, &output);
         if self.second_trip {
-            lines.extend(self.trip(shell, dialect, &output, &format!("{scratch}/again.spv")));
+            lines.extend(self.trip(steps, dialect, &output, &format!("{scratch}/again.spv")));
         }
         match &self.expect {
             Expect::Success => {}
@@ -188,10 +161,7 @@ impl<'a> Plan<'a> {
             }
             Expect::OtherThan(wrong) => {
                 let digest = Sha256::digest(words_to_bytes(wrong.get(5..).unwrap_or_default()));
-                let digest: String = digest[..8]
-                    .iter()
-                    .map(|byte| format!("{byte:02x}"))
-                    .collect();
+                let digest = hex::encode(&digest[..8]);
                 lines.push(format!(
                     "tail -c +21 {output} | sha256sum | grep -v {digest}"
                 ));
@@ -200,34 +170,18 @@ impl<'a> Plan<'a> {
         lines
     }
 
-    fn trip(&self, shell: &Shell, dialect: &Dialect, input: &str, output: &str) -> Vec<String> {
-        // No argument can hold a zero byte, so that marks off the paths, which must not be quoted.
-        let [input, output, scratch] =
-            [input, output, dialect.scratch].map(|path| format!("\0{path}\0"));
-        let places = Places {
-            input: &input,
-            output: &output,
-            scratch: &scratch,
+    fn trip(&self, steps: &Steps, dialect: &Dialect, input: &str, output: &str) -> Vec<String> {
+        let scratch = dialect.scratch;
+        let paths = Paths {
+            input,
+            output,
+            scratch,
         };
-        let word = |argument: &String| -> String {
-            let pieces = argument
-                .split('\0')
-                .enumerate()
-                .filter(|(_, piece)| !piece.is_empty() || argument.is_empty());
-            pieces
-                .map(|(index, piece)| {
-                    if index % 2 == 1 {
-                        piece.to_owned()
-                    } else {
-                        (dialect.escape)(&quote(piece))
-                    }
-                })
-                .collect()
-        };
+        let spell = |text: &str| (dialect.escape)(&quote(text));
 
         let mut prefix = Vec::new();
         // Whoever reads the report wants the names in a stack dump.
-        let settings = shell
+        let settings = steps
             .environment
             .iter()
             .filter(|(name, _)| name != "LLVM_DISABLE_SYMBOLIZATION");
@@ -240,21 +194,18 @@ impl<'a> Plan<'a> {
                 .iter()
                 .flat_map(|time| ["timeout".to_owned(), time.as_secs_f64().to_string()]),
         );
-        let line = |step: &Vec<String>| {
-            prefix
-                .iter()
-                .chain(&places.fill(step, self.case))
-                .map(word)
-                .collect::<Vec<_>>()
-                .join(" ")
+        let line = |arguments: &Vec<Vec<_>>| {
+            let arguments = arguments.iter().map(|it| paths.fill(it, spell));
+            let words: Vec<_> = prefix.iter().map(|it| spell(it)).chain(arguments).collect();
+            words.join(" ")
         };
-        shell.steps.iter().map(line).collect()
+        steps.lines.iter().map(line).collect()
     }
 
     fn validator_flags(&self, env: TargetEnv) -> Vec<&'static str> {
         ["--target-env", env.into()]
             .into_iter()
-            .chain(self.case.options.flags())
+            .chain(self.case.rules.options.flags())
             .collect()
     }
 

@@ -2,7 +2,7 @@
 
 use spvtrip_codec::disassemble;
 
-use super::{Expect, Plan, Reproduction, ascii, script};
+use super::{Expect, Regression, Reproduction, ascii, script};
 
 const TEST_NAME: &str = "regression.rs";
 
@@ -23,37 +23,37 @@ fn run(program: &str, arguments: &[&str], words: &[u32]) -> (bool, String) {
 "#;
 
 /// `source` defines the `trip` function by which the subject is driven.
-pub(super) fn of_crate(plan: &Plan, dependency: &str, source: &str) -> Reproduction {
+pub(super) fn of_crate(regression: &Regression, dependency: &str, source: &str) -> Reproduction {
     Reproduction {
         commands: vec![format!(
             "cargo test --test regression    # with {TEST_NAME} in tests/, and {dependency}"
         )],
-        script: script::of_crate(plan, dependency, TEST_NAME),
+        script: script::of_crate(regression, dependency, TEST_NAME),
         test_name: TEST_NAME.to_owned(),
-        test: test(plan, source.trim_start_matches("pub(crate) ")),
+        test: test(regression, source.trim_start_matches("pub(crate) ")),
     }
 }
 
 /// For a function that only its owner can name: the test includes it from `trip.rs`.
-pub(super) fn of_unknown_function(plan: &Plan) -> Reproduction {
+pub(super) fn of_unknown_function(regression: &Regression) -> Reproduction {
     let source = "// fn trip(words: &[u32], step: &mut dyn FnMut(&str)) -> Result<Vec<u32>, Box<dyn Error>>\n\
                   include!(\"trip.rs\");\n";
-    of_crate(plan, "# your crate", source)
+    of_crate(regression, "# your crate", source)
 }
 
-fn test(plan: &Plan, source: &str) -> String {
+fn test(regression: &Regression, source: &str) -> String {
     let mut body =
         vec![r#"let output = trip(MODULE, &mut |step| eprintln!("{step}")).unwrap();"#.to_owned()];
-    if plan.second_trip {
+    if regression.second_trip {
         body.push(r#"trip(&output, &mut |step| eprintln!("{step} again")).unwrap();"#.to_owned());
     }
     let mut items = String::new();
-    body.push(match &plan.expect {
+    body.push(match &regression.expect {
         Expect::Success | Expect::Refusal => "assert!(!output.is_empty());".to_owned(),
         Expect::SameWords => "assert_eq!(output[5..], MODULE[5..]);".to_owned(),
         Expect::Valid(env) => {
             items += RUN_TOOL;
-            format!(r#"assert!(run("spirv-val", &{:?}, &output).0, "the output is invalid");"#, plan.validator_flags(*env))
+            format!(r#"assert!(run("spirv-val", &{:?}, &output).0, "the output is invalid");"#, regression.validator_flags(*env))
         }
         Expect::Mentions(word) => {
             items += RUN_TOOL;
@@ -64,7 +64,7 @@ fn test(plan: &Plan, source: &str) -> String {
             r#"assert!(output[5..] != WRONG_OUTPUT[5..], "the output is still the wrong one");"#.to_owned()
         }
     });
-    if let Some(time) = plan.timeout {
+    if let Some(time) = regression.timeout {
         let inner = std::mem::take(&mut body)
             .into_iter()
             .map(|line| format!("    {line}"));
@@ -77,13 +77,13 @@ fn test(plan: &Plan, source: &str) -> String {
         ));
     }
 
-    let remarks: String = plan
+    let remarks: String = regression
         .remarks()
         .iter()
         .map(|remark| format!("// {remark}\n"))
         .collect();
     let body: String = body.iter().map(|line| format!("    {line}\n")).collect();
-    let module = constant("MODULE", &plan.case.words);
+    let module = constant("MODULE", &regression.case.words);
     format!("{remarks}\n#[test]\nfn regression() {{\n{body}}}\n\n{source}\n{module}{items}")
 }
 

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{Dialect, Expect, Plan, Shell, quote};
+use super::{Dialect, Expect, Regression, quote};
+use crate::subject::{Piece, Steps};
 
-pub(super) fn of_commands(plan: &Plan, shell: &Shell) -> String {
+pub(super) fn of_commands(regression: &Regression, steps: &Steps) -> String {
     let dialect = Dialect {
         input: r#""$here"/reduced.spv"#,
         scratch: r#""$work""#,
@@ -12,23 +13,25 @@ pub(super) fn of_commands(plan: &Plan, shell: &Shell) -> String {
         escape: str::to_owned,
     };
     let mut body = String::new();
-    if let Some(directory) = shell.directory {
+    if let Some(directory) = steps.directory {
         body += &format!("cd {} || exit 2\n", quote(&directory.to_string_lossy()));
     }
-    let programs = shell
-        .steps
+    let programs = steps
+        .lines
         .iter()
-        .map(|step| step[0].as_str())
-        .filter(|program| !program.contains('{'));
-    body += &needs(plan, programs);
-    for line in plan.lines(shell, &dialect) {
+        .filter_map(|line| match &**line.first()? {
+            [Piece::Text(program)] => Some(program.as_str()),
+            _ => None,
+        });
+    body += &needs(regression, programs);
+    for line in regression.lines(steps, &dialect) {
         body += &format!("{line} || still_there\n");
     }
-    script(plan, &body)
+    script(regression, &body)
 }
 
 /// Runs `test_name` in a new package with one dependency.
-pub(super) fn of_crate(plan: &Plan, dependency: &str, test_name: &str) -> String {
+pub(super) fn of_crate(regression: &Regression, dependency: &str, test_name: &str) -> String {
     let body = format!(
         r#"{needs}cd "$work" || exit 2
 cp "$here"/{test_name} . || exit 2
@@ -49,20 +52,20 @@ END
 cargo test --quiet --no-run || exit 2
 cargo test --quiet || still_there
 "#,
-        needs = needs(plan, ["cargo"].into_iter())
+        needs = needs(regression, ["cargo"].into_iter())
     );
-    script(plan, &body)
+    script(regression, &body)
 }
 
-fn needs<'a>(plan: &Plan, programs: impl Iterator<Item = &'a str>) -> String {
-    let checker = match plan.expect {
+fn needs<'a>(regression: &Regression, programs: impl Iterator<Item = &'a str>) -> String {
+    let checker = match regression.expect {
         Expect::Valid(_) => Some("spirv-val"),
         Expect::Mentions(_) => Some("spirv-dis"),
         _ => None,
     };
     let programs: BTreeSet<&str> = programs
         .chain(checker)
-        .chain(plan.timeout.map(|_| "timeout"))
+        .chain(regression.timeout.map(|_| "timeout"))
         .collect();
     programs
         .into_iter()
@@ -70,8 +73,8 @@ fn needs<'a>(plan: &Plan, programs: impl Iterator<Item = &'a str>) -> String {
         .collect()
 }
 
-fn script(plan: &Plan, body: &str) -> String {
-    let remarks: String = plan
+fn script(regression: &Regression, body: &str) -> String {
+    let remarks: String = regression
         .remarks()
         .iter()
         .map(|remark| format!("# {remark}\n"))

@@ -13,7 +13,8 @@ use serde::de::IgnoredAny;
 use spvtrip_smith::{Config, Feature};
 use toml::Spanned;
 
-use super::command::{Commands, PLACEHOLDER, PLACEHOLDERS};
+use super::command::Commands;
+use super::steps::{PLACEHOLDER, PLACEHOLDERS};
 use super::{Driver, Input, Parts, Subject};
 use crate::Keeps;
 use crate::process::Limits;
@@ -95,7 +96,7 @@ impl Definition {
             );
         }
         let commands = Commands {
-            steps: self.steps()?,
+            templates: self.steps()?,
             version: self.version.as_ref().map(command_line).transpose()?,
             environment: self.environment.clone().into_iter().collect(),
             directory: directory.map(Path::to_owned),

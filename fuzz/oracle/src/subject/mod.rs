@@ -4,6 +4,7 @@ mod command;
 mod definition;
 mod library;
 mod registry;
+mod steps;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -14,12 +15,14 @@ use regex::RegexSet;
 use rustix::process::Signal;
 use spvtrip_smith::Config;
 
-pub(crate) use self::command::{Commands, Places};
+pub(crate) use self::command::Commands;
 pub use self::library::Refusal;
-pub(crate) use self::library::{Standalone, reads_back};
+pub(crate) use self::library::{NoAnswer, Standalone, reads_back};
 pub use self::registry::{ConfigError, Subjects};
+pub(crate) use self::steps::{Paths, Piece, Steps};
+use crate::execute::{Buffers, Launch};
 use crate::process::Limits;
-use crate::{Case, Ending, Keeps, SetupError, VerdictKind, signature};
+use crate::{Case, Ending, Keeps, Log, SetupError, VerdictKind, signature};
 
 /// A step gets its time limit once more for every so many words of the module (256 KiB).
 const WORDS_PER_TIMEOUT: usize = 1 << 16;
@@ -57,11 +60,20 @@ pub(crate) enum Driver {
     Commands(Commands),
 }
 
-/// A trip that did not end with a module.
+/// What a subject gives back when it gets through a case.
+pub(crate) enum Answer {
+    Module(Vec<u32>),
+    /// It ran the module, and each launch left these buffers.
+    Buffers(Vec<(Launch, Buffers)>),
+    /// Only that it ended well.
+    Ended,
+}
+
+/// A trip that did not end with an answer.
 pub(crate) struct Failure {
     pub(crate) kind: VerdictKind,
     pub(crate) step: u8,
-    pub(crate) log: String,
+    pub(crate) log: Log,
 }
 
 impl Failure {
@@ -140,19 +152,20 @@ impl Subject {
         matches!(&self.0.driver, Driver::Library(linked) if linked.compares_itself)
     }
 
-    /// Runs every step on a case. A subject that keeps nothing gives no words.
+    /// Runs every step on a case.
     pub(crate) fn trip(
         &self,
         case: &Case,
         timeout: Option<Duration>,
         enter: &mut dyn FnMut(u8),
-    ) -> Result<Result<Vec<u32>, Failure>, SetupError> {
+    ) -> Result<Result<Answer, Failure>, SetupError> {
         match &self.0.driver {
             Driver::Library(linked) => Ok(linked.trip(self, case, enter)),
             Driver::Commands(commands) => {
                 let time = timeout.unwrap_or_else(|| self.timeout_for(case));
-                commands.trip(
+                command::trip(
                     self,
+                    &commands.steps(case),
                     case,
                     Limits {
                         time,
@@ -170,7 +183,7 @@ impl Subject {
             Driver::Library(linked) => Ok((linked.version.clone(), String::new(), linked.files())),
             Driver::Commands(commands) => Ok((
                 commands.version()?,
-                format!("{:?}", commands.steps),
+                format!("{:?}", commands.templates),
                 commands.files(),
             )),
         }
@@ -188,6 +201,7 @@ impl Subject {
 
     /// Classifies a step whose process did not end well.
     fn ended(&self, step: u8, ending: Ending, stderr: &str) -> Failure {
+        let log = Log::from(stderr.to_owned()).ended(ending);
         let kind = match ending {
             Ending::Timeout(_) => VerdictKind::Hang,
             Ending::MemoryLimit(_) | Ending::OutputLimit(_) => VerdictKind::OutOfMemory,
@@ -201,13 +215,9 @@ impl Subject {
             {
                 self.crash_or_decline(stderr)
             }
-            _ => self.refusal_or_decline(stderr),
+            _ => self.refusal_or_decline(&stderr.to_owned().into()),
         };
-        Failure {
-            kind,
-            step,
-            log: signature::with_ending(stderr, ending),
-        }
+        Failure { kind, step, log }
     }
 
     /// Some programs decline by an assertion. Only its own message counts: a segmentation fault
@@ -219,8 +229,9 @@ impl Subject {
         }
     }
 
-    fn refusal_or_decline(&self, log: &str) -> VerdictKind {
-        if self.0.unsupported.is_match(log) {
+    fn refusal_or_decline(&self, log: &Log) -> VerdictKind {
+        let mut texts = log.notes().cause.as_deref().into_iter().chain([log.said()]);
+        if texts.any(|text| self.0.unsupported.is_match(text)) {
             VerdictKind::Unsupported
         } else {
             VerdictKind::RejectsValid

@@ -104,7 +104,7 @@ fn presets(release: Option<u32>) -> Vec<Subject> {
         {
             if let Driver::Commands(commands) = &mut parts.driver {
                 commands
-                    .steps
+                    .templates
                     .iter_mut()
                     .for_each(|step| step.retain(|argument| argument != flag));
             }

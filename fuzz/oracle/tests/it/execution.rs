@@ -2,8 +2,9 @@
 
 use spvtrip_codec::spec::{Decoration, Op};
 use spvtrip_codec::{Flow, Instruction, Module, Operand, Terminator, deserialize, serialize};
+use spvtrip_interp::Byte;
 use spvtrip_oracle::execute::{Execution, compare};
-use spvtrip_oracle::{Case, Executed, Keeps, Subject, VerdictKind, assemble};
+use spvtrip_oracle::{Executed, Keeps, Refusal, Subject, VerdictKind, assemble, case_of};
 use spvtrip_smith::{Config, Profile};
 
 use crate::cases::verdict;
@@ -38,7 +39,7 @@ fn assert_caught(profiles: &[Profile], fault: fn(&mut Module) -> Option<()>) {
     });
     for &profile in profiles {
         let is_caught = |&seed: &u64| {
-            verdict(&subject, &Case::from(&Config::new(profile).from_seed(seed))).kind
+            verdict(&subject, &case_of(&Config::new(profile).from_seed(seed))).kind
                 == VerdictKind::WrongResult
         };
         let seed = (0..1000)
@@ -111,7 +112,7 @@ fn a_shifted_offset_is_caught_by_the_interface_and_by_execution() {
     });
     let is_caught = |seed| {
         let generated = Config::new(Profile::Runnable).from_seed(seed);
-        verdict(&subject, &Case::from(&generated)).kind == VerdictKind::Changed
+        verdict(&subject, &case_of(&generated)).kind == VerdictKind::Changed
             && matches!(
                 compare(&generated.module, &shifted(&generated.words())),
                 Execution::Differs(_)
@@ -134,7 +135,7 @@ fn a_subject_with_no_fault_passes_and_nearly_every_module_is_compared() {
     for profile in PROFILES {
         let is_compared = |&seed: &u64| {
             let generated = Config::new(profile).from_seed(seed);
-            let verdict = verdict(&subject, &Case::from(&generated));
+            let verdict = verdict(&subject, &case_of(&generated));
             assert!(
                 verdict.kind != VerdictKind::WrongResult,
                 "{}\n{generated:?}",
@@ -206,4 +207,54 @@ fn an_output_that_is_newly_undefined_is_a_finding_only_where_that_shows() {
     assert!(outcome(DOUBLE, "%y = OpUDiv %u %x %zero").ends_with("and undefined after the output"));
     let unreachable = format!("{DOUBLE}; OpUnreachable; %dead = OpLabel");
     assert!(outcome(DOUBLE, &unreachable).ends_with("OpUnreachable is reached"));
+}
+
+/// A subject that runs modules with the interpreter.
+fn runner() -> Subject {
+    Subject::from_runner("runner", |words, entry, inputs| {
+        let module = deserialize(words).unwrap();
+        let entry = module
+            .entry_points
+            .iter()
+            .find(|it| it.name.to_string() == entry);
+        let outcome = spvtrip_interp::run(&module, entry.unwrap(), inputs);
+        let outcome = outcome.map_err(|stop| Refusal::Unsupported(stop.to_string()))?;
+        let byte = |byte| {
+            if let Byte::Known(byte) = byte {
+                byte
+            } else {
+                0xAA
+            }
+        };
+        let buffers = outcome.buffers.into_iter();
+        Ok(buffers
+            .map(|(slot, bytes)| (slot, bytes.into_iter().map(byte).collect()))
+            .collect())
+    })
+}
+
+#[test]
+fn the_buffers_that_a_subject_leaves_are_held_against_the_interpreter_s() {
+    let leaves_nothing = Subject::from_runner("runner", |_, _, _| Ok(Default::default()));
+    let does_nothing = Subject::from_runner("runner", |_, _, inputs| Ok(inputs.buffers.clone()));
+    for profile in PROFILES {
+        for seed in 0..10 {
+            let case = &case_of(&Config::new(profile).from_seed(seed));
+            let right = verdict(&runner(), case);
+            assert_eq!(
+                (right.kind, right.executed),
+                (VerdictKind::Pass, Some(Executed::Compared))
+            );
+            for wrong in [&leaves_nothing, &does_nothing] {
+                assert_eq!(verdict(wrong, case).kind, VerdictKind::WrongResult);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_module_with_nothing_to_run_is_no_pass_for_a_subject_that_runs_modules() {
+    let text = b"OpCapability Shader\nOpCapability Linkage\nOpMemoryModel Logical GLSL450";
+    let case = spvtrip_oracle::Case::new(assemble(text, None).unwrap());
+    assert_eq!(verdict(&runner(), &case).kind, VerdictKind::Unjudged);
 }

@@ -3,7 +3,7 @@
 
 use spvtrip_codec::spec::{Decoration, ImageFormat, MemoryAccess, Op, StorageClass};
 use spvtrip_codec::{Flow, Function, Merge, Module, deserialize, disassemble, serialize, stream};
-use spvtrip_oracle::{Case, Keeps, Refusal, Subject, VerdictKind, VerdictKind::*};
+use spvtrip_oracle::{Keeps, Refusal, Subject, VerdictKind, VerdictKind::*, case_of};
 use spvtrip_smith::Config;
 
 use crate::cases::verdict;
@@ -20,7 +20,7 @@ fn assert_caught(
     let subject = Subject::from_fn("planted", Keeps::Structure, trip);
     let mut others = std::collections::BTreeSet::new();
     for seed in 0..MODULES {
-        let verdict = verdict(&subject, &Case::from(&Config::default().from_seed(seed)));
+        let verdict = verdict(&subject, &case_of(&Config::default().from_seed(seed)));
         if verdict.kind == kind && verdict.summary.contains(cause) {
             return;
         }
@@ -89,7 +89,7 @@ fn the_subjects_pass_when_no_fault_is_planted() {
         Subject::from_fn("reader", Keeps::Structure, reader(|_, _| {})),
     ];
     for (seed, subject) in (0..200).zip(subjects.iter().cycle()) {
-        let case = Case::from(&Config::default().from_seed(seed));
+        let case = case_of(&Config::default().from_seed(seed));
         let verdict = verdict(subject, &case);
         assert_eq!(
             verdict.kind,

@@ -1,9 +1,9 @@
 //! One bug has one signature, and two bugs have two.
 
-use spvtrip_oracle::{Verdict, VerdictKind, VerdictKind::*};
+use spvtrip_oracle::{Log, Verdict, VerdictKind, VerdictKind::*};
 
 fn sign(kind: VerdictKind, log: &str) -> Verdict {
-    Verdict::from_log("tool", kind, "read", log.to_owned())
+    Verdict::from_log("tool", kind, "read", Log::stored(log.to_owned(), None))
 }
 
 /// Every log gives this cause.

@@ -118,6 +118,6 @@ fn an_installed_validator_signs_as_the_linked_one_and_takes_the_layout_options()
         installed.validate(&case).unwrap(),
         Validity::Invalid(_)
     ));
-    case.options.scalar_block_layout = true;
+    case.rules.options.scalar_block_layout = true;
     assert_eq!(installed.validate(&case).unwrap(), Validity::Valid);
 }

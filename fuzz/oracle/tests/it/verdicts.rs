@@ -129,7 +129,7 @@ fn a_subject_must_read_what_it_wrote_in_whatever_words_it_refuses() {
 #[test]
 fn a_validator_must_refuse_a_broken_rule() {
     let mut broken = case("invalid/use-not-dominated-by-definition");
-    broken.broken = Some(
+    broken.rules.broken = Some(
         spvtrip_codec::verify_words(&broken.words)[0]
             .rule
             .to_string(),
@@ -199,6 +199,6 @@ fn the_layout_options_reach_the_validator_and_the_optimizer() {
         Validator::Linked.validate(&case).unwrap(),
         Validity::Invalid(_)
     ));
-    case.options.scalar_block_layout = true;
+    case.rules.options.scalar_block_layout = true;
     assert_eq!(verdict(&named("spirv-opt"), &case).kind, Pass);
 }

@@ -10,7 +10,10 @@ use crate::UnknownName;
 const WORDS: usize = Feature::ALL.len().div_ceil(64);
 
 /// A set of features. As text it is their names with commas between them, which is the form to store.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// Its serialized form is compact, and changes between releases.
+#[derive(
+    Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub struct Features([u64; WORDS]);
 
 impl Features {

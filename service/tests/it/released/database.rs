@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::fixtures::{RELEASES, TIMELESS};
 use super::recorded::{assert_answers, assert_kept, assert_leases, elements};
 use super::worker::{build, lease_for, send_batch};
-use crate::service::eventually;
+use crate::waiting::eventually;
 
 #[test]
 fn it_opens_whole() {

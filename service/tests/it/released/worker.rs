@@ -31,7 +31,7 @@ pub(super) fn now(service: &Service, bug: &Value) -> Value {
 
 /// Leases tasks until one of this kind has the bug's signature.
 pub(super) fn lease_for(service: &Service, kind: &str, bug: &Value, build: Value) -> Value {
-    let offer = json!({ "protocol": 2, "worker": "node", "builds": [build] });
+    let offer = json!({ "worker": "node", "builds": [build] });
     loop {
         let lease = service.post("/leases", offer.clone());
         assert!(!lease.is_null(), "no task to {kind} bug {}", bug["id"]);

@@ -17,7 +17,7 @@ use spvtrip_codec::{Constant, EntryPoint, Id};
 use self::usage::Usage;
 use super::entry_points;
 use super::index::Index;
-use super::report::{Place, Report};
+use super::report::{Report, Topic};
 
 /// One entry point of one module.
 struct Side<'a, 'm> {
@@ -50,7 +50,7 @@ pub(super) fn compare(a: &Index<'_>, b: &Index<'_>, report: &mut Report) {
         AddressingModel::Physical32 | AddressingModel::Physical64
     ) {
         report.compare(
-            &Place::new("module", "the module"),
+            &Topic::new("module", "the module"),
             "addressing model",
             addressing,
             new_addressing,
@@ -121,7 +121,7 @@ fn spec_ids(old: &Side<'_, '_>, new: &Side<'_, '_>, report: &mut Report) {
     let count = |constants: Option<Vec<Id>>| constants.map_or(0, |constants| constants.len());
     let were_stripped = count(after.remove(&None)) > count(before.remove(&None));
     let place = |spec_id: &Option<u32>| {
-        Place::new(
+        Topic::new(
             "specialization constant",
             format!("the constant with SpecId {}", spec_id.unwrap_or(0)),
         )

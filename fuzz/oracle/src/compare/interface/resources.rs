@@ -8,7 +8,7 @@ use spvtrip_codec::{Image, Type};
 use super::Side;
 use super::layout::{self, Leaf, QUALIFIERS};
 use crate::compare::index::{Index, Variable};
-use crate::compare::report::{Place, Report};
+use crate::compare::report::{Report, Topic};
 
 /// A set and a binding, or `None` for the push constants.
 type Slot = Option<(u32, u32)>;
@@ -30,8 +30,8 @@ fn by_slot(index: &Index<'_>) -> BTreeMap<Slot, Vec<Variable>> {
     slots
 }
 
-fn place(index: &Index<'_>, variable: Variable) -> Place {
-    Place::new("resource", index.variable_phrase(variable))
+fn place(index: &Index<'_>, variable: Variable) -> Topic {
+    Topic::new("resource", index.variable_phrase(variable))
 }
 
 pub(super) fn compare(old: &Side<'_, '_>, new: &Side<'_, '_>, report: &mut Report) {
@@ -142,11 +142,11 @@ fn differences(a: &Index<'_>, before: Variable, b: &Index<'_>, after: Variable) 
 fn compare_layouts(
     (a, old): (&Index<'_>, &[Leaf]),
     (b, new): (&Index<'_>, &[Leaf]),
-    buffer: &Place,
+    buffer: &Topic,
     report: &mut Report,
 ) {
     let member = |leaf: &Leaf| {
-        Place::new(
+        Topic::new(
             "member",
             format!("member {} of {}", leaf.member.unwrap_or(0), buffer.phrase),
         )

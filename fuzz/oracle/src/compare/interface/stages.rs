@@ -9,7 +9,7 @@ use spvtrip_codec::{Id, Target, Type};
 use super::Side;
 use super::layout::MAX_STEPS;
 use crate::compare::index::Variable;
-use crate::compare::report::{Place, Report};
+use crate::compare::report::{Report, Topic};
 
 /// These have an effect only on the inputs of a fragment shader.
 const INTERPOLATION: [Decoration; 4] = [
@@ -44,13 +44,13 @@ struct Content {
     qualifiers: Vec<Decoration>,
 }
 
-fn place(storage: StorageClass, slot: Slot) -> Place {
+fn place(storage: StorageClass, slot: Slot) -> Topic {
     let noun = if storage == StorageClass::Input {
         "input"
     } else {
         "output"
     };
-    Place::new(
+    Topic::new(
         noun,
         match slot {
             Slot::BuiltIn(built_in) => format!("the built-in {noun} {built_in}"),

@@ -8,7 +8,7 @@ use spvtrip_codec::spec::{Class, Decoration, Kind, MemoryAccess, Op, StorageClas
 use spvtrip_codec::{Constant, Flow, Id, Instruction, Operand, Type};
 
 use crate::compare::index::Index;
-use crate::compare::report::{Place, Report};
+use crate::compare::report::{Report, Topic};
 
 #[derive(Default)]
 pub(super) struct Usage {
@@ -127,7 +127,7 @@ impl Usage {
 
     /// Reports marks that were lost. They may go with their instructions, so this holds only where
     /// the output has no fewer of any counted opcode: nothing was folded, inlined or unrolled.
-    pub(super) fn compare_marks(&self, after: &Self, entry: &Place, report: &mut Report) {
+    pub(super) fn compare_marks(&self, after: &Self, entry: &Topic, report: &mut Report) {
         if self
             .counts
             .iter()
@@ -141,7 +141,7 @@ impl Usage {
                 .is_some_and(|info| matches!(info.class, Class::Arithmetic | Class::Memory));
             if is_plain && after.marks.get(key).unwrap_or(&0) < count {
                 report.lost(
-                    &Place::new("instruction", format!("an {op} under {}", entry.phrase)),
+                    &Topic::new("instruction", format!("an {op} under {}", entry.phrase)),
                     mark,
                     mark,
                 );

@@ -6,7 +6,7 @@ use spvtrip_codec::{Flow, Function, Id, Instruction, Merge, Number, Operand};
 
 use super::Matcher;
 use super::normal_form::{Edge, Local, NormalForm, Position, Run};
-use crate::compare::report::Place;
+use crate::compare::report::Topic;
 
 /// Two functions whose runs correspond one to one.
 struct Alignment<'m> {
@@ -227,7 +227,7 @@ impl<'m> Matcher<'_, 'm> {
                 .zip(other.instructions.iter().copied());
             for (before, after) in instructions.chain([(&end, &new_end)]) {
                 let place =
-                    || Place::new("instruction", format!("`{}` in {function}", before.view()));
+                    || Topic::new("instruction", format!("`{}` in {function}", before.view()));
                 let uses = self
                     .instruction(before.view(), after.view(), place)
                     .unwrap_or_default();
@@ -248,7 +248,7 @@ impl<'m> Matcher<'_, 'm> {
         alignment: &Alignment<'m>,
         mut pairs: Vec<(Id, Id)>,
         phis: &mut FxHashSet<(Id, Id)>,
-        user: impl Fn() -> Place,
+        user: impl Fn() -> Topic,
     ) {
         pairs.reverse();
         let Alignment {
@@ -293,7 +293,7 @@ impl<'m> Matcher<'_, 'm> {
         function: &str,
     ) {
         let place = |noun| {
-            Place::new(
+            Topic::new(
                 noun,
                 format!("the {noun} at {} in {function}", run.last.label),
             )

@@ -17,10 +17,10 @@ use spvtrip_codec::{EntryPoint, Id, Operand, Target, Type};
 
 use super::entry_points::{self, pair_by_key};
 use super::index::Index;
-use super::report::{Place, Report};
+use super::report::{Report, Topic};
 
 pub(super) fn compare(a: &Index<'_>, b: &Index<'_>, report: &mut Report) {
-    let module = Place::new("module", "the module");
+    let module = Topic::new("module", "the module");
     report.compare(
         &module,
         "addressing model",

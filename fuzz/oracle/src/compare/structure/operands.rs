@@ -4,7 +4,7 @@ use spvtrip_codec::spec::{ImageOperands, Kind, MemoryAccess, Op};
 use spvtrip_codec::{Id, InstructionRef, Operand};
 
 use super::{Matcher, equal_but_for_ids, id_pairs};
-use crate::compare::report::Place;
+use crate::compare::report::Topic;
 
 /// Whether a module means the same without this bit of a mask.
 fn is_hint(kind: Kind, bit: u32) -> bool {
@@ -89,7 +89,7 @@ impl Matcher<'_, '_> {
         &mut self,
         before: InstructionRef<'_>,
         after: InstructionRef<'_>,
-        place: impl Fn() -> Place,
+        place: impl Fn() -> Topic,
     ) -> Option<Vec<(Id, Id)>> {
         let types = before.ty.zip(after.ty);
         if before.op == after.op && equal_but_for_ids(before.operands, after.operands) {

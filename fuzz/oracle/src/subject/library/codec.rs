@@ -3,8 +3,8 @@
 use spvtrip_codec::{Module, deserialize, disassemble, serialize, stream, verify_words};
 use spvtrip_smith::Profile;
 
-use super::{Input, Library, Refusal, Standalone, Step};
-use crate::{Case, Keeps, signature, spelling};
+use super::{Answer, Input, Library, NoAnswer, Standalone, Step};
+use crate::{Case, Keeps, Log, spelling};
 
 pub(super) const CODEC: Library = Library {
     name: "codec",
@@ -46,13 +46,14 @@ pub(super) const DECODE: Library = Library {
     ..CODEC
 };
 
-fn trip(case: &Case, step: Step) -> Result<Vec<u32>, Refusal> {
+fn trip(case: &Case, step: Step) -> Result<Answer, NoAnswer> {
     step("deserialize");
-    let module = deserialize(&case.words).map_err(|error| Refusal::Error(error.to_string()))?;
+    let module =
+        deserialize(&case.words).map_err(|error| NoAnswer::Error(error.to_string().into()))?;
     step("verify");
     // Some rules are about spelling, which only the words have.
     if let Some(violation) = verify_words(&case.words).first() {
-        return Err(Refusal::Error(violation.to_string()));
+        return Err(NoAnswer::Error(violation.to_string().into()));
     }
 
     step("serialize");
@@ -61,13 +62,13 @@ fn trip(case: &Case, step: Step) -> Result<Vec<u32>, Refusal> {
     if words != case.words {
         reads_back(&module, &words)?;
         if let Some(difference) = spelling::first_difference(&case.words, &words) {
-            return Err(Refusal::Changed(difference));
+            return Err(NoAnswer::Changed(difference));
         }
     }
-    Ok(words)
+    Ok(Answer::Module(words))
 }
 
-fn decode(case: &Case, step: Step) -> Result<Vec<u32>, Refusal> {
+fn decode(case: &Case, step: Step) -> Result<Answer, NoAnswer> {
     step("stream");
     let mut decoder = stream::Decoder::new(&case.words);
     let mut copy: Vec<u32> = case
@@ -83,28 +84,31 @@ fn decode(case: &Case, step: Step) -> Result<Vec<u32>, Refusal> {
         }
     }
     if copy != case.words {
-        return Err(Refusal::Changed(
-            "the words do not come back through the stream".to_owned(),
+        return Err(NoAnswer::Changed(
+            "the words do not come back through the stream"
+                .to_owned()
+                .into(),
         ));
     }
     step("disassemble");
     std::hint::black_box(disassemble(&case.words));
     step("deserialize");
     let Ok(module) = deserialize(&case.words) else {
-        return Ok(Vec::new());
+        return Ok(Answer::Ended);
     };
     step("verify");
     std::hint::black_box(verify_words(&case.words));
     step("show");
     std::hint::black_box(module.to_string());
     step("serialize");
-    reads_back(&module, &serialize(&module)).map(|()| Vec::new())
+    reads_back(&module, &serialize(&module)).map(|()| Answer::Ended)
 }
 
 /// Law 1: `words`, with nothing else to go by, are read as the module that they were written from.
-pub(crate) fn reads_back(module: &Module, words: &[u32]) -> Result<(), Refusal> {
-    let read = deserialize(words)
-        .map_err(|error| Refusal::Error(format!("it cannot read what it wrote: {error}")))?;
+pub(crate) fn reads_back(module: &Module, words: &[u32]) -> Result<(), NoAnswer> {
+    let read = deserialize(words).map_err(|error| {
+        NoAnswer::Error(format!("it cannot read what it wrote: {error}").into())
+    })?;
     let parts = [
         ("names", read.names == module.names),
         ("decorations", read.decorations == module.decorations),
@@ -116,10 +120,9 @@ pub(crate) fn reads_back(module: &Module, words: &[u32]) -> Result<(), Refusal> 
         None => Ok(()),
         Some((part, _)) => {
             let report = format!("the {part} that are read back are not those that were written");
-            Err(Refusal::Changed(signature::keyed(
-                &format!("{part} read back"),
-                &report,
-            )))
+            Err(NoAnswer::Changed(
+                Log::from(report).caused_by(&format!("{part} read back")),
+            ))
         }
     }
 }

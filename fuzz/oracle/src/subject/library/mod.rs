@@ -15,9 +15,10 @@ use regex::RegexSet;
 use spvtrip_smith::{Config, Profile};
 
 pub(crate) use self::codec::reads_back;
-use super::{Driver, Failure, Input, Parts, Subject};
+use super::{Answer, Driver, Failure, Input, Parts, Subject};
+use crate::execute::{self, Buffers, Inputs};
 use crate::process::Limits;
-use crate::{Case, Keeps, VerdictKind, panics};
+use crate::{Case, Keeps, Log, VerdictKind, panics};
 
 const BUILT_IN: [&Library; 6] = [
     &codec::CODEC,
@@ -43,9 +44,32 @@ pub enum Refusal {
     Changed(String),
 }
 
+/// A [`Refusal`] whose log may have notes.
+pub(crate) enum NoAnswer {
+    Unsupported(Log),
+    Error(Log),
+    Changed(Log),
+}
+
+impl From<Refusal> for NoAnswer {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Unsupported(text) => Self::Unsupported(text.into()),
+            Refusal::Error(text) => Self::Error(text.into()),
+            Refusal::Changed(text) => Self::Changed(text.into()),
+        }
+    }
+}
+
 /// Called with the name of each step before it starts.
 type Step<'a> = &'a mut dyn FnMut(&str);
-type Trip = dyn Fn(&Case, Step) -> Result<Vec<u32>, Refusal> + Send + Sync;
+type Trip = dyn Fn(&Case, Step) -> Result<Answer, NoAnswer> + Send + Sync;
+type Runner = dyn Fn(&[u32], &str, &Inputs) -> Result<Buffers, Refusal> + Send + Sync;
+
+enum Function {
+    Trip(Box<Trip>),
+    Runner(Box<Runner>),
+}
 
 struct Library {
     name: &'static str,
@@ -54,8 +78,8 @@ struct Library {
     /// The modules that it is meant for.
     profile: Profile,
     steps: &'static [&'static str],
-    trip: fn(&Case, Step) -> Result<Vec<u32>, Refusal>,
-    /// The words in which an error or a panic says "I don't support this".
+    trip: fn(&Case, Step) -> Result<Answer, NoAnswer>,
+    /// The words in which an error, its noted cause or a panic says "I don't support this".
     unsupported: &'static [&'static str],
     input: Input,
     /// The trip itself reads the output again and compares it, more strictly than `keeps` would.
@@ -81,7 +105,7 @@ pub(crate) enum Standalone {
 
 /// A library as a subject's driver.
 pub(crate) struct Linked {
-    trip: Box<Trip>,
+    function: Function,
     pub(super) version: String,
     pub(super) compares_itself: bool,
     pub(crate) standalone: Standalone,
@@ -110,7 +134,7 @@ impl Library {
             second_trip: !self.compares_itself,
             install_hint: None,
             driver: Driver::Library(Linked {
-                trip: Box::new(self.trip),
+                function: Function::Trip(Box::new(self.trip)),
                 version: (self.version)(),
                 compares_itself: self.compares_itself,
                 standalone: self.standalone,
@@ -126,6 +150,26 @@ impl Subject {
         keeps: Keeps,
         trip: impl Fn(&[u32]) -> Result<Vec<u32>, Refusal> + Send + Sync + 'static,
     ) -> Self {
+        Self::of_function(
+            name,
+            keeps,
+            Function::Trip(Box::new(move |case, step| {
+                step("run");
+                Ok(Answer::Module(trip(&case.words)?))
+            })),
+        )
+    }
+
+    /// A subject that runs modules. From a module's words, an entry point's name and what an
+    /// invocation starts from, the function gives the buffers that this one invocation leaves.
+    pub fn from_runner(
+        name: &str,
+        run: impl Fn(&[u32], &str, &Inputs) -> Result<Buffers, Refusal> + Send + Sync + 'static,
+    ) -> Self {
+        Self::of_function(name, Keeps::Behaviour, Function::Runner(Box::new(run)))
+    }
+
+    fn of_function(name: &str, keeps: Keeps, function: Function) -> Self {
         Self(Arc::new(Parts {
             name: name.to_owned(),
             keeps,
@@ -137,10 +181,7 @@ impl Subject {
             second_trip: true,
             install_hint: None,
             driver: Driver::Library(Linked {
-                trip: Box::new(move |case, step| {
-                    step("run");
-                    trip(&case.words)
-                }),
+                function,
                 version: String::new(),
                 compares_itself: false,
                 standalone: Standalone::Unknown,
@@ -155,21 +196,34 @@ impl Linked {
         subject: &Subject,
         case: &Case,
         enter: &mut dyn FnMut(u8),
-    ) -> Result<Vec<u32>, Failure> {
+    ) -> Result<Answer, Failure> {
         let mut step = 0;
-        let result = panics::catch(|| {
-            (self.trip)(case, &mut |name| {
-                let index = subject.0.step_names.iter().position(|known| known == name);
-                step = index.expect("a library lists its steps") as u8;
-                enter(step);
-            })
-        });
+        let mut start = |name: &str| {
+            let index = subject.0.step_names.iter().position(|known| known == name);
+            step = index.expect("a library lists its steps") as u8;
+            enter(step);
+        };
+        let result = match &self.function {
+            Function::Trip(trip) => panics::catch(|| trip(case, &mut start)),
+            Function::Runner(run) => {
+                // The interpreter goes first, so that a fault of its own is not the subject's.
+                let launches = execute::launches(&case.words);
+                panics::catch(|| {
+                    start("run");
+                    let results = launches.into_iter().map(|launch| {
+                        let buffers = run(&case.words, &launch.entry, &launch.inputs)?;
+                        Ok((launch, buffers))
+                    });
+                    results.collect::<Result<_, _>>().map(Answer::Buffers)
+                })
+            }
+        };
         let (kind, log) = match result {
-            Ok(Ok(words)) => return Ok(words),
-            Ok(Err(Refusal::Unsupported(log))) => (VerdictKind::Unsupported, log),
-            Ok(Err(Refusal::Error(log))) => (subject.refusal_or_decline(&log), log),
-            Ok(Err(Refusal::Changed(log))) => (VerdictKind::Changed, log),
-            Err(panic) => (subject.crash_or_decline(&panic), panic),
+            Ok(Ok(answer)) => return Ok(answer),
+            Ok(Err(NoAnswer::Unsupported(log))) => (VerdictKind::Unsupported, log),
+            Ok(Err(NoAnswer::Error(log))) => (subject.refusal_or_decline(&log), log),
+            Ok(Err(NoAnswer::Changed(log))) => (VerdictKind::Changed, log),
+            Err(panic) => (subject.crash_or_decline(&panic), panic.into()),
         };
         Err(Failure { kind, step, log })
     }

@@ -5,8 +5,8 @@ mod standalone;
 
 use spvtrip_smith::Profile;
 
-use super::{Input, Library, Refusal, Standalone, chain};
-use crate::{Keeps, signature};
+use super::{Answer, Input, Library, NoAnswer, Standalone, chain};
+use crate::{Keeps, Log};
 
 pub(super) const NAGA: Library = Library {
     name: "naga",
@@ -14,7 +14,11 @@ pub(super) const NAGA: Library = Library {
     keeps: Keeps::Behaviour,
     profile: Profile::Vulkan,
     steps: &["parse", "validate", "write"],
-    trip: |case, step| standalone::trip(&case.words, step).map_err(|error| refusal(&*error)),
+    trip: |case, step| {
+        standalone::trip(&case.words, step)
+            .map(Answer::Module)
+            .map_err(|error| refusal(&*error))
+    },
     unsupported: &[
         "(?i)unsupported|unimplemented|not (yet |currently )?(implemented|supported)|supports? .*only|only support",
         "^unknown ",
@@ -22,8 +26,8 @@ pub(super) const NAGA: Library = Library {
         // Its back end wants specialization constants replaced by values, which would lose them.
         "overrides should not be present",
         // Limits that its IR has on purpose, because WGSL has them.
-        "cause: (ArrayStride|MemberOffset|MemberOffsetAfterStruct|BindingCollision|DuplicateID|EmptyStruct|Literal\
-         |MissingVertexOutputPosition|InconsistentComparisonSampling|InvalidTypeWidth|InvalidBlendSrc)\n",
+        "^(ArrayStride|MemberOffset|MemberOffsetAfterStruct|BindingCollision|DuplicateID|EmptyStruct|Literal\
+         |MissingVertexOutputPosition|InconsistentComparisonSampling|InvalidTypeWidth|InvalidBlendSrc)$",
         "Only numeric scalars and vectors are allowed",
     ],
     input: Input::Valid,
@@ -36,7 +40,7 @@ pub(super) const NAGA: Library = Library {
 
 /// naga's messages name functions, types and operators from the module. The variant of the
 /// innermost error says which check failed, and nothing else.
-fn refusal(error: &(dyn std::error::Error + 'static)) -> Refusal {
+fn refusal(error: &(dyn std::error::Error + 'static)) -> NoAnswer {
     let innermost = std::iter::successors(Some(error), |error| error.source())
         .last()
         .unwrap_or(error);
@@ -45,8 +49,6 @@ fn refusal(error: &(dyn std::error::Error + 'static)) -> Refusal {
         .split(|c: char| !c.is_alphanumeric())
         .next()
         .unwrap_or_default();
-    Refusal::Error(signature::keyed(
-        key,
-        &format!("{innermost}\n{}\n{error:?}", chain(error)),
-    ))
+    let said = format!("{innermost}\n{}\n{error:?}", chain(error));
+    NoAnswer::Error(Log::from(said).caused_by(key))
 }

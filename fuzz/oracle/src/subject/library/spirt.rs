@@ -5,7 +5,7 @@ mod standalone;
 
 use spvtrip_smith::Profile;
 
-use super::{Input, Library, Refusal, Standalone, chain};
+use super::{Answer, Input, Library, NoAnswer, Standalone, chain};
 use crate::Keeps;
 
 pub(super) const SPIRT: Library = Library {
@@ -15,7 +15,9 @@ pub(super) const SPIRT: Library = Library {
     profile: Profile::Any,
     steps: &["lower", "structurize", "lift"],
     trip: |case, step| {
-        standalone::trip(&case.words, step).map_err(|error| Refusal::Error(chain(&*error)))
+        standalone::trip(&case.words, step)
+            .map(Answer::Module)
+            .map_err(|error| NoAnswer::Error(chain(&*error).into()))
     },
     unsupported: &["(?i)unsupported|not (yet )?(implemented|supported)"],
     input: Input::Valid,

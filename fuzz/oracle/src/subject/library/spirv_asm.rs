@@ -2,7 +2,7 @@
 
 use spvtrip_smith::Profile;
 
-use super::{Input, Library, Refusal, Standalone, Step};
+use super::{Answer, Input, Library, NoAnswer, Standalone, Step};
 use crate::{Case, Keeps, TargetEnv, spirv_tools};
 
 pub(super) const SPIRV_ASM: Library = Library {
@@ -30,12 +30,14 @@ pub(super) const SPIRV_ASM: Library = Library {
     ]),
 };
 
-fn trip(case: &Case, step: Step) -> Result<Vec<u32>, Refusal> {
+fn trip(case: &Case, step: Step) -> Result<Answer, NoAnswer> {
     // The assembler writes its environment's version, whatever the text's comment says.
     let env = TargetEnv::of(&case.words);
     step("disassemble");
     let text = spirv_tools::disassemble(&case.words, env)
-        .map_err(|found| Refusal::Error(found.message))?;
+        .map_err(|found| NoAnswer::Error(found.message.into()))?;
     step("assemble");
-    spirv_tools::assemble(&text, env).map_err(|found| Refusal::Error(found.message))
+    spirv_tools::assemble(&text, env)
+        .map(Answer::Module)
+        .map_err(|found| NoAnswer::Error(found.message.into()))
 }

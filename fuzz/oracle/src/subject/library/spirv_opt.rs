@@ -2,10 +2,9 @@
 
 use ::spirv_tools::opt::{self, Optimizer};
 use ::spirv_tools::val::ValidatorOptions;
-
 use spvtrip_smith::Profile;
 
-use super::{Input, Library, Refusal, Standalone, Step};
+use super::{Answer, Input, Library, NoAnswer, Standalone, Step};
 use crate::{Case, Keeps, spirv_tools, stack_dump};
 
 pub(super) const SPIRV_OPT: Library = Library {
@@ -34,13 +33,13 @@ pub(super) const SPIRV_OPT: Library = Library {
     ]]),
 };
 
-fn trip(case: &Case, step: Step) -> Result<Vec<u32>, Refusal> {
+fn trip(case: &Case, step: Step) -> Result<Answer, NoAnswer> {
     step("optimize");
     let layout = ValidatorOptions {
-        relax_block_layout: Some(case.options.relax_block_layout),
-        uniform_buffer_standard_layout: case.options.uniform_buffer_standard_layout,
-        scalar_block_layout: case.options.scalar_block_layout,
-        skip_block_layout: case.options.skip_block_layout,
+        relax_block_layout: Some(case.rules.options.relax_block_layout),
+        uniform_buffer_standard_layout: case.rules.options.uniform_buffer_standard_layout,
+        scalar_block_layout: case.rules.options.scalar_block_layout,
+        skip_block_layout: case.rules.options.skip_block_layout,
         ..Default::default()
     };
     let options = opt::Options {
@@ -51,10 +50,10 @@ fn trip(case: &Case, step: Step) -> Result<Vec<u32>, Refusal> {
     let mut record =
         |said: ::spirv_tools::error::Message| log += &format!("{}\n{}\n", said.message, said.notes);
 
-    let mut optimizer = opt::create(Some(spirv_tools::target_env(case.env)));
+    let mut optimizer = opt::create(Some(spirv_tools::target_env(case.rules.env)));
     optimizer.register_performance_passes();
     match stack_dump::on_fault(|| optimizer.optimize(&case.words, &mut record, Some(options))) {
-        Ok(binary) => Ok(binary.as_words().to_vec()),
-        Err(_) => Err(Refusal::Error(log)),
+        Ok(binary) => Ok(Answer::Module(binary.as_words().to_vec())),
+        Err(_) => Err(NoAnswer::Error(log.into())),
     }
 }

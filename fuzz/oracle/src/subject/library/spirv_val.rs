@@ -2,7 +2,7 @@
 
 use spvtrip_smith::Profile;
 
-use super::{Input, Library, Refusal, Standalone};
+use super::{Answer, Input, Library, NoAnswer, Standalone};
 use crate::{Keeps, spirv_tools};
 
 pub(super) const SPIRV_VAL: Library = Library {
@@ -14,8 +14,8 @@ pub(super) const SPIRV_VAL: Library = Library {
     trip: |case, step| {
         step("validate");
         spirv_tools::validate(case)
-            .map(|()| Vec::new())
-            .map_err(|found| Refusal::Error(found.message))
+            .map(|()| Answer::Ended)
+            .map_err(|found| NoAnswer::Error(found.message.into()))
     },
     unsupported: &[spirv_tools::UNKNOWN_TO_IT],
     input: Input::ValidOrBroken,

@@ -1,0 +1,127 @@
+//! What is judged: a module, and the rules under which it is valid.
+
+use serde::{Deserialize, Serialize};
+
+use crate::TargetEnv;
+
+/// A module with all that it takes to judge it again.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Case {
+    /// The module, in native byte order.
+    pub words: Vec<u32>,
+    /// Everything else.
+    pub rules: Rules,
+}
+
+/// All of a case but its words. The API, the database, bundles and the file beside a cargo-fuzz
+/// artifact carry this type whole, so a field that is added here reaches them all.
+///
+/// A new field needs a default that is null, false or empty, which is how stored cases are read.
+/// An unknown field is an error, since dropping it would judge another case.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Rules<Env = TargetEnv> {
+    /// The environment that the module is meant for.
+    pub env: Env,
+    /// The layout rules that it follows.
+    #[serde(default)]
+    pub options: ValidatorOptions,
+    /// The name of the verifier's rule that was broken on purpose, if any. A subject that is a
+    /// validator must then refuse the module.
+    #[serde(default)]
+    pub broken: Option<String>,
+}
+
+/// Rules as a user states them, before the module is read. Without an environment, the module is
+/// judged at its own version with no client API.
+pub type StatedRules = Rules<Option<TargetEnv>>;
+
+impl StatedRules {
+    /// The case of a module under these rules.
+    pub fn case(&self, words: Vec<u32>) -> Case {
+        let Self {
+            env,
+            options,
+            broken,
+        } = self.clone();
+        let rules = Rules {
+            env: env.unwrap_or_else(|| TargetEnv::of(&words)),
+            options,
+            broken,
+        };
+        Case { words, rules }
+    }
+}
+
+impl Case {
+    /// A module to be judged at its own version, with no client API.
+    pub fn new(words: Vec<u32>) -> Self {
+        StatedRules::default().case(words)
+    }
+
+    /// A module to be judged in `env`.
+    pub fn in_env(words: Vec<u32>, env: TargetEnv) -> Self {
+        let mut case = Self::new(words);
+        case.rules.env = env;
+        case
+    }
+
+    /// Another module under the same rules, such as a shrinker's candidate.
+    pub fn with_words(&self, words: Vec<u32>) -> Self {
+        Self {
+            words,
+            rules: self.rules.clone(),
+        }
+    }
+
+    /// The flags with which `spvtrip check` judges the module under these rules.
+    pub fn flags(&self) -> Vec<String> {
+        let Rules {
+            env,
+            options,
+            broken,
+        } = &self.rules;
+        let mut flags = Vec::new();
+        if *env != TargetEnv::of(&self.words) {
+            flags.extend(["--target-env".to_owned(), env.to_string()]);
+        }
+        if let Some(rule) = broken {
+            flags.extend(["--broken".to_owned(), rule.clone()]);
+        }
+        flags.extend(options.flags().map(str::to_owned));
+        flags
+    }
+}
+
+/// The validator's layout options, each named after its `spirv-val` flag.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ValidatorOptions {
+    /// The rules of `VK_KHR_relaxed_block_layout`, which Vulkan 1.1 and later have anyway.
+    pub relax_block_layout: bool,
+    /// The rules of `VK_KHR_uniform_buffer_standard_layout`.
+    pub uniform_buffer_standard_layout: bool,
+    /// The rules of `VK_EXT_scalar_block_layout`.
+    pub scalar_block_layout: bool,
+    /// No layout rules at all.
+    pub skip_block_layout: bool,
+}
+
+impl ValidatorOptions {
+    /// The flags that set these options, for `spirv-val` and for `spvtrip` alike.
+    pub fn flags(self) -> impl Iterator<Item = &'static str> {
+        [
+            (self.relax_block_layout, "--relax-block-layout"),
+            (
+                self.uniform_buffer_standard_layout,
+                "--uniform-buffer-standard-layout",
+            ),
+            (self.scalar_block_layout, "--scalar-block-layout"),
+            (self.skip_block_layout, "--skip-block-layout"),
+        ]
+        .into_iter()
+        .filter_map(|(set, flag)| set.then_some(flag))
+    }
+}

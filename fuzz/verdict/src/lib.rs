@@ -1,0 +1,15 @@
+//! What a subject is given, what became of it, and which bug that is. This is plain data with no
+//! C++ and no subject, so the store and the dashboard can use it.
+
+mod case;
+mod ending;
+mod env;
+mod log;
+pub mod signature;
+mod verdict;
+
+pub use case::{Case, Rules, StatedRules, ValidatorOptions};
+pub use ending::Ending;
+pub use env::{TargetEnv, UnknownTargetEnv};
+pub use log::{Log, Notes};
+pub use verdict::{Executed, Verdict, VerdictKind};

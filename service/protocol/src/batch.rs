@@ -1,0 +1,150 @@
+//! The batches in which a worker reports its work, and what it learns in return.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use spvtrip_verdict::VerdictKind;
+use utoipa::ToSchema;
+
+use crate::{Bug, Build, Finding};
+
+/// One worker process. It chooses its own id, so that it can start without a service.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Worker {
+    /// Random, and never used by another process.
+    pub id: String,
+    /// Workers that give the same name make up one run.
+    pub run: String,
+    /// The machine's name.
+    pub host: String,
+    /// Its number among the run's workers.
+    pub shard: u32,
+    /// How many inputs it tries at once.
+    pub jobs: u32,
+    /// The seed that it started from.
+    pub seed: u64,
+    /// When it started.
+    #[schema(value_type = String, format = DateTime)]
+    pub started: Timestamp,
+}
+
+/// What a worker did since its last batch. A batch stands alone, and is counted once however often
+/// and in whatever order it arrives.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Batch {
+    /// Who did the work.
+    pub worker: Worker,
+    /// 0 for the worker's first batch, then 1, and so on.
+    pub sequence: u32,
+    /// When the batch was made.
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Timestamp,
+    /// The work, by subject.
+    #[serde(default)]
+    pub tallies: Vec<Tally>,
+    /// Set in the worker's last batch.
+    #[serde(default)]
+    pub ending: Option<Ending>,
+}
+
+/// How a worker ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ending {
+    /// Its time was up, or it was asked to stop.
+    Finished,
+    /// It could not go on, for this reason.
+    Failed(String),
+}
+
+/// A batch's work on one subject.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Tally {
+    /// The subject and its build.
+    pub build: Build,
+    /// Executions since the last batch, findings included.
+    #[serde(default)]
+    #[schema(value_type = BTreeMap<String, u64>)]
+    pub verdicts: BTreeMap<VerdictKind, u64>,
+    /// Coverage so far: libFuzzer's edges, or the opcodes that the subject has accepted.
+    #[serde(default)]
+    pub coverage: Option<u32>,
+    /// Findings with their inputs. Each counts as one.
+    #[serde(default)]
+    pub findings: Vec<Finding>,
+    /// Further findings, whose inputs the service has no use for.
+    #[serde(default)]
+    pub repeats: Vec<Repeat>,
+    /// What steering has learned about the build. It replaces what the service had.
+    #[serde(default)]
+    #[schema(value_type = Option<Object>)]
+    pub steering: Option<serde_json::Value>,
+}
+
+/// Findings that are only counted. Their signature is [`Known`], or came with a finding in this
+/// batch or another one of the same worker.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Repeat {
+    /// As in [`Outcome`](super::Outcome).
+    pub signature: String,
+    /// How many there were.
+    pub count: u32,
+}
+
+/// The answer to a batch, which is on disk by now.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Receipt {
+    /// The batch had been counted before.
+    pub duplicate: bool,
+    /// The bugs that the batch opened or reopened.
+    pub news: Vec<Sighting>,
+}
+
+/// A bug that a run has hit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Sighting {
+    /// The bug as it is now.
+    pub bug: Bug,
+    /// How often the run hit it.
+    pub count: i64,
+    /// The run opened or reopened it.
+    pub new: bool,
+}
+
+/// What a run has found.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Sightings {
+    /// Its bugs, ignored ones included, by number.
+    pub bugs: Vec<Sighting>,
+    /// Tasks for those bugs that wait or are being done.
+    pub unfinished_tasks: i64,
+}
+
+/// What the service knows of a signature.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Known {
+    /// The subject.
+    pub subject: String,
+    /// As in [`Outcome`](super::Outcome).
+    pub signature: String,
+    /// The features left in the reduced module. A provisional signature has one entry for each of
+    /// its triggers.
+    pub trigger: Vec<String>,
+    /// The service has a use for inputs of any size: the signature is provisional, has few samples,
+    /// or belongs to a closed bug. A few in each batch are enough.
+    pub wants_inputs: bool,
+    /// The smallest finding's input, in bytes. A smaller one is always worth sending.
+    pub smallest: u64,
+}
+
+/// Signatures, in the order in which they last changed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct KnownPage {
+    /// The signatures.
+    pub signatures: Vec<Known>,
+    /// The `since` of the next call.
+    pub cursor: i64,
+    /// Another page is ready now.
+    pub more: bool,
+}

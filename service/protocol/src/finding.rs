@@ -1,0 +1,101 @@
+//! A finding and its parts: the build that failed, the input, and what happened.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use spvtrip_verdict::{Log, Notes, Verdict, VerdictKind};
+use utoipa::ToSchema;
+
+use crate::{Blob, Input};
+
+/// One build of a subject.
+///
+/// Of two builds, the newer has the higher number in `version`, such as `22.1.0` or `31`.
+/// Where those are equal, it has the later `built`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+pub struct Build {
+    /// The subject's name. A user's own fuzz target is a subject too.
+    pub subject: String,
+    /// The version that the subject reports, on one line.
+    pub version: String,
+    /// Differs when the subject's program does, and is the same on every machine.
+    pub fingerprint: String,
+    /// When the subject's program was last modified.
+    #[schema(value_type = String, format = DateTime)]
+    pub built: Timestamp,
+}
+
+/// What a subject did with an input.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Outcome {
+    /// The kind of outcome.
+    #[schema(value_type = String)]
+    pub verdict: VerdictKind,
+    /// Says which bug of the subject this is. Only a finding needs one.
+    #[serde(default)]
+    pub signature: String,
+    /// The signature says too little to tell bugs apart, as for a hang.
+    #[serde(default)]
+    pub provisional: bool,
+    /// Only a hint was lost.
+    #[serde(default)]
+    pub minor: bool,
+    /// The cause, in one sentence.
+    pub summary: String,
+    /// The step in which it happened.
+    #[serde(default)]
+    pub step: String,
+    /// What the subject or the validator printed.
+    #[serde(default)]
+    pub log: String,
+    /// What spvtrip added to the end of the log, as data. Workers of release 0.1.0 leave it out.
+    #[serde(default)]
+    #[schema(value_type = Option<Object>)]
+    pub notes: Option<Notes>,
+    /// The module that the subject wrote, little-endian.
+    #[serde(default)]
+    pub output: Option<Blob>,
+}
+
+impl From<Verdict> for Outcome {
+    fn from(verdict: Verdict) -> Self {
+        Self {
+            verdict: verdict.kind,
+            signature: verdict.signature,
+            provisional: verdict.provisional,
+            minor: verdict.minor,
+            summary: verdict.summary,
+            step: verdict.step,
+            log: verdict.log,
+            notes: Some(verdict.notes),
+            output: verdict.output.as_deref().map(Blob::from_words),
+        }
+    }
+}
+
+/// An input on which a subject failed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Finding {
+    /// The input.
+    pub input: Input,
+    /// The failure.
+    pub outcome: Outcome,
+    /// Where the input came from, such as `seed 7, profile any, smith 0.1.0`. It is shown to people
+    /// and never used to replay.
+    #[serde(default)]
+    pub origin: String,
+}
+
+impl Finding {
+    /// The verdict that this version of spvtrip derives from the stored log. A fuzz target's log may
+    /// show no failure.
+    pub fn derive_verdict(&self, subject: &str) -> Option<Verdict> {
+        let outcome = &self.outcome;
+        if self.input.case().is_none() {
+            return Verdict::from_fuzzer_log(subject, &outcome.log);
+        }
+        let log = Log::stored(outcome.log.clone(), outcome.notes.clone());
+        let mut verdict = Verdict::from_log(subject, outcome.verdict, &outcome.step, log);
+        verdict.output = outcome.output.as_ref().map(Blob::words);
+        Some(verdict)
+    }
+}

@@ -1,0 +1,134 @@
+//! What a subject is given, and all that depends on the format of it.
+
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use spvtrip_codec::stream::instruction_count;
+use spvtrip_verdict::{Case, Rules};
+use utoipa::ToSchema;
+
+use crate::Blob;
+use crate::schema::CaseSchema;
+
+/// What a subject is given.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Input {
+    /// A module, with the target environment and validator options that judge it.
+    #[serde(serialize_with = "write_case", deserialize_with = "read_case")]
+    #[schema(value_type = CaseSchema)]
+    Module(Case),
+    /// The raw input of a user's own fuzz target.
+    Bytes(Blob),
+}
+
+/// The kind of an [`Input`], which is stored beside its bytes.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Format {
+    /// A SPIR-V module.
+    Module,
+    /// Bytes that only a fuzz target understands.
+    Bytes,
+}
+
+impl Format {
+    /// The name of a file that holds an input of this format.
+    pub fn file_name(self, stem: &str) -> String {
+        match self {
+            Self::Module => format!("{stem}.spv"),
+            Self::Bytes => format!("{stem}.bin"),
+        }
+    }
+}
+
+impl Input {
+    /// Puts together what [`Self::format`], [`Self::to_blob`] and [`Self::rules`] gave. A module
+    /// needs its rules.
+    pub fn from_parts(format: Format, bytes: Blob, rules: Option<Rules>) -> Option<Self> {
+        let words = bytes.words();
+        match format {
+            Format::Module => rules.map(|rules| Self::Module(Case { words, rules })),
+            Format::Bytes => Some(Self::Bytes(bytes)),
+        }
+    }
+
+    /// Its format.
+    pub fn format(&self) -> Format {
+        match self {
+            Self::Module(_) => Format::Module,
+            Self::Bytes(_) => Format::Bytes,
+        }
+    }
+
+    /// The case, unless the input is opaque.
+    pub fn case(&self) -> Option<&Case> {
+        match self {
+            Self::Module(case) => Some(case),
+            Self::Bytes(_) => None,
+        }
+    }
+
+    /// Its bytes, as they are stored, sent and written to a file.
+    pub fn to_blob(&self) -> Blob {
+        match self {
+            Self::Module(case) => Blob::from_words(&case.words),
+            Self::Bytes(bytes) => bytes.clone(),
+        }
+    }
+
+    /// The size in bytes, by which inputs are compared.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Module(case) => case.words.len() * 4,
+            Self::Bytes(bytes) => bytes.0.len(),
+        }
+    }
+
+    /// The size as people count it, and the unit of that in the singular.
+    pub fn length(&self) -> (usize, &'static str) {
+        match self {
+            Self::Module(case) => (instruction_count(&case.words), "instruction"),
+            Self::Bytes(bytes) => (bytes.0.len(), "byte"),
+        }
+    }
+
+    /// The rules that judge a module.
+    pub fn rules(&self) -> Option<&Rules> {
+        self.case().map(|case| &case.rules)
+    }
+
+    /// The number of a module's instructions.
+    pub fn instructions(&self) -> Option<usize> {
+        self.case().map(|case| instruction_count(&case.words))
+    }
+}
+
+/// A case in JSON: its words as `spv`, and beside them the fields of its rules.
+#[derive(Serialize, Deserialize)]
+struct FlatCase<Rules> {
+    spv: Blob,
+    #[serde(flatten)]
+    rules: Rules,
+}
+
+fn write_case<S: Serializer>(Case { words, rules }: &Case, to: S) -> Result<S::Ok, S::Error> {
+    let spv = Blob::from_words(words);
+    FlatCase { spv, rules }.serialize(to)
+}
+
+fn read_case<'de, D: Deserializer<'de>>(from: D) -> Result<Case, D::Error> {
+    // Flattened directly, the rules would never see a field that they have to refuse.
+    let FlatCase::<serde_json::Value> { spv, rules } = FlatCase::deserialize(from)?;
+    if !spv.0.len().is_multiple_of(4) {
+        return Err(Error::custom(
+            "a module's length must be a multiple of 4 bytes",
+        ));
+    }
+    Ok(Case {
+        words: spv.words(),
+        rules: Rules::deserialize(rules).map_err(Error::custom)?,
+    })
+}

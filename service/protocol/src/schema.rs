@@ -1,0 +1,47 @@
+//! How the OpenAPI document describes a case and its rules. A test holds it against the real types.
+
+use std::borrow::Cow;
+
+use utoipa::openapi::{RefOr, Schema};
+use utoipa::{PartialSchema, ToSchema};
+
+use crate::Blob;
+
+/// What it takes, beside its words, to judge a module.
+#[derive(ToSchema)]
+#[schema(as = Rules)]
+#[expect(dead_code, reason = "it is only described")]
+pub(crate) struct RulesSchema {
+    /// As for `spirv-val --target-env`. An upload without one is judged at the module's own
+    /// version, with no client API.
+    env: Option<String>,
+    /// The validator's layout options, such as `{"scalar_block_layout": true}`.
+    #[schema(value_type = Object, required = false)]
+    options: (),
+    /// The verifier's rule that was broken on purpose, if any.
+    broken: Option<String>,
+}
+
+/// The rules, with the module beside them and the environment settled.
+pub(crate) struct CaseSchema;
+
+impl PartialSchema for CaseSchema {
+    fn schema() -> RefOr<Schema> {
+        let mut schema = RulesSchema::schema();
+        if let RefOr::T(Schema::Object(case)) = &mut schema {
+            case.description =
+                Some("A module, little-endian, with the rules that judge it.".into());
+            for (name, field) in [("spv", Blob::schema()), ("env", String::schema())] {
+                case.properties.insert(name.into(), field);
+                case.required.push(name.into());
+            }
+        }
+        schema
+    }
+}
+
+impl ToSchema for CaseSchema {
+    fn name() -> Cow<'static, str> {
+        "Case".into()
+    }
+}

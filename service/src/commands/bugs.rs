@@ -1,0 +1,57 @@
+//! `spvtrip bugs`: lists a database's bugs.
+
+use std::io::{self, Write};
+
+use spvtrip_protocol::Bug;
+use spvtrip_store::{self as store, Access, Store};
+use spvtrip_web::Database;
+
+use crate::{Answer, Global, terminal};
+
+/// List the bugs in a database, also while a service has it open
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  spvtrip bugs --json")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    database: Database,
+    /// Print one JSON array
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) fn main(args: Args, _: &Global) -> anyhow::Result<Answer> {
+    let bugs = store::block_on(&args.database.db, Access::Read, Store::all_bugs)?;
+    let mut out = io::stdout().lock();
+    if args.json {
+        writeln!(out, "{}", serde_json::to_string_pretty(&bugs)?)?;
+    } else if bugs.is_empty() {
+        eprintln!("no bugs yet");
+    } else {
+        table(&mut out, &bugs)?;
+    }
+    Ok(Answer::Yes)
+}
+
+pub(crate) fn table(out: &mut impl Write, bugs: &[Bug]) -> io::Result<()> {
+    let row = |bug: &Bug| {
+        vec![
+            bug.id.to_string(),
+            terminal::printable(&bug.subject),
+            terminal::verdict(bug.verdict),
+            bug.state.to_string(),
+            terminal::count(bug.count.unsigned_abs()),
+            bug.instructions.map_or("-".into(), |size| size.to_string()),
+            terminal::printable(&bug.title),
+        ]
+    };
+    let heading = [
+        "bug",
+        "subject",
+        "verdict",
+        "state",
+        "findings",
+        "instructions",
+        "cause",
+    ];
+    terminal::table(out, &heading, &bugs.iter().map(row).collect::<Vec<_>>())
+}

@@ -1,0 +1,270 @@
+//! `spvtrip check`.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::iter::once;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, mpsc};
+
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+use spvtrip_oracle::{StatedRules, Subject, Verdict, VerdictKind};
+use spvtrip_worker::child::{Child, Setup};
+use spvtrip_worker::modules;
+use spvtrip_worker::stop::{Stop, Stopped};
+
+use crate::options::{RuleOptions, all_cores};
+use crate::terminal::{self, printable};
+use crate::{Answer, Global};
+
+/// Send modules through subjects, and judge what comes back
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  spvtrip check shader.spv --subject naga
+  spvtrip check bug.spvasm --subject mlir-13 --subject mlir-19 --subject mlir-22
+  git bisect run sh -c 'make || exit 125; spvtrip check --bisect bug.spv --subject my-tool'")]
+pub(crate) struct Args {
+    /// Modules, and folders that stand for the modules under them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// A subject; may be repeated, which gives a matrix [default: every built-in one]
+    #[arg(long = "subject", value_name = "NAME")]
+    subjects: Vec<String>,
+    /// Print a line of JSON for each module and subject
+    #[arg(long)]
+    json: bool,
+    /// Also print what the subject or the validator said
+    #[arg(long, short, conflicts_with = "json")]
+    verbose: bool,
+    /// Exit as `git bisect run` expects: 125 if the subject declines a module or does not start
+    #[arg(long)]
+    bisect: bool,
+    /// How many modules to judge at once
+    #[arg(long, short, value_name = "N", default_value_t = all_cores())]
+    jobs: NonZero<usize>,
+    #[command(flatten)]
+    rules: RuleOptions,
+}
+
+/// A module, and each subject's verdict on it.
+type Row = (PathBuf, Vec<Verdict>);
+
+#[derive(Serialize)]
+struct Line<'a> {
+    file: &'a str,
+    subject: &'a str,
+    verdict: VerdictKind,
+    signature: &'a str,
+    summary: &'a str,
+    minor: bool,
+}
+
+/// Marks the error of a subject that does not work, as opposed to a module that cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[error("{0:#}")]
+struct DoesNotStart(anyhow::Error);
+
+pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
+    match check(&args, global) {
+        Err(error) if args.bisect => {
+            terminal::error(&error);
+            // git takes 2 for "bad", and would blame a commit for a mistyped name.
+            Ok(if error.is::<DoesNotStart>() {
+                Answer::Skip
+            } else {
+                Answer::Abort
+            })
+        }
+        answer => answer,
+    }
+}
+
+fn check(args: &Args, global: &Global) -> Result<Answer> {
+    let subjects = global.subjects_named(&args.subjects)?;
+    let (setup, stop) = (global.setup()?, Stop::on_signal()?);
+    let mut child = Child::new(&setup, &stop);
+    for subject in &subjects {
+        let probed = child.probe(subject);
+        ensure!(!stop.is_raised(), Stopped);
+        probed.map_err(DoesNotStart)?;
+    }
+    drop(child);
+
+    let is_matrix = subjects.len() > 1 && !args.json;
+    let (status, out) = (terminal::status_line(), &mut io::stdout());
+    let (mut kinds, mut unread, mut matrix) = (Vec::new(), false, Vec::new());
+    let judge = Judge {
+        subjects: &subjects,
+        rules: args.rules.rules(),
+        setup: &setup,
+        stop: &stop,
+    };
+    judge.each(modules::list(&args.paths), args.jobs.get(), &mut |row| {
+        let row = match row {
+            Ok(row) => row,
+            Err(error) if error.is::<DoesNotStart>() => return Err(error),
+            Err(error) => {
+                status.suspend(|| terminal::error(&error));
+                unread = true;
+                return Ok(());
+            }
+        };
+        kinds.extend(row.1.iter().map(|verdict| verdict.kind));
+        if is_matrix {
+            status.set_message(printable(row.0.display()));
+            matrix.push(row);
+        } else {
+            subjects
+                .iter()
+                .zip(&row.1)
+                .try_for_each(|(subject, verdict)| args.print(out, &row.0, subject, verdict))?;
+        }
+        Ok(())
+    })?;
+    drop(status);
+    if !matrix.is_empty() {
+        args.print_matrix(out, &subjects, &matrix)?;
+    }
+
+    let any = |wanted| kinds.contains(&wanted);
+    Ok(match (unread, args.bisect) {
+        (true, true) => Answer::Abort,
+        (true, false) => Answer::Incomplete,
+        _ if kinds.iter().any(|kind| kind.is_finding()) => Answer::No,
+        (_, true) if any(VerdictKind::Unsupported) || any(VerdictKind::Unjudged) => Answer::Skip,
+        _ if any(VerdictKind::Unjudged) => Answer::Incomplete,
+        _ => Answer::Yes,
+    })
+}
+
+struct Judge<'a> {
+    subjects: &'a [Subject],
+    rules: StatedRules,
+    setup: &'a Setup,
+    stop: &'a Stop,
+}
+
+impl Judge<'_> {
+    /// Judges files on several threads, and hands over the rows in the files' order.
+    fn each(
+        &self,
+        files: Vec<Result<PathBuf>>,
+        jobs: usize,
+        take: &mut dyn FnMut(Result<Row>) -> Result<()>,
+    ) -> Result<()> {
+        let jobs = jobs.min(files.len());
+        let queue = &Mutex::new(files.into_iter().enumerate());
+        let (sender, rows) = mpsc::channel();
+        std::thread::scope(|scope| {
+            for sender in vec![sender; jobs] {
+                scope.spawn(move || {
+                    let mut child = Child::new(self.setup, self.stop);
+                    let next = || queue.lock().unwrap().next();
+                    let files = std::iter::from_fn(next);
+                    files
+                        .take_while(|_| !self.stop.is_raised())
+                        .try_for_each(|(index, file)| {
+                            let row = file.and_then(|file| self.row(file, &mut child));
+                            sender.send((index, row)).ok()
+                        })
+                });
+            }
+            let (mut early, mut due) = (BTreeMap::new(), 0);
+            for (index, row) in rows {
+                early.insert(index, row);
+                while !self.stop.is_raised()
+                    && let Some(row) = early.remove(&due)
+                {
+                    take(row).inspect_err(|_| self.stop.raise())?;
+                    due += 1;
+                }
+            }
+            ensure!(!self.stop.is_raised(), Stopped);
+            Ok(())
+        })
+    }
+
+    fn row(&self, file: PathBuf, child: &mut Child) -> Result<Row> {
+        let case = modules::read(&file, &self.rules, child)?;
+        let judge = |it: &Subject| child.judge(it, &case, it.timeout_for(&case));
+        let verdicts: Result<_> = self.subjects.iter().map(judge).collect();
+        let verdicts = verdicts.with_context(|| file.display().to_string());
+        Ok((file, verdicts.map_err(DoesNotStart)?))
+    }
+}
+
+impl Args {
+    fn print(
+        &self,
+        out: &mut impl Write,
+        file: &Path,
+        subject: &Subject,
+        verdict: &Verdict,
+    ) -> io::Result<()> {
+        let (kind, summary, minor) = (verdict.kind, &verdict.summary, verdict.minor);
+        let (file, subject) = (&file.to_string_lossy(), subject.name());
+        if self.json {
+            let line = Line {
+                file,
+                subject,
+                verdict: kind,
+                signature: &verdict.signature,
+                summary,
+                minor,
+            };
+            return writeln!(out, "{}", serde_json::to_string(&line)?);
+        }
+        let (name, kind_name) = (
+            printable(format!("{file}: {subject}")),
+            terminal::verdict(kind),
+        );
+        let minor = if minor { " (minor)" } else { "" };
+        match kind {
+            VerdictKind::Pass => writeln!(out, "{name}: {kind_name}")?,
+            _ => writeln!(out, "{name}: {kind_name}{minor}: {}", printable(summary))?,
+        }
+        verdict
+            .log
+            .lines()
+            .filter(|_| self.verbose)
+            .try_for_each(|line| writeln!(out, "    {}", printable(line)))
+    }
+
+    fn print_matrix(
+        &self,
+        out: &mut impl Write,
+        subjects: &[Subject],
+        rows: &[Row],
+    ) -> io::Result<()> {
+        let names = subjects.iter().map(Subject::name);
+        let heading: Vec<_> = once("module").chain(names).collect();
+        let cells = |(file, verdicts): &Row| {
+            let kinds = verdicts.iter().map(|it| terminal::verdict(it.kind));
+            once(printable(file.display())).chain(kinds).collect()
+        };
+        terminal::table(out, &heading, &rows.iter().map(cells).collect::<Vec<_>>())?;
+
+        // A long matrix is explained only where something is wrong.
+        let worth_a_line = |kind: VerdictKind| {
+            kind != VerdictKind::Pass
+                && (kind != VerdictKind::Unsupported || rows.len() == 1 || self.verbose)
+        };
+        let mut gap = "\n";
+        for (file, verdicts) in rows {
+            // An invalid module is invalid for every subject, and that is said once.
+            let is_invalid = verdicts.iter().all(|verdict| {
+                verdict.kind == VerdictKind::Unjudged && verdict.summary == verdicts[0].summary
+            });
+            let cells = subjects
+                .iter()
+                .zip(verdicts)
+                .take(if is_invalid { 1 } else { usize::MAX });
+            for (subject, verdict) in cells.filter(|(_, verdict)| worth_a_line(verdict.kind)) {
+                write!(out, "{}", std::mem::take(&mut gap))?;
+                self.print(out, file, subject, verdict)?;
+            }
+        }
+        Ok(())
+    }
+}

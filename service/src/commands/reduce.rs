@@ -1,0 +1,216 @@
+//! `spvtrip reduce`.
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use indicatif::ProgressBar;
+use spvtrip_codec::stream::instruction_count;
+use spvtrip_oracle::{Case, Validity, Verdict};
+use spvtrip_protocol::Input;
+use spvtrip_shrink::{self as shrink, Budget};
+use spvtrip_worker::child::Child;
+use spvtrip_worker::interestingness::TestCommand;
+use spvtrip_worker::modules;
+use spvtrip_worker::reduction::{Failure, reduce};
+use spvtrip_worker::stop::{Stop, Stopped};
+
+use crate::options::{RuleOptions, duration};
+use crate::terminal::{self, printable};
+use crate::{Answer, Global};
+
+/// Shrink one module, while a subject fails on it in the same way or a command exits 0
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  spvtrip reduce shader.spv -o small.spv --subject naga
+  spvtrip reduce shader.spv -o small.spv -- ./interesting.sh")]
+#[command(group = clap::ArgGroup::new("test").args(["subject", "command"]).required(true))]
+pub(crate) struct Args {
+    /// The module
+    file: PathBuf,
+    /// Always holds the smallest module so far; a name that ends in .spvasm gets assembly
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// Keep the signature that this subject gives the module
+    #[arg(long, value_name = "NAME")]
+    subject: Option<String>,
+    /// Stop after this long [default: when nothing more can be taken away]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    time: Option<Duration>,
+    /// A run of COMMAND that takes longer is ended, and is not interesting
+    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = duration, conflicts_with = "subject")]
+    timeout: Duration,
+    /// Gets each candidate's path as its last argument, and exits 0 while that is interesting
+    #[arg(last = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    rules: RuleOptions,
+}
+
+struct Outcome {
+    words: Vec<u32>,
+    tests: u64,
+    finished: bool,
+    flaky: bool,
+}
+
+/// Shows and saves each better module.
+struct Saver<'a> {
+    output: &'a Path,
+    status: ProgressBar,
+}
+
+impl Saver<'_> {
+    fn save(&self, words: &[u32], pass: &str) {
+        self.status.set_message(format!(
+            "{} instructions ({pass})",
+            instruction_count(words)
+        ));
+        // The last write, of the result, reports a failure.
+        let _ = modules::write(self.output, words);
+    }
+}
+
+pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
+    let stop = Stop::on_signal()?;
+    let mut child = Child::new(&global.setup()?, &stop);
+    let case = modules::read(&args.file, &args.rules.rules(), &mut child)?;
+    let budget = args
+        .time
+        .map_or_else(Budget::default, |time| Budget::default().time(time));
+    let saver = Saver {
+        output: &args.output,
+        status: terminal::status_line(),
+    };
+    if io::stderr().is_terminal() {
+        saver.status.enable_steady_tick(Duration::from_millis(200));
+    }
+    let folder = args
+        .output
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty());
+    if folder.is_some_and(|folder| !folder.is_dir()) || args.output.is_dir() {
+        bail!(
+            "cannot write {}: it must be a file in a folder that exists",
+            args.output.display()
+        );
+    }
+
+    let outcome = match &args.subject {
+        Some(name) => by_subject(name, &case, budget, global, &mut child, &saver),
+        None => by_command(&args, &case, budget, &stop, &mut child, &saver),
+    };
+    drop(saver);
+    let outcome = outcome?;
+    let (words, tests) = (&outcome.words, outcome.tests);
+    modules::write(&args.output, words)?;
+    let (before, after) = (instruction_count(&case.words), instruction_count(words));
+    writeln!(
+        io::stdout(),
+        "{}: {before} instructions reduced to {after}, in {tests} tests",
+        args.output.display()
+    )?;
+    if outcome.flaky {
+        eprintln!("note: the failure does not happen in every run");
+    }
+    if !outcome.finished {
+        eprintln!("note: shrinking ended early, so reducing the result again may take more away");
+    }
+    Ok(Answer::Yes)
+}
+
+fn by_subject(
+    name: &str,
+    case: &Case,
+    budget: Budget,
+    global: &Global,
+    child: &mut Child,
+    saver: &Saver<'_>,
+) -> Result<Outcome> {
+    let subject = global.subjects()?.get(name)?;
+    child.probe(&subject)?;
+    let input = Input::Module(case.clone());
+    let mut run = |input: &Input, timeout| child.judge(&subject, module(input), timeout);
+    let failure = match Failure::reproduce(&input, None, subject.timeout_for(case), &mut run)? {
+        Ok(failure) => failure,
+        Err((_, Verdict { kind, summary, .. })) => {
+            bail!("there is nothing to keep: the verdict of {name} is {kind}: {summary}")
+        }
+    };
+    saver
+        .status
+        .suspend(|| eprintln!("keeping {}", printable(&failure.verdict.signature)));
+    let mut save = |best: &Input, pass: &str| saver.save(&module(best).words, pass);
+    let reduced = reduce(&input, &failure, budget, &mut run, &|| false, &mut save)?;
+    Ok(Outcome {
+        words: module(&reduced.input).words.clone(),
+        tests: reduced.tests,
+        finished: reduced.finished,
+        flaky: reduced.flaky,
+    })
+}
+
+fn module(input: &Input) -> &Case {
+    input
+        .case()
+        .expect("a module is only ever reduced to modules")
+}
+
+fn by_command(
+    args: &Args,
+    case: &Case,
+    budget: Budget,
+    stop: &Stop,
+    child: &mut Child,
+    saver: &Saver<'_>,
+) -> Result<Outcome> {
+    let mut command = TestCommand::new(&args.command, args.timeout)?;
+    let is_valid = match child.validate(case)? {
+        Validity::Valid => true,
+        Validity::Invalid(why) | Validity::TooNew(why) => {
+            let why = printable(why.lines().next().unwrap_or_default());
+            saver.status.suspend(|| {
+                eprintln!(
+                    "note: the validator rejects the input, so candidates need not be valid: {why}"
+                )
+            });
+            false
+        }
+    };
+    let mut failure = None;
+    let mut test = |words: &[u32]| -> Result<bool> {
+        let allowed = !words.is_empty()
+            && (!is_valid || child.validate(&case.with_words(words.to_vec()))? == Validity::Valid);
+        Ok(allowed && command.is_interesting(words, stop)?)
+    };
+    let answer = |words: &[u32]| {
+        test(words)
+            .map(shrink::Answer::from)
+            .unwrap_or_else(|error| {
+                failure = Some(error);
+                shrink::Answer::Stop
+            })
+    };
+    let shrunk = shrink::shrink(&case.words, budget, answer, |now| {
+        saver.save(now.best, now.pass)
+    });
+    match (shrunk, failure) {
+        (_, Some(error)) if !error.is::<Stopped>() => Err(error),
+        (Ok(shrunk), _) => Ok(Outcome {
+            words: shrunk.best,
+            tests: shrunk.tests,
+            finished: shrunk.finished,
+            flaky: shrunk.flaky,
+        }),
+        (Err(shrink::Error::NotInteresting), _) => {
+            bail!(
+                "{} is not interesting: the command must exit 0 for it, and {}",
+                args.file.display(),
+                command.last_run()
+            )
+        }
+        (Err(error), _) => Err(error.into()),
+    }
+}

@@ -1,0 +1,186 @@
+//! `spvtrip submit`.
+
+use std::io::{self, Write};
+use std::path::{self, Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use spvtrip_protocol::{Artifact, ArtifactStatus, Blob, Progress, Service, ServiceError};
+use spvtrip_worker::backoff::retry;
+use spvtrip_worker::child::Child;
+use spvtrip_worker::client::Client;
+use spvtrip_worker::libfuzzer::{is_artifact, read_artifact};
+use spvtrip_worker::{modules, spool};
+
+use crate::options::{RuleOptions, TokenOption, duration};
+use crate::terminal::{self, printable};
+use crate::{Answer, Global};
+
+/// How long each request is repeated while the service is away or busy.
+const PATIENCE: Duration = Duration::from_secs(10);
+const POLL: Duration = Duration::from_millis(200);
+
+/// Upload cargo-fuzz artifacts, modules or a worker's bundle
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  spvtrip submit fuzz/artifacts --server http://127.0.0.1:7878")]
+pub(crate) struct Args {
+    /// Files, and folders that stand for the artifacts, modules and batches under them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The service's address
+    #[arg(long, value_name = "URL", env = "SPVTRIP_SERVER")]
+    server: String,
+    #[command(flatten)]
+    token: TokenOption,
+    /// The fuzz target that left the artifacts [default: the name of each one's folder]
+    #[arg(long, value_name = "NAME")]
+    target: Option<String>,
+    /// The subject to give modules to [default: all that the service has]
+    #[arg(long, value_name = "NAME")]
+    subject: Option<String>,
+    /// How long to wait for the next verdict; the service goes on without a listener
+    #[arg(long, value_name = "TIME", default_value = "15s", value_parser = duration)]
+    wait: Duration,
+    #[command(flatten)]
+    rules: RuleOptions,
+}
+
+pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
+    let client = args.token.client(&args.server)?;
+    let mut child = global.child()?;
+    let wanted = |file: &Path| {
+        spool::is_batch(file)
+            || is_artifact(file)
+            || modules::is_module(file) && !is_beside_artifact(file)
+    };
+    let mut answer = Answer::Yes;
+    let (mut batches, mut duplicates, mut queued) = (0, 0, Vec::new());
+    for file in modules::list_where(&args.paths, wanted, "no artifacts, modules or batches") {
+        let mut upload = |file: &Path| -> Result<()> {
+            if spool::is_batch(file) {
+                let batch = spool::read(file)?.context("there is no such file")?;
+                duplicates += usize::from(retry(PATIENCE, || client.report(&batch))?.duplicate);
+                batches += 1;
+            } else if !(is_beside_artifact(file) && args.paths.contains(&file.with_extension(""))) {
+                let artifact = args.artifact(file, &mut child)?;
+                let status = retry(PATIENCE, || client.submit(&artifact))?;
+                queued.push((file.to_owned(), status));
+            }
+            Ok(())
+        };
+        match file.and_then(|file| upload(&file).with_context(|| file.display().to_string())) {
+            Ok(()) => {}
+            // No other file would fare better.
+            Err(error) if is_hopeless(&error) => return Err(error),
+            Err(error) => {
+                terminal::error(&error);
+                answer = Answer::Incomplete;
+            }
+        }
+    }
+    if batches > 0 {
+        writeln!(
+            io::stdout(),
+            "uploaded {batches} batches, of which the service had {duplicates} already"
+        )?;
+    }
+    let mut last_news = Instant::now();
+    for (file, status) in queued {
+        let status = await_replay(&client, status, &mut last_news, args.wait)?;
+        if status.error.is_some() && status.progress != Progress::Done {
+            answer = Answer::Incomplete;
+        }
+        print_status(&file, &status)?;
+    }
+    Ok(answer)
+}
+
+impl Args {
+    fn artifact(&self, file: &Path, child: &mut Child) -> Result<Artifact> {
+        if is_artifact(file) || self.target.is_some() && !modules::is_module(file) {
+            let folder = path::absolute(file)?.parent().map(modules::file_name);
+            let target = self.target.clone().or(folder.filter(|it| !it.is_empty()));
+            return read_artifact(file, &target.context("name its fuzz target with --target")?);
+        }
+        // A file that is no module is refused here, where its sender sees why.
+        let (bytes, rules) = (modules::read_bytes(file)?, self.rules.rules());
+        modules::parse(file, bytes.clone(), &rules, child)?;
+        Ok(Artifact {
+            name: modules::file_name(file),
+            bytes: Blob(bytes),
+            target: None,
+            module: None,
+            subject: self.subject.clone(),
+            rules,
+        })
+    }
+}
+
+fn is_hopeless(error: &anyhow::Error) -> bool {
+    use ServiceError::{Unauthorized, Unavailable};
+    matches!(
+        error.downcast_ref(),
+        Some(Unavailable { .. } | Unauthorized(_))
+    )
+}
+
+/// Whether a file goes to the service as part of an artifact.
+fn is_beside_artifact(file: &Path) -> bool {
+    let artifact = file.with_extension("");
+    artifact != file && is_artifact(&artifact) && artifact.exists()
+}
+
+fn await_replay(
+    client: &Client,
+    mut status: ArtifactStatus,
+    last_news: &mut Instant,
+    wait: Duration,
+) -> Result<ArtifactStatus> {
+    while !wait.is_zero() {
+        status = retry(PATIENCE, || client.artifact(status.id))?;
+        if matches!(status.progress, Progress::Done | Progress::Parked) || status.error.is_some() {
+            *last_news = Instant::now();
+            break;
+        }
+        if last_news.elapsed() > wait {
+            break;
+        }
+        std::thread::sleep(POLL);
+    }
+    Ok(status)
+}
+
+fn print_status(file: &Path, status: &ArtifactStatus) -> io::Result<()> {
+    let (file, out) = (printable(file.display()), &mut io::stdout());
+    match (status.progress, &status.error, &status.target) {
+        (Progress::Done, ..) => {}
+        (_, Some(error), _) => {
+            return writeln!(
+                out,
+                "{file}: uploaded, but its replay failed: {}",
+                printable(error)
+            );
+        }
+        (Progress::Waiting, _, Some(target)) => {
+            return writeln!(
+                out,
+                "{file}: uploaded; waits for the service or a worker to replay it with the fuzz target {}",
+                printable(target)
+            );
+        }
+        _ => return writeln!(out, "{file}: uploaded; waits to be replayed"),
+    }
+    for result in &status.results {
+        let bug = result
+            .bug
+            .map(|bug| format!(" (bug {bug})"))
+            .unwrap_or_default();
+        let (subject, summary) = (printable(&result.subject), printable(&result.summary));
+        writeln!(
+            out,
+            "{file}: {subject}: {}{bug}: {summary}",
+            terminal::verdict(result.verdict)
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,202 @@
+//! Options that several commands have.
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use spvtrip_oracle::{
+    Settings, StatedRules, Subject, Subjects, TargetEnv, Validator, ValidatorOptions,
+};
+use spvtrip_smith::{Config, Features};
+use spvtrip_worker::child::{Child, Setup};
+use spvtrip_worker::client::Client;
+use spvtrip_worker::libfuzzer::Target;
+use spvtrip_worker::stop::Stop;
+
+const DEFAULT_CONFIG: &str = "spvtrip.toml";
+
+/// The options that go with any command.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub(crate) struct Global {
+    /// The file that defines subjects and fuzz targets [default: spvtrip.toml, if there is one]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// An installed spirv-val to use in place of the linked one
+    #[arg(long, global = true, value_name = "PATH")]
+    validator: Option<PathBuf>,
+}
+
+impl Global {
+    fn config(&self) -> Option<&Path> {
+        self.config
+            .as_deref()
+            .or(Some(Path::new(DEFAULT_CONFIG)).filter(|default| default.exists()))
+    }
+
+    pub(crate) fn subjects(&self) -> Result<Subjects> {
+        let loaded = self.config().map(Subjects::load).transpose()?;
+        Ok(loaded.unwrap_or_default())
+    }
+
+    /// The subjects with these names, each once, or the built-in ones if there are no names.
+    pub(crate) fn subjects_named(&self, names: &[String]) -> Result<Vec<Subject>> {
+        let subjects = self.subjects()?;
+        if names.is_empty() {
+            return Ok(Subjects::built_in());
+        }
+        let first_mentions = names
+            .iter()
+            .enumerate()
+            .filter(|(index, name)| !names[..*index].contains(name));
+        first_mentions
+            .map(|(_, name)| Ok(subjects.get(name)?))
+            .collect()
+    }
+
+    pub(crate) fn targets(&self) -> Result<Vec<Target>> {
+        self.config().map_or(Ok(Vec::new()), Target::load)
+    }
+
+    /// What a child needs. A mistake in the configuration is reported here, and not by the child.
+    pub(crate) fn setup(&self) -> Result<Setup> {
+        self.subjects()?;
+        let mut settings = Settings::default();
+        if let Some(program) = &self.validator {
+            settings.validator = Validator::Installed(program.clone());
+        }
+        Ok(Setup {
+            config: self.config().map(Path::to_owned),
+            settings,
+        })
+    }
+
+    /// A child for a command that only assembles.
+    pub(crate) fn child(&self) -> Result<Child> {
+        Ok(Child::new(&self.setup()?, &Stop::default()))
+    }
+}
+
+/// The rules under which the modules on the command line are valid.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Modules")]
+pub(crate) struct RuleOptions {
+    /// As for spirv-val, such as spv1.3 or vulkan1.2 [default: the module's version, with no client API]
+    #[arg(long, value_name = "ENV")]
+    target_env: Option<TargetEnv>,
+    /// Allow the layouts of VK_KHR_relaxed_block_layout
+    #[arg(long)]
+    relax_block_layout: bool,
+    /// Allow the layouts of VK_KHR_uniform_buffer_standard_layout
+    #[arg(long)]
+    uniform_buffer_standard_layout: bool,
+    /// Allow the layouts of VK_EXT_scalar_block_layout
+    #[arg(long)]
+    scalar_block_layout: bool,
+    /// Allow any layout
+    #[arg(long)]
+    skip_block_layout: bool,
+    /// The modules break this rule of `verify` on purpose, so a subject that validates must refuse them
+    #[arg(long, value_name = "RULE")]
+    broken: Option<String>,
+}
+
+impl RuleOptions {
+    pub(crate) fn rules(&self) -> StatedRules {
+        let mut options = ValidatorOptions::default();
+        options.relax_block_layout = self.relax_block_layout;
+        options.uniform_buffer_standard_layout = self.uniform_buffer_standard_layout;
+        options.scalar_block_layout = self.scalar_block_layout;
+        options.skip_block_layout = self.skip_block_layout;
+        let mut rules = StatedRules::default();
+        (rules.env, rules.options, rules.broken) = (self.target_env, options, self.broken.clone());
+        rules
+    }
+}
+
+/// For commands that do not call the validator, and need the environment only for its version.
+#[derive(clap::Args)]
+pub(crate) struct VersionOption {
+    /// As for spirv-as: gives a .spvasm file its version [default: its `; Version:` comment]
+    #[arg(long, value_name = "ENV")]
+    target_env: Option<TargetEnv>,
+}
+
+impl VersionOption {
+    pub(crate) fn rules(&self) -> StatedRules {
+        let mut rules = StatedRules::default();
+        rules.env = self.target_env;
+        rules
+    }
+}
+
+/// The generator's switches.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Generator")]
+pub(crate) struct FeatureOptions {
+    /// Put these features, with commas between them, into every module; `gen --list-features` names all
+    #[arg(long, value_name = "FEATURES")]
+    enable: Vec<Features>,
+    /// Never use these features
+    #[arg(long, value_name = "FEATURES")]
+    disable: Vec<Features>,
+    /// Use no features but these and what they need
+    #[arg(long, value_name = "FEATURES")]
+    only: Vec<Features>,
+    /// The most instructions to aim for in a module [default: 400]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(Config::MAX_SIZE)))]
+    pub size: Option<u32>,
+}
+
+impl FeatureOptions {
+    /// The features that modules may have, and those that they must.
+    pub(crate) fn allowed_and_required(&self) -> Result<(Features, Features)> {
+        let union = |sets: &[Features]| sets.iter().fold(Features::NONE, |all, &set| all | set);
+        let (required, disabled) = (union(&self.enable), union(&self.disable));
+        let both = required.with_needs() & disabled;
+        anyhow::ensure!(
+            both.is_empty(),
+            "--enable {required} needs {both}, which --disable takes away"
+        );
+        let allowed = if self.only.is_empty() {
+            Features::ALL
+        } else {
+            union(&self.only).with_needs()
+        };
+        Ok(((allowed | required.with_needs()) - disabled, required))
+    }
+}
+
+/// The token for a service on another machine.
+#[derive(clap::Args)]
+pub(crate) struct TokenOption {
+    /// From `spvtrip token create`; other users of this machine can see the option, but not the variable
+    #[arg(long, env = "SPVTRIP_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+}
+
+impl TokenOption {
+    pub(crate) fn client(&self, server: &str) -> Result<Client> {
+        Client::new(server, self.token.as_deref())
+    }
+}
+
+/// The time that shrinking one finding may take.
+#[derive(clap::Args)]
+pub(crate) struct ShrinkOption {
+    /// The most time to spend on shrinking one finding
+    #[arg(long, value_name = "TIME", default_value = "3m", value_parser = duration)]
+    pub shrink_time: Duration,
+}
+
+/// A time such as `90s` or `1h30m`, or a number of seconds.
+pub(crate) fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
+    text.parse()
+        .map(Duration::from_secs)
+        .or_else(|_| humantime::parse_duration(text))
+}
+
+pub(crate) fn all_cores() -> NonZero<usize> {
+    std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN)
+}

@@ -1,0 +1,64 @@
+//! What `run` and `worker` show while they work.
+
+use std::collections::BTreeMap;
+
+use indicatif::ProgressBar;
+use spvtrip_oracle::VerdictKind;
+use spvtrip_protocol::{Sighting, State};
+use spvtrip_worker::{Totals, Watcher};
+
+use crate::terminal::{self, count, printable};
+
+pub(crate) struct Progress {
+    line: ProgressBar,
+    new_bugs: usize,
+}
+
+impl Progress {
+    pub(crate) fn start() -> Self {
+        Self {
+            line: terminal::status_line(),
+            new_bugs: 0,
+        }
+    }
+}
+
+impl Watcher for Progress {
+    fn progress(&mut self, totals: &BTreeMap<String, Totals>, at_tasks: usize) {
+        let sum = |which: fn(VerdictKind) -> bool| {
+            totals
+                .values()
+                .map(|totals| totals.count(which))
+                .sum::<u64>()
+        };
+        let modules = sum(|_| true);
+        let rate = modules as f64 / self.line.elapsed().as_secs_f64();
+        let tasks = if at_tasks > 0 {
+            format!(", shrinking {at_tasks}")
+        } else {
+            String::new()
+        };
+        self.line.set_message(format!(
+            "{} modules ({}/s), {} findings, {} new bugs{tasks}",
+            count(modules),
+            count(rate as u64),
+            count(sum(VerdictKind::is_finding)),
+            self.new_bugs,
+        ));
+        self.line.tick();
+    }
+
+    fn news(&mut self, Sighting { bug, .. }: &Sighting) {
+        self.new_bugs += 1;
+        let what = if bug.state == State::Regressed {
+            "regressed"
+        } else {
+            "new"
+        };
+        let line = printable(format_args!(
+            "{what} bug {}: {}, {}: {}",
+            bug.id, bug.subject, bug.verdict, bug.title
+        ));
+        self.line.suspend(|| eprintln!("{line}"));
+    }
+}

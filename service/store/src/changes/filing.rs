@@ -1,0 +1,175 @@
+//! Stores findings under their signatures, and opens or reopens their bugs.
+
+use std::collections::BTreeMap;
+
+use spvtrip_protocol::{BugId, Finding, FindingId, SignatureId, Time};
+
+use crate::grouping::filing::{self as rules, Filing, Source};
+use crate::grouping::signature::{Key, Signature, Variant};
+use crate::tables::events::{self, EventKind};
+use crate::tables::{activity, bugs, findings, signatures, tasks};
+use crate::{Db, Result, limits};
+
+/// For each signature's text, the findings that have their inputs, and the count with repeats.
+pub(super) type Groups<'a> = BTreeMap<&'a str, (Vec<&'a Finding>, i64)>;
+
+pub(super) struct Filed {
+    pub signature: SignatureId,
+    /// The last finding that was kept.
+    pub finding: Option<FindingId>,
+    /// The bug, if the findings opened or reopened it.
+    pub news: Option<BugId>,
+}
+
+/// Files a tally's findings. Gives the bugs that they opened or reopened, with their counts.
+pub(super) async fn file_all(
+    db: &mut Db,
+    source: &Source,
+    mut groups: Groups<'_>,
+) -> Result<Vec<(BugId, i64)>> {
+    let texts: Vec<&str> = groups.keys().copied().collect();
+    let (mut news, mut counts) = (Vec::new(), Vec::new());
+    for mut signature in signatures::with_bugs(db, &source.build.subject, &texts).await? {
+        let (samples, count) = groups.remove(&*signature.text).unwrap_or_default();
+        if news.iter().any(|&(bug, _)| Some(bug) == signature.bug) {
+            // Another of the bug's signatures has just reopened it.
+            (signature.reopened_by, signature.outdated) = (None, true);
+        }
+        let filed = keep(db, &signature, source, &samples).await?;
+        news.extend(filed.news.map(|bug| (bug, count)));
+        counts.push((signature.id, count));
+    }
+    signatures::count(db, source, &counts).await?;
+    for (text, (samples, count)) in groups {
+        let filed = file(db, source, text, &samples, count).await?;
+        news.extend(filed.news.map(|bug| (bug, count)));
+    }
+    Ok(news)
+}
+
+pub(super) async fn file_one(db: &mut Db, source: &Source, finding: &Finding) -> Result<Filed> {
+    let text = limits::line(&finding.outcome.signature);
+    file(db, source, text, &[finding], 1).await
+}
+
+/// Files `count` findings with one signature, of which `samples` have their inputs. Repeats may
+/// overtake the finding that opens their bug, which then starts with their count.
+async fn file(
+    db: &mut Db,
+    source: &Source,
+    text: &str,
+    mut samples: &[&Finding],
+    mut count: i64,
+) -> Result<Filed> {
+    let provisional = samples.first().is_some_and(|it| it.outcome.provisional);
+    let key = |variant| Key::new(text, variant, provisional);
+    let plain = signatures::find_or_add(db, source, &key(Variant::Plain)).await?;
+    if !provisional || plain.bug.is_some() {
+        let filed = keep(db, &plain, source, samples).await?;
+        signatures::count(db, source, &[(plain.id, count)]).await?;
+        return Ok(filed);
+    }
+
+    let mut filed = Filed {
+        signature: plain.id,
+        finding: None,
+        news: None,
+    };
+    let sql = "SELECT EXISTS (SELECT 1 FROM signatures WHERE subject = ? AND text = ? AND bug IS NOT NULL)";
+    let has_bug: bool = one!(db, sql, plain.subject, text)?;
+    if !has_bug {
+        let first = signatures::find_or_add(db, source, &key(Variant::Unreduced)).await?;
+        filed = keep(db, &first, source, &samples[..1]).await?;
+        signatures::count(db, source, &[(first.id, 1)]).await?;
+        (samples, count) = (&samples[1..], count - 1);
+    }
+    let room = rules::room_to_place(&plain, source, Time::now());
+    for sample in samples.iter().take(room) {
+        let id = findings::add(db, plain.id, source, sample, false).await?;
+        tasks::place(db, plain.id, id).await?;
+        findings::trim(db, plain.id).await?;
+        filed.finding = Some(id);
+    }
+    if count > 0 {
+        signatures::count(db, source, &[(plain.id, count)]).await?;
+    }
+    Ok(filed)
+}
+
+/// Moves one kept finding, with its count, to another signature, which has a bug afterwards.
+pub(super) async fn refile(
+    db: &mut Db,
+    finding: FindingId,
+    from: &Signature,
+    to: &Signature,
+) -> Result<Filing> {
+    let source = findings::source(db, finding).await?;
+    let filing = rules::file(to, &source, &[]);
+    let sql = "UPDATE findings SET signature = ?1 WHERE id = ?2;
+        UPDATE artifact_results SET signature = ?1 WHERE finding = ?2";
+    execute!(db, sql, to.id, finding)?;
+    signatures::uncount(db, from, &source).await?;
+    findings::trim(db, from.id).await?;
+    apply(db, to, &source, &filing, &[finding]).await?;
+    signatures::count(db, &source, &[(to.id, 1)]).await?;
+    Ok(filing)
+}
+
+/// Stores the findings that are worth keeping, and opens or reopens their bug. The caller updates
+/// the counts.
+async fn keep(
+    db: &mut Db,
+    signature: &Signature,
+    source: &Source,
+    samples: &[&Finding],
+) -> Result<Filed> {
+    let sizes: Vec<usize> = samples.iter().map(|sample| sample.input.size()).collect();
+    let filing = rules::file(signature, source, &sizes);
+    let mut kept = Vec::new();
+    for &index in &filing.keep {
+        kept.push(findings::add(db, signature.id, source, samples[index], false).await?);
+    }
+    Ok(Filed {
+        signature: signature.id,
+        news: apply(db, signature, source, &filing, &kept).await?,
+        finding: kept.pop(),
+    })
+}
+
+/// Writes a decision about findings that are stored by now. Gives the bug that it opens or reopens.
+async fn apply(
+    db: &mut Db,
+    signature: &Signature,
+    source: &Source,
+    filing: &Filing,
+    kept: &[FindingId],
+) -> Result<Option<BugId>> {
+    let mut news = signature.bug.filter(|_| filing.reopens);
+    if let Some(bug) = news {
+        bugs::reopen(db, bug, &source.build).await?;
+        signatures::set_outdated(db, signature.id, true).await?;
+    }
+    if let (Some(&first), true) = (kept.first(), filing.wants_original) {
+        signatures::set_original(db, signature.id, first).await?;
+        tasks::shrink(db, signature.id, None).await?;
+        match signature.bug {
+            Some(bug) => bugs::refresh(db, bug).await?,
+            None => news = Some(open(db, signature.id, source).await?),
+        }
+    }
+    if !kept.is_empty() {
+        findings::trim(db, signature.id).await?;
+    }
+    if news.is_some() {
+        signatures::credit(db, source, signature.id).await?;
+    }
+    Ok(news)
+}
+
+async fn open(db: &mut Db, signature: SignatureId, source: &Source) -> Result<BugId> {
+    let bug = bugs::create(db, signature).await?;
+    activity::count_bug(db, &source.build.subject, source.at).await?;
+    let text = format!("Found in {}", source.build.label());
+    events::record(db, bug, None, EventKind::Opened, &text).await?;
+    Ok(bug)
+}

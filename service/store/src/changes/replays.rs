@@ -1,0 +1,92 @@
+//! Stores what replaying a signature's inputs on a build showed.
+
+use spvtrip_protocol::{Bug, BugId, Finding, State, Trial};
+
+use super::filing;
+use crate::error::present;
+use crate::grouping::filing::Source;
+use crate::grouping::replay::{Then, decide};
+use crate::sql::Json;
+use crate::tables::events::{self, EventKind};
+use crate::tables::tasks::{self, StoredTask};
+use crate::tables::{bugs, builds, findings, signatures};
+use crate::{Db, Result, Store, limits};
+
+pub(crate) async fn finish(
+    db: &mut Db,
+    task: &StoredTask,
+    original: &Trial,
+    reduced: Option<&Trial>,
+) -> Result<()> {
+    limits::trial(original)?;
+    reduced.map(limits::trial).transpose()?;
+    let signature = signatures::get(db, present(task.signature)?).await?;
+    let inputs = [signature.original, signature.reduced];
+    if task.inputs != Some(inputs) {
+        return tasks::hand_back(db, task).await;
+    }
+    limits::require(reduced.is_some() == signature.reduced.is_some(), || {
+        "a replay needs one trial for each input of its task".into()
+    })?;
+    let (id, bug) = (signature.id, present(signature.bug)?);
+    let build = builds::get(db, present(task.leased_build)?).await?;
+    let trials @ [_, shown] = [original, reduced.unwrap_or(original)];
+    let decision = decide(bugs::facts(db, bug).await?, id, &build, trials);
+
+    tasks::done(db, task).await?;
+    let sql =
+        "INSERT INTO results (signature, build, result, failures, runs) VALUES (?1, ?2, ?3, ?4, ?5)
+        ON CONFLICT DO UPDATE SET result = ?3, failures = ?4, runs = ?5";
+    let result = Json(decision.result);
+    execute!(db, sql, id, build.id, result, shown.failures, shown.runs)?;
+    if decision.reopens {
+        bugs::reopen(db, bug, &build).await?;
+        signatures::set_outdated(db, id, false).await?;
+    }
+    match decision.then {
+        Then::Nothing => {}
+        Then::ShrinkAgain => tasks::shrink(db, id, Some(build.id)).await?,
+        Then::SetFlaky(flaky) => {
+            signatures::set_flaky(db, id, flaky).await?;
+            bugs::refresh(db, bug).await?;
+            if let (Some(flaky), None) = (flaky, signature.flaky) {
+                bugs::note_flaky(db, bug, flaky).await?;
+            }
+        }
+        Then::Close(standing) => {
+            bugs::set_standing(db, bug, &standing).await?;
+            let (kind, words) = match standing.state {
+                State::Declined => (EventKind::Declined, "Now declined by"),
+                _ => (EventKind::Fixed, "Fixed in"),
+            };
+            events::record(db, bug, None, kind, &format!("{words} {}", build.label())).await?;
+        }
+    }
+
+    // An input that fails in another way is a finding of its own.
+    let source = Source::task(build);
+    for (input, trial) in inputs.into_iter().flatten().zip(trials) {
+        if trial.failures == 0 && trial.outcome.verdict.is_finding() {
+            let finding = Finding {
+                input: findings::input(db, input).await?,
+                outcome: trial.outcome.clone(),
+                origin: format!("replay of bug {bug}"),
+            };
+            filing::file_one(db, &source, &finding).await?;
+        }
+    }
+    Ok(())
+}
+
+impl Store {
+    /// Has a bug replayed on every build in use.
+    pub async fn replay(&self, bug: BugId) -> Result<Bug> {
+        let mut db = self.write().await?;
+        let bug = bugs::get(&mut db, bug).await?;
+        for signature in bugs::facts(&mut db, bug.id).await?.signatures {
+            tasks::replay_signature(&mut db, signature, true).await?;
+        }
+        db.commit().await?;
+        Ok(bug)
+    }
+}

@@ -1,0 +1,87 @@
+//! Which of a signature's new findings are kept, and what they do to its bug.
+//!
+//! Equal signatures are one bug. A provisional signature says too little for that: its first
+//! finding opens a bug, and later ones wait at the plain variant until a task places them.
+
+use std::time::Duration;
+
+use spvtrip_protocol::{RunId, Time};
+
+use super::order::StoredBuild;
+use super::signature::Signature;
+
+/// How many findings a signature keeps, besides its reduced input.
+pub(crate) const SAMPLES: usize = 5;
+/// How many findings of one provisional signature may wait to be placed. Others are only counted.
+const WAITING: usize = 16;
+/// After this many placings in a row without a new bug, a signature gets one for each `PAUSE`, so
+/// that a frequent crash does not take the time from fuzzing.
+const SETTLED: u32 = 64;
+const PAUSE: Duration = Duration::from_secs(20);
+
+/// Where findings come from.
+pub(crate) struct Source {
+    pub build: StoredBuild,
+    pub run: Option<RunId>,
+    pub at: Time,
+    /// Somebody uploaded the input, and expects to find it again.
+    pub by_hand: bool,
+}
+
+impl Source {
+    /// A task that has just been done on this build.
+    pub(crate) fn task(build: StoredBuild) -> Self {
+        Self {
+            build,
+            run: None,
+            at: Time::now(),
+            by_hand: false,
+        }
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Filing {
+    /// The signature's bug is closed, and comes back.
+    pub reopens: bool,
+    /// The first finding that is kept becomes the original, and is shrunk. If the signature has no
+    /// bug, it opens one.
+    pub wants_original: bool,
+    /// The findings to keep, by their indexes.
+    pub keep: Vec<usize>,
+}
+
+/// What to do with findings whose inputs have these sizes. For most findings of a known bug that is
+/// nothing.
+pub(crate) fn file(signature: &Signature, source: &Source, sizes: &[usize]) -> Filing {
+    let closed = signature.reopened_by;
+    let reopens = closed.is_some_and(|builds| builds.include(source.build.version_order));
+    // The inputs of a bug that was closed have passed once, and may not show it as it is now.
+    let wants_original =
+        signature.original.is_none() || reopens || signature.outdated && closed.is_none();
+    let (mut smallest, mut keep) = (signature.smallest.unwrap_or(usize::MAX), Vec::new());
+    for (index, &size) in sizes.iter().enumerate() {
+        let has_room = signature.samples + keep.len() < SAMPLES;
+        if size < smallest || has_room || source.by_hand || wants_original && index == 0 {
+            smallest = smallest.min(size);
+            keep.push(index);
+        }
+    }
+    Filing {
+        reopens,
+        wants_original,
+        keep,
+    }
+}
+
+/// How many more findings may wait at the plain variant of a provisional signature.
+pub(crate) fn room_to_place(unplaced: &Signature, source: &Source, now: Time) -> usize {
+    let room = WAITING.saturating_sub(unplaced.samples);
+    if source.by_hand {
+        usize::MAX
+    } else if unplaced.placed >= SETTLED {
+        room.min(usize::from(now >= unplaced.placed_at + PAUSE))
+    } else {
+        room
+    }
+}

@@ -1,0 +1,91 @@
+//! A signature as it is stored. A bug is a set of these, and they own the findings.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use spvtrip_protocol::{BugId, FindingId, Flaky, SignatureId, Time};
+
+use super::life::ReopenedBy;
+
+#[derive(Clone, Deserialize)]
+pub(crate) struct Signature {
+    pub id: SignatureId,
+    pub subject: String,
+    pub text: String,
+    pub variant: Variant,
+    /// The text says too little to tell bugs apart.
+    pub provisional: bool,
+    pub bug: Option<BugId>,
+    pub original: Option<FindingId>,
+    pub reduced: Option<FindingId>,
+    /// The original no longer shows the bug, so the next finding replaces it.
+    pub outdated: bool,
+    /// How many findings are kept, and the size of the smallest.
+    pub samples: usize,
+    pub smallest: Option<usize>,
+    pub flaky: Option<Flaky>,
+    /// Placings in a row that found no new bug, and when the latest was queued.
+    pub placed: u32,
+    pub placed_at: Time,
+    /// Set while its bug is closed.
+    pub reopened_by: Option<ReopenedBy>,
+}
+
+/// What names a signature among its subject's, and whether its text is provisional.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Key<'a> {
+    pub text: &'a str,
+    pub variant: Variant,
+    pub provisional: bool,
+}
+
+impl<'a> Key<'a> {
+    pub(crate) fn new(text: &'a str, variant: Variant, provisional: bool) -> Self {
+        Self {
+            text,
+            variant,
+            provisional,
+        }
+    }
+}
+
+/// Tells apart the bugs behind one text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Variant {
+    /// Findings arrive here. If the text is provisional, this variant has no bug, and holds the
+    /// findings that are not placed.
+    Plain,
+    /// The first bug behind a provisional text, until its trigger is known.
+    Unreduced,
+    /// The provisional findings that reduce to these features, which are sorted.
+    Trigger(Vec<String>),
+    /// A person split this finding off.
+    SplitOff(FindingId),
+    /// It got its text when it was recomputed, as part of this bug. If another signature had that
+    /// text and variant already, its own id keeps the two apart.
+    Recomputed(BugId, Option<SignatureId>),
+}
+
+impl fmt::Display for Variant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Plain => Ok(()),
+            Self::Unreduced => write!(f, "not reduced yet"),
+            Self::Trigger(features) if features.is_empty() => write!(f, "with no optional feature"),
+            Self::Trigger(features) => write!(f, "with {}", features.join(", ")),
+            Self::SplitOff(finding) => write!(f, "split off as finding {finding}"),
+            Self::Recomputed(bug, None) => write!(f, "as #{bug}"),
+            Self::Recomputed(bug, Some(id)) => write!(f, "as #{bug}, signature {id}"),
+        }
+    }
+}
+
+/// The bugs behind a provisional signature have much the same summary, and differ in their triggers.
+pub(crate) fn title(summary: String, trigger: &[String]) -> String {
+    match trigger {
+        [] => summary,
+        [one, two, three, _, ..] => format!("with {one}, {two}, {three} and more: {summary}"),
+        features => format!("with {}: {summary}", features.join(", ")),
+    }
+}

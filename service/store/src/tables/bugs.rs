@@ -1,0 +1,98 @@
+//! A bug's row, which sums up its signatures.
+
+use spvtrip_protocol::{Bug, BugId, Flaky, SignatureId, State, Time};
+use spvtrip_verdict::VerdictKind;
+
+use super::events::{self, EventKind};
+use crate::grouping::life::{BugFacts, Standing};
+use crate::grouping::order::StoredBuild;
+use crate::grouping::signature::title;
+use crate::sql::Json;
+use crate::{Db, Error, Result};
+
+/// The bug with this number, or the one that it was merged into.
+pub(crate) async fn get(db: &mut Db, id: BugId) -> Result<Bug> {
+    let sql = "WITH RECURSIVE chain (id) AS (SELECT ? UNION SELECT merged_into FROM bugs JOIN chain USING (id))
+        SELECT bugs.* FROM chain JOIN bugs USING (id) WHERE merged_into IS NULL";
+    first!(db, sql, id)?.ok_or_else(|| Error::NotFound(format!("bug {id}")))
+}
+
+pub(crate) async fn facts(db: &mut Db, bug: BugId) -> Result<BugFacts> {
+    let results = "SELECT signature, build, version_order, result, findings
+        FROM signatures s JOIN results ON signature = s.id JOIN builds ON builds.id = build WHERE bug = ?";
+    Ok(BugFacts {
+        standing: one!(db, "SELECT * FROM bugs WHERE id = ?", bug)?,
+        signatures: all!(db, "SELECT id FROM signatures WHERE bug = ?", bug)?,
+        results: all!(db, results, bug)?,
+    })
+}
+
+/// The signature that stands for a bug: the one with the smallest reduced input, else the first.
+pub(crate) async fn lead(db: &mut Db, bug: BugId) -> Result<SignatureId> {
+    let sql = "SELECT s.id FROM signatures s LEFT JOIN findings f ON f.id = s.reduced
+        WHERE bug = ? AND original IS NOT NULL ORDER BY f.size NULLS LAST, s.id LIMIT 1";
+    Ok(one!(db, sql, bug)?)
+}
+
+/// Makes a bug of a signature that has an original.
+pub(crate) async fn create(db: &mut Db, signature: SignatureId) -> Result<BugId> {
+    let sql = "INSERT INTO bugs (subject, verdict, news_at, first_seen, last_seen)
+        SELECT subject, verdict, ?, first_seen, last_seen FROM signatures s JOIN findings f ON f.id = original
+        WHERE s.id = ? RETURNING id";
+    let bug = one!(db, sql, Time::now(), signature)?;
+    take(db, bug, &[signature]).await?;
+    Ok(bug)
+}
+
+/// Gives signatures to a bug. The caller refreshes the bug that had them.
+pub(crate) async fn take(db: &mut Db, bug: BugId, signatures: &[SignatureId]) -> Result<()> {
+    let sql = "UPDATE signatures SET bug = ? WHERE id IN (SELECT value FROM json_each(?))";
+    execute!(db, sql, bug, Json(signatures))?;
+    refresh(db, bug).await
+}
+
+pub(crate) async fn set_merged_into(db: &mut Db, bug: BugId, into: Option<BugId>) -> Result<()> {
+    let sql = "UPDATE bugs SET merged_into = ? WHERE id = ?";
+    execute!(db, sql, into, bug)?;
+    Ok(())
+}
+
+pub(crate) async fn set_standing(db: &mut Db, bug: BugId, to: &Standing) -> Result<()> {
+    let sql = "UPDATE bugs SET state = ?, link = ?, reopened_by = ? WHERE id = ?";
+    execute!(db, sql, to.state, to.link, to.reopened_by.map(Json), bug)?;
+    Ok(())
+}
+
+pub(crate) async fn reopen(db: &mut Db, bug: BugId, build: &StoredBuild) -> Result<()> {
+    let sql = "UPDATE bugs SET state = ?, reopened_by = NULL, news_at = ? WHERE id = ?";
+    execute!(db, sql, State::Regressed, Time::now(), bug)?;
+    let text = format!("Regressed in {}", build.label());
+    events::record(db, bug, None, EventKind::Regressed, &text).await?;
+    Ok(())
+}
+
+pub(crate) async fn note_flaky(db: &mut Db, bug: BugId, flaky: Flaky) -> Result<()> {
+    let text = format!("Flaky: failed in {} of {} runs", flaky.failures, flaky.runs);
+    events::record(db, bug, None, EventKind::Flaky, &text).await?;
+    Ok(())
+}
+
+/// Derives a bug's columns from its signatures again.
+pub(crate) async fn refresh(db: &mut Db, bug: BugId) -> Result<()> {
+    let lead = lead(db, bug).await?;
+    type Lead = (VerdictKind, bool, String, Vec<String>, Option<i64>);
+    let sql = "SELECT verdict, minor, iif(summary = '', text, summary), coalesce(iif(provisional, features, NULL), '[]'),
+            iif(f.reduced, instructions, NULL)
+        FROM signatures s JOIN findings f ON f.id = coalesce(s.reduced, s.original) WHERE s.id = ?";
+    let (verdict, minor, summary, trigger, instructions): Lead = one!(db, sql, lead)?;
+    let title = title(summary, &trigger);
+    let sql = "UPDATE bugs SET verdict = ?1, minor = ?2, title = ?3, instructions = ?4,
+            flaky = (SELECT flaky FROM signatures WHERE id = ?5),
+            (count, first_seen, last_seen, words) = (
+                SELECT sum(count), min(first_seen), max(last_seen),
+                    concat_ws(' ', bugs.subject, ?1, ?3, group_concat(concat_ws(' ', text, features), ' '))
+                FROM signatures WHERE bug = ?6)
+        WHERE id = ?6";
+    execute!(db, sql, verdict, minor, title, instructions, lead, bug)?;
+    Ok(())
+}

@@ -1,0 +1,9 @@
+//! Plain reads and writes, one file for each table. They decide nothing.
+
+pub(crate) mod activity;
+pub(crate) mod bugs;
+pub(crate) mod builds;
+pub(crate) mod events;
+pub(crate) mod findings;
+pub(crate) mod signatures;
+pub(crate) mod tasks;

@@ -1,0 +1,103 @@
+//! What one finding shows: how to reproduce it, its modules, their control flow and the log.
+
+use axum::extract::Path;
+use maud::{Markup, html};
+use spvtrip_protocol::FindingId;
+use spvtrip_store::StoredFinding;
+
+use super::layout::{self, Section};
+use super::widgets::{self, ago, command, counted};
+use super::{assembly, flow};
+use crate::App;
+use crate::access::Visit;
+use crate::downloads::{check_command, file_name, input_file};
+use crate::failure::Result;
+
+pub(super) async fn page(visit: Visit, Path(id): Path<FindingId>) -> Result<Markup> {
+    let stored = visit.store.finding(id).await?;
+    let outcome = &stored.finding.outcome;
+    let content = html! {
+        div.stack {
+            header.title {
+                p.faint { "Finding " (id) @if let Some(bug) = stored.bug { " of " a href={ "/bugs/" (bug) } { "bug #" (bug) } } }
+                h1.sentence { (outcome.summary) }
+                p.facts {
+                    (widgets::verdict(outcome.verdict))
+                    span { (stored.build.subject) " " (stored.build.version) }
+                    span { (ago(stored.at)) }
+                    span { (stored.finding.origin) }
+                }
+            }
+            (evidence(&visit, &stored, "Input"))
+        }
+    };
+    let title = format!("Finding {id}");
+    Ok(layout::page(&visit, Section::Bugs, &title, content))
+}
+
+pub(super) fn download(stored: &StoredFinding, file: &str, label: &str) -> Markup {
+    html! { a href={ "/api/v1/findings/" (stored.id) "/" (file) } download { (label) } }
+}
+
+pub(super) fn evidence(app: &App, stored: &StoredFinding, title: &str) -> Markup {
+    let (input, outcome) = (&stored.finding.input, &stored.finding.outcome);
+    let file = input_file(stored);
+    let name = file_name(stored, &file);
+    let (length, unit) = input.length();
+    let output = outcome.output.as_ref().map(|output| output.words());
+    html! {
+        section #reproduce.card {
+            header {
+                h2 { "Reproduce" }
+                span.links {
+                    "Download "
+                    (download(stored, &file, &name))
+                }
+            }
+            div.body { (command(&check_command(app, stored, &name))) }
+        }
+        @if !outcome.log.trim().is_empty() {
+            section #log.card {
+                header {
+                    h2 { "Log" @if !outcome.step.is_empty() { span.faint { " · " (outcome.step) } } }
+                    span.links { (download(stored, "log.txt", "log.txt")) }
+                }
+                pre.log tabindex="0" { (outcome.log.trim_end()) }
+            }
+        }
+        section #module.card {
+            header {
+                h2 {
+                    (title) span.faint {
+                        " · "
+                        (counted(length as i64, unit))
+                    }
+                }
+                span.links {
+                    @if input.case().is_some() { (download(stored, "input.spvasm", "input.spvasm")) }
+                    @if output.is_some() {
+                        (download(stored, "output.spvasm", "output.spvasm"))
+                        (download(stored, "output.spv", "output.spv"))
+                    }
+                }
+            }
+            @match (input.case(), &output) {
+                (Some(case), Some(output)) => (assembly::side_by_side(&case.words, output, &outcome.log)),
+                (Some(case), None) => (assembly::listing(&case.words, &outcome.log)),
+                (None, _) => (assembly::bytes(&input.to_blob().0)),
+            }
+        }
+        @if let Some(case) = input.case() {
+            @if let Some(before) = flow(&case.words) {
+                @let after = output.as_deref().and_then(flow);
+                section #flow.card {
+                    header { h2 { "Control flow" } span.links { (download(stored, "flow.svg", "flow.svg")) } }
+                    div.pictures {
+                        figure { @if after.is_some() { figcaption { "Input" } } (before) }
+                        @if let Some(after) = after { figure { figcaption { "Output" } (after) } }
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! A bug as its subject's maintainers want it: a report for their tracker.
+
+use std::fmt::Write;
+
+use spvtrip_codec::{deserialize, disassemble, spec::Op, stream};
+use spvtrip_protocol::{Finding, Flaky};
+use spvtrip_store::BugDetail;
+use spvtrip_verdict::{Case, TargetEnv, VerdictKind};
+
+use crate::markdown::{code_block, escape};
+
+/// Trackers limit a report's length, and the whole of each is among the exported files.
+const MOST_LINES: usize = 300;
+const MOST_LOG_LINES: usize = 60;
+
+/// `report.md`. `commands` show the bug on `reduced.spv`, or `reduced.bin`; there may be none.
+pub fn markdown(detail: &BugDetail, commands: &[String]) -> String {
+    let mut report = String::new();
+    write_markdown(&mut report, detail, commands).expect("writing to a string does not fail");
+    report
+}
+
+fn write_markdown(out: &mut String, detail: &BugDetail, commands: &[String]) -> std::fmt::Result {
+    let BugDetail {
+        bug,
+        builds,
+        original,
+        ..
+    } = detail;
+    let Finding { input, outcome, .. } = &detail.smallest().finding;
+    let subject = escape(&bug.subject);
+    writeln!(out, "# {subject}: {}\n", escape(&bug.title))?;
+    let what = if input.case().is_some() {
+        what_happens(outcome.verdict)
+    } else {
+        "fails on the input below"
+    };
+    write!(
+        out,
+        "{subject} ({}) {what}.",
+        escape(&original.build.version)
+    )?;
+    if let Some(Flaky { failures, runs }) = bug.flaky {
+        write!(out, " It did so in {failures} of {runs} runs.")?;
+    }
+    writeln!(out, "\n")?;
+
+    let mut steps = Vec::new();
+    match input.case() {
+        Some(case) => {
+            let size = stream::instruction_count(&case.words);
+            writeln!(out, "## Module\n\n`reduced.spvasm`, {size} instructions:\n")?;
+            writeln!(out, "{}", excerpt(&disassemble(&case.words), MOST_LINES))?;
+            if has_spare_ids(&case.words) {
+                writeln!(
+                    out,
+                    "Its header's id bound is {}, which assembly does not keep, so use `reduced.spv` itself.\n",
+                    case.words[3]
+                )?;
+            } else {
+                let version = TargetEnv::of(&case.words);
+                steps.push(format!("spirv-as --target-env {version} --preserve-numeric-ids reduced.spvasm -o reduced.spv"));
+            }
+            steps.extend(validation(case, outcome.verdict));
+        }
+        None => {
+            let bytes = input.to_blob();
+            writeln!(out, "## Input\n\n`reduced.bin`, {} bytes:\n", bytes.0.len())?;
+            let line = |bytes: &[u8]| format!("{}\n", bytes.escape_ascii());
+            let text: String = bytes.0.chunks(32).map(line).collect();
+            writeln!(out, "{}", excerpt(&text, MOST_LINES))?;
+        }
+    }
+    steps.extend_from_slice(commands);
+    if !steps.is_empty() {
+        writeln!(
+            out,
+            "## To reproduce\n\n{}",
+            code_block("sh", &steps.join("\n"))
+        )?;
+    }
+    let log = if outcome.log.trim().is_empty() {
+        &outcome.summary
+    } else {
+        &outcome.log
+    };
+    writeln!(out, "## What happens\n\n{}", excerpt(log, MOST_LOG_LINES))?;
+    if let Some(output) = &outcome.output {
+        let assembly = excerpt(&disassemble(&output.words()), MOST_LINES);
+        writeln!(
+            out,
+            "<details><summary>The module that it wrote</summary>\n\n{assembly}\n</details>\n"
+        )?;
+    }
+    if builds.len() > 1 {
+        writeln!(
+            out,
+            "## Builds\n\n| subject | version | result |\n| --- | --- | --- |"
+        )?;
+        for row in builds {
+            let [subject, version] = [&row.build.subject, &row.build.version].map(|it| escape(it));
+            writeln!(out, "| {subject} | {version} | {} |", row.result)?;
+        }
+        writeln!(out)?;
+    }
+    let done = if detail.reduced.is_some() {
+        "Found and reduced"
+    } else {
+        "Found"
+    };
+    write!(
+        out,
+        "{done} by spvtrip {}, under the signature \"{}\".",
+        env!("CARGO_PKG_VERSION"),
+        escape(&original.finding.outcome.signature)
+    )?;
+    if let Some(lead) = detail
+        .signatures
+        .first()
+        .filter(|lead| !lead.trigger.is_empty())
+    {
+        write!(
+            out,
+            " What shrinking could not take away: {}.",
+            escape(&lead.trigger.join(", "))
+        )?;
+    }
+    writeln!(out)
+}
+
+fn what_happens(verdict: VerdictKind) -> &'static str {
+    match verdict {
+        VerdictKind::WrongResult => {
+            "turns the valid module below into one that computes something else"
+        }
+        VerdictKind::Crash => "crashes on the module below",
+        VerdictKind::InvalidOutput => {
+            "turns the valid module below into one that spirv-val rejects"
+        }
+        VerdictKind::Changed => "loses or alters part of the valid module below",
+        VerdictKind::Hang => "does not finish on the module below",
+        VerdictKind::OutOfMemory => "runs out of memory on the module below",
+        VerdictKind::AcceptsInvalid => "accepts the invalid module below",
+        VerdictKind::RejectsValid => "fails on the valid module below",
+        _ => "fails on the module below",
+    }
+}
+
+/// Whether the bound is higher than an assembler would make it. The shrinker lowers it unless the
+/// bug needs it.
+fn has_spare_ids(words: &[u32]) -> bool {
+    let has_groups =
+        stream::instructions(words).any(|instruction| instruction.op() == Op::DecorationGroup);
+    !has_groups
+        && deserialize(words).is_ok_and(|module| words[3] > module.largest_id().saturating_add(1))
+}
+
+/// The command that shows the module to be valid, unless it is not meant to be.
+fn validation(case: &Case, verdict: VerdictKind) -> Option<String> {
+    let flags: String = case
+        .rules
+        .options
+        .flags()
+        .map(|flag| format!(" {flag}"))
+        .collect();
+    let is_valid = verdict != VerdictKind::AcceptsInvalid && case.rules.broken.is_none();
+    is_valid.then(|| {
+        format!(
+            "spirv-val --target-env {}{flags} reduced.spv",
+            case.rules.env
+        )
+    })
+}
+
+/// The start of a text, as a code block.
+fn excerpt(text: &str, most: usize) -> String {
+    let mut lines: Vec<_> = text.lines().take(most).map(str::to_owned).collect();
+    if let left @ 1.. = text.lines().count() - lines.len() {
+        lines.push(format!("[{left} more lines]"));
+    }
+    code_block("", &lines.join("\n"))
+}

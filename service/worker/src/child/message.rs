@@ -1,0 +1,75 @@
+//! What parent and child say to each other.
+//!
+//! A request goes over a socket. The child appends [`Event`]s to a journal file, and sends one byte
+//! when it is done. So the parent sleeps through a request of hundreds of modules, and still knows
+//! how far the child got if it dies.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use spvtrip_oracle::{Case, Settings, Stage, Subject, TargetEnv, Verdict, VerdictKind};
+use spvtrip_smith::Features;
+
+use crate::recipe::{Made, Recipe};
+
+/// The journal's name in the child's scratch folder.
+pub(super) const JOURNAL: &str = "journal";
+
+/// The first message: what a child needs to find subjects and judge as its parent would.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Setup {
+    pub config: Option<PathBuf>,
+    pub settings: Settings,
+}
+
+/// A subject goes by its name.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Request {
+    Assemble(Vec<u8>, Option<TargetEnv>),
+    Validate(Case),
+    Probe(String),
+    Judge(String, Case, Duration),
+    Fuzz(String, Vec<Recipe>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Event<T> {
+    Entered(Stage),
+    Answered(T),
+}
+
+/// One module's trip through a subject.
+#[derive(Serialize, Deserialize)]
+pub struct Execution {
+    pub verdict: Verdict,
+    /// The generator's features that the module uses.
+    pub features: Features,
+    /// The module, if the verdict is a finding.
+    pub case: Option<Case>,
+    /// Opcodes of a module that passed, unless this child has named them for the subject before.
+    pub new_opcodes: Vec<u16>,
+}
+
+impl Execution {
+    pub(super) fn new(made: Made, verdict: Verdict) -> Self {
+        let case = verdict.is_finding().then_some(made.case);
+        Self {
+            verdict,
+            features: made.features,
+            case,
+            new_opcodes: Vec::new(),
+        }
+    }
+
+    /// The child died before there was a module, which is no fault of the subject's.
+    pub(super) fn unmade(subject: &Subject, cause: String) -> Self {
+        let verdict = Verdict::from_log(subject.name(), VerdictKind::Unjudged, "input", cause);
+        Self {
+            verdict,
+            features: Features::NONE,
+            case: None,
+            new_opcodes: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! The long-lived child process in which subjects and SPIRV-Tools run, since either may abort or
+//! never return. It starts when it is first needed, and again after it died.
+
+mod message;
+mod process;
+mod serve;
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use serde::de::DeserializeOwned;
+use spvtrip_oracle::{
+    AssembleError, Build, Case, SetupError, Subject, TargetEnv, Validity, Verdict, post_mortem,
+};
+
+pub use message::{Execution, Setup};
+pub use serve::serve;
+
+use crate::recipe::Recipe;
+use crate::stop::{Stop, Stopped};
+use message::Request;
+use process::{Death, Exchange, Process};
+
+/// The hidden subcommand that makes this binary a child.
+pub const COMMAND: &str = "child-process";
+
+/// How long the assembler, the validator or the comparison may take over one module.
+const TOOLS_LIMIT: Duration = Duration::from_secs(120);
+
+/// One thread's child. Its methods fail with [`Stopped`] once the [`Stop`] is raised.
+pub struct Child {
+    setup: Setup,
+    stop: Stop,
+    process: Option<Process>,
+}
+
+impl Child {
+    pub fn new(setup: &Setup, stop: &Stop) -> Self {
+        Self {
+            setup: setup.clone(),
+            stop: stop.clone(),
+            process: None,
+        }
+    }
+
+    /// The words of a `.spvasm` file.
+    pub fn assemble(&mut self, text: Vec<u8>, env: Option<TargetEnv>) -> Result<Vec<u32>> {
+        let request = Request::Assemble(text, env);
+        match self.ask::<Result<Vec<u32>, AssembleError>>(&request, TOOLS_LIMIT)? {
+            Ok(words) => Ok(words?),
+            Err(death) => bail!("the assembler {death}"),
+        }
+    }
+
+    /// What the validator says of a case. One that it dies on is not valid.
+    pub fn validate(&mut self, case: &Case) -> Result<Validity> {
+        let request = Request::Validate(case.clone());
+        match self.ask::<Result<Validity, SetupError>>(&request, TOOLS_LIMIT)? {
+            Ok(validity) => Ok(validity?),
+            Err(death) => Ok(Validity::Invalid(format!("the validator {death}"))),
+        }
+    }
+
+    /// Tries a subject on a known-good module, and says which build it is.
+    pub fn probe(&mut self, subject: &Subject) -> Result<Build> {
+        let request = Request::Probe(subject.name().to_owned());
+        match self.ask::<Result<Build, SetupError>>(&request, TOOLS_LIMIT)? {
+            Ok(build) => Ok(build?),
+            Err(death) => bail!("{} {death}, on a known-good module", subject.name()),
+        }
+    }
+
+    /// Judges one case, giving each of the subject's steps `timeout`.
+    pub fn judge(&mut self, subject: &Subject, case: &Case, timeout: Duration) -> Result<Verdict> {
+        let request = Request::Judge(subject.name().to_owned(), case.clone(), timeout);
+        match self.ask::<Result<Verdict, SetupError>>(&request, step_limit(subject, timeout))? {
+            Ok(verdict) => Ok(verdict?),
+            Err(death) => verdict_on(subject, &death),
+        }
+    }
+
+    /// Makes and judges a module for each recipe. There are fewer results than recipes if one of
+    /// the modules killed the child, and then it is the last, or if the work was stopped.
+    pub fn fuzz(&mut self, subject: &Subject, recipes: &[Recipe]) -> Result<Vec<Execution>> {
+        let request = Request::Fuzz(subject.name().to_owned(), recipes.to_vec());
+        let given = recipes.iter().filter_map(|recipe| match recipe {
+            Recipe::Given { case, .. } => Some(subject.timeout_for(case)),
+            Recipe::Generated { .. } => None,
+        });
+        let limit = step_limit(subject, given.fold(subject.timeout(), Duration::max));
+        let Exchange { answers, death } =
+            self.exchange::<Result<_, SetupError>>(&request, limit)?;
+        let mut executions: Vec<Execution> = answers.into_iter().collect::<Result<_, _>>()?;
+        if let (Some(death), Some(recipe)) = (death, recipes.get(executions.len())) {
+            executions.push(match death.stage {
+                // A recipe always gives the same module, so the one in flight is made again here.
+                Some(_) => Execution::new(recipe.make(), verdict_on(subject, &death)?),
+                None => Execution::unmade(subject, format!("the generator {death}")),
+            });
+        }
+        Ok(executions)
+    }
+
+    /// The one answer to a request, or the death that came in its place.
+    fn ask<T: DeserializeOwned>(
+        &mut self,
+        request: &Request,
+        step_limit: Duration,
+    ) -> Result<Result<T, Death>> {
+        let Exchange { mut answers, death } = self.exchange(request, step_limit)?;
+        match (answers.pop(), death) {
+            (Some(answer), _) => Ok(Ok(answer)),
+            (None, Some(death)) => Ok(Err(death)),
+            (None, None) => Err(Stopped.into()),
+        }
+    }
+
+    fn exchange<T: DeserializeOwned>(
+        &mut self,
+        request: &Request,
+        step_limit: Duration,
+    ) -> Result<Exchange<T>> {
+        // A signal from outside is not the subject's doing, unless it comes again on the same input:
+        // that is how the kernel ends a process that takes all memory.
+        let first = self.exchange_once(request, step_limit)?;
+        match &first.death {
+            Some(death) if death.came_from_outside() => self.exchange_once(request, step_limit),
+            _ => Ok(first),
+        }
+    }
+
+    fn exchange_once<T: DeserializeOwned>(
+        &mut self,
+        request: &Request,
+        step_limit: Duration,
+    ) -> Result<Exchange<T>> {
+        let mut process = match self.process.take() {
+            Some(process) => process,
+            None => Process::start(&self.setup)?,
+        };
+        let exchange = process.exchange(request, step_limit, &self.stop)?;
+        if exchange.death.is_none() && !self.stop.is_raised() {
+            self.process = Some(process);
+        }
+        Ok(exchange)
+    }
+}
+
+/// The oracle ends a command that overruns, so for those this limit is only a backstop.
+fn step_limit(subject: &Subject, timeout: Duration) -> Duration {
+    if subject.is_command() {
+        timeout + TOOLS_LIMIT
+    } else {
+        timeout
+    }
+}
+
+fn verdict_on(subject: &Subject, death: &Death) -> Result<Verdict> {
+    let Some(stage) = death.stage else {
+        bail!(
+            "the process that runs {} {death}, before it got to the module",
+            subject.name()
+        );
+    };
+
+    Ok(post_mortem(subject, stage, death.ending, &death.log))
+}

@@ -1,0 +1,156 @@
+//! The child's side: it answers requests until the parent hangs up.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+
+use anyhow::Result;
+use rustix::process::{Resource, getrlimit, setrlimit};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use spvtrip_oracle::{
+    Case, Settings, SetupError, Subject, Subjects, Verdict, VerdictKind, judge, probe,
+};
+
+use super::message::{Event, Execution, JOURNAL, Request, Setup};
+
+/// The address space that a library subject may take.
+const MEMORY_LIMIT: u64 = 4 << 30;
+
+pub fn serve() -> Result<()> {
+    super::process::end_with_parent()?;
+    lower(Resource::As, MEMORY_LIMIT)?;
+    lower(Resource::Core, 0)?;
+    let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let Some(Setup { config, settings }) = receive(&mut socket)? else {
+        return Ok(());
+    };
+    let mut journal = Journal {
+        file: File::options()
+            .append(true)
+            .open(std::env::temp_dir().join(JOURNAL))?,
+        log: File::from(io::stderr().as_fd().try_clone_to_owned()?),
+    };
+    let subjects = config
+        .as_deref()
+        .map(Subjects::load)
+        .transpose()?
+        .unwrap_or_default();
+    let mut known = HashMap::new();
+    while let Some(request) = receive(&mut socket)? {
+        match request {
+            Request::Assemble(text, env) => {
+                journal.answer(settings.validator.assemble(&text, env))?
+            }
+            Request::Validate(case) => journal.answer(settings.validator.validate(&case))?,
+            Request::Probe(name) => journal.answer(probe(&subjects.get(&name)?, &settings))?,
+            Request::Judge(subject, case, timeout) => {
+                let mut settings = settings.clone();
+                settings.timeout = Some(timeout);
+                let subject = &look_up(&mut known, &subjects, subject)?.subject;
+                let verdict = journal.judge(subject, &case, &settings)?;
+                journal.answer(verdict)?;
+            }
+            Request::Fuzz(subject, recipes) => {
+                let Known { subject, passed } = look_up(&mut known, &subjects, subject)?;
+                for recipe in recipes {
+                    let made = recipe.make();
+                    let verdict = journal.judge(subject, &made.case, &settings)?;
+                    journal.answer(verdict.map(|verdict| {
+                        let new_opcodes = match verdict.kind {
+                            VerdictKind::Pass => {
+                                made.opcodes().filter(|op| passed.insert(*op)).collect()
+                            }
+                            _ => Vec::new(),
+                        };
+                        Execution {
+                            new_opcodes,
+                            ..Execution::new(made, verdict)
+                        }
+                    }))?;
+                }
+            }
+        }
+        socket.write_all(&[0])?;
+    }
+    Ok(())
+}
+
+/// A subject that has been asked for before.
+struct Known {
+    subject: Subject,
+    /// The opcodes of the modules that passed.
+    passed: HashSet<u16, rustc_hash::FxBuildHasher>,
+}
+
+fn look_up<'a>(
+    known: &'a mut HashMap<String, Known>,
+    subjects: &Subjects,
+    name: String,
+) -> Result<&'a mut Known> {
+    use std::collections::hash_map::Entry;
+    Ok(match known.entry(name) {
+        Entry::Occupied(entry) => entry.into_mut(),
+        Entry::Vacant(entry) => {
+            let subject = subjects.get(entry.key())?;
+            entry.insert(Known {
+                subject,
+                passed: HashSet::default(),
+            })
+        }
+    })
+}
+
+struct Journal {
+    file: File,
+    log: File,
+}
+
+impl Journal {
+    fn judge(
+        &mut self,
+        subject: &Subject,
+        case: &Case,
+        settings: &Settings,
+    ) -> Result<Result<Verdict, SetupError>> {
+        // The log of a crash holds nothing that was printed for an earlier module.
+        if self.log.metadata()?.len() > 0 {
+            self.log.set_len(0)?;
+        }
+        let mut written = Ok(());
+        let verdict = judge(subject, case, settings, &mut |stage| {
+            if written.is_ok() {
+                written = self.write(&Event::<()>::Entered(stage));
+            }
+        });
+        written.map(|()| verdict)
+    }
+
+    fn answer(&mut self, answer: impl Serialize) -> Result<()> {
+        self.write(&Event::Answered(answer))
+    }
+
+    fn write(&mut self, event: &Event<impl Serialize>) -> Result<()> {
+        Ok(self.file.write_all(&postcard::to_stdvec(event)?)?)
+    }
+}
+
+fn receive<T: DeserializeOwned>(socket: &mut UnixStream) -> Result<Option<T>> {
+    let mut length = [0; size_of::<usize>()];
+    match socket.read_exact(&mut length) {
+        Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(None),
+        read => read?,
+    }
+    let mut body = vec![0; usize::from_ne_bytes(length)];
+    socket.read_exact(&mut body)?;
+    Ok(Some(postcard::from_bytes(&body)?))
+}
+
+/// Lowers the soft limit only, so that a command subject can be given a limit of its own.
+fn lower(resource: Resource, to: u64) -> io::Result<()> {
+    let mut limit = getrlimit(resource);
+    limit.current = Some(limit.current.map_or(to, |current| current.min(to)));
+    Ok(setrlimit(resource, limit)?)
+}

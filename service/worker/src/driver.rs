@@ -1,0 +1,287 @@
+//! The built-in driver: gives each subject an equal share of the time, and chooses its modules.
+
+use std::sync::{Mutex, RwLock};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use fastrand::Rng;
+use spvtrip_oracle::{Case, Keeps, Subject, VerdictKind};
+use spvtrip_protocol::{Input, Service};
+use spvtrip_smith::{Features, Profile};
+
+use crate::child::{Child, Execution};
+use crate::pending::{Novelty, PendingResults};
+use crate::recipe::{Recipe, Seeds};
+use crate::steering::{Feedback, Steering};
+use crate::subjects::Tested;
+
+/// How long one request to a child should take: long enough for the request to cost nothing, and
+/// short enough for steering and waiting tasks.
+const TURN: Duration = Duration::from_millis(100);
+const MOST_PER_TURN: usize = 1000;
+/// For this long, steering may waste modules to get to know the features.
+const LEARNING_TIME: Duration = Duration::from_secs(50);
+/// The share of runnable modules for a subject that keeps behaviour.
+const RUNNABLE_SHARE: f32 = 0.4;
+/// The share of modules with a broken rule for a subject that validates.
+const BROKEN_SHARE: f32 = 0.5;
+/// The share of modules that come from a corpus, where there is one.
+const CORPUS_SHARE: f32 = 0.3;
+/// A hang wastes the time of many modules.
+const HANG_COST: f32 = 20.0;
+/// This many unjudged modules in a row mean that something is wrong with the set-up.
+const UNJUDGED_LIMIT: u32 = 1000;
+/// How many modules from coverage-guided fuzzing are held for command subjects.
+const COVERED_LIMIT: usize = 5000;
+
+/// A module that the generator did not make just now, with the name of where it came from.
+pub(crate) type Given = (String, Case);
+
+/// What the user has said about the modules.
+pub struct InputOptions {
+    /// Replaces each subject's own profiles.
+    pub profile: Option<Profile>,
+    pub allowed: Features,
+    pub required: Features,
+    pub size: Option<u32>,
+    pub corpus: Vec<Given>,
+}
+
+pub(crate) struct Driver<'a> {
+    lanes: Vec<Lane<'a>>,
+    inputs: &'a InputOptions,
+    seeds: &'a Seeds,
+    covered: RwLock<Vec<Given>>,
+    started: Instant,
+}
+
+/// One subject, and how it has fared.
+struct Lane<'a> {
+    subject: &'a Subject,
+    tested: &'a Tested,
+    record: Mutex<Record>,
+}
+
+struct Record {
+    steering: Steering,
+    spent: Duration,
+    per_turn: usize,
+    /// How many of the corpus's modules have been sent.
+    sent: usize,
+    /// Those that passed, which are worth mutating.
+    passed: Vec<usize>,
+    unjudged_in_a_row: u32,
+}
+
+/// Where a module came from, which decides what there is to learn from it.
+#[derive(Clone, Copy)]
+enum Source {
+    Steered,
+    Corpus(usize),
+    Other,
+}
+
+impl<'a> Driver<'a> {
+    pub(crate) fn new(
+        subjects: impl Iterator<Item = &'a Tested>,
+        inputs: &'a InputOptions,
+        seeds: &'a Seeds,
+        mut service: Option<&dyn Service>,
+    ) -> Self {
+        let lane = |tested: &'a Tested| {
+            let subject = tested.subject()?;
+            let saved = service
+                .map(|service| service.steering(&tested.build()))
+                .transpose();
+            if saved.is_err() {
+                // One wait for a service that is away is enough.
+                service = None;
+            }
+            let allowed = subject.generator().allowed & inputs.allowed;
+            let record = Record {
+                steering: Steering::new(allowed, saved.ok().flatten().flatten()),
+                spent: Duration::ZERO,
+                per_turn: 1,
+                sent: 0,
+                passed: Vec::new(),
+                unjudged_in_a_row: 0,
+            };
+            Some(Lane {
+                subject,
+                tested,
+                record: Mutex::new(record),
+            })
+        };
+        let lanes = subjects.filter_map(lane).collect();
+        Self {
+            lanes,
+            inputs,
+            seeds,
+            covered: RwLock::default(),
+            started: Instant::now(),
+        }
+    }
+
+    pub(crate) fn is_idle(&self) -> bool {
+        self.lanes.is_empty()
+    }
+
+    /// Commands give no coverage of their own, so they get what coverage found in the libraries.
+    pub(crate) fn wants_covered(&self) -> bool {
+        self.lanes.iter().any(|lane| lane.subject.is_command())
+    }
+
+    pub(crate) fn add_covered(&self, module: Given) {
+        let mut covered = self.covered.write().unwrap();
+        if covered.len() == COVERED_LIMIT {
+            covered.swap_remove(fastrand::usize(..COVERED_LIMIT));
+        }
+        covered.push(module);
+    }
+
+    /// Puts what steering has learned into the next batch.
+    pub(crate) fn save_steering(&self, pending: &PendingResults) {
+        for lane in &self.lanes {
+            let saved = lane.record.lock().unwrap().steering.save();
+            pending.set_steering(&lane.tested.build(), saved);
+        }
+    }
+
+    /// Fuzzes, for a moment, the subject that has had the least time.
+    pub(crate) fn turn(&self, child: &mut Child, pending: &PendingResults) -> Result<()> {
+        let spent = |lane: &&Lane<'_>| lane.record.lock().unwrap().spent;
+        let Some(lane) = self.lanes.iter().min_by_key(spent) else {
+            return Ok(());
+        };
+        let (sources, recipes): (Vec<_>, Vec<_>) = self.plan(lane).into_iter().unzip();
+        let start = Instant::now();
+        let mut executions = child.fuzz(lane.subject, &recipes)?;
+        for Execution { verdict, case, .. } in &mut executions {
+            // A machine that stalls looks like a hang, so the first one must happen twice to open a
+            // bug. Later ones are run again anyway, when they are placed.
+            let is_first_hang = verdict.kind == VerdictKind::Hang
+                && !pending.knows(lane.subject.name(), &verdict.signature);
+            if is_first_hang && let Some(module) = case {
+                *verdict = child.judge(lane.subject, module, lane.subject.timeout_for(module))?;
+                case.take_if(|_| !verdict.is_finding());
+            }
+        }
+        let (took, done) = (start.elapsed(), executions.len());
+
+        let build = lane.tested.build();
+        let mut record = lane.record.lock().unwrap();
+        record.spent += took;
+        let fitting = done as f32 * TURN.div_duration_f32(took);
+        record.per_turn = (fitting as usize)
+            .min(2 * record.per_turn)
+            .clamp(1, MOST_PER_TURN);
+        if let Some(Source::Corpus(lost)) = sources.get(done) {
+            record.sent = record.sent.min(*lost);
+        }
+        let mut results = pending.open(&build);
+        results.add_fuzzing_time(took);
+        for ((execution, recipe), source) in executions.into_iter().zip(&recipes).zip(sources) {
+            let verdict = execution.verdict;
+            let kind = verdict.kind;
+            record.unjudged_in_a_row = match kind {
+                VerdictKind::Unjudged => record.unjudged_in_a_row + 1,
+                _ => 0,
+            };
+            if record.unjudged_in_a_row > UNJUDGED_LIMIT && matches!(source, Source::Steered) {
+                bail!(
+                    "no module for {} can be judged: {}",
+                    build.subject,
+                    verdict.summary
+                );
+            }
+            results.add_opcodes(execution.new_opcodes);
+            let novelty = results.add(verdict, execution.case.map(Input::Module), recipe);
+            let feedback = match (kind, novelty) {
+                (VerdictKind::Unjudged, _) => continue,
+                (VerdictKind::Hang, Novelty::Known) => Feedback::Wasted(HANG_COST),
+                (VerdictKind::Unsupported | VerdictKind::RejectsValid, _) | (_, Novelty::Known) => {
+                    Feedback::Wasted(1.0)
+                }
+                _ => Feedback::Useful,
+            };
+            match (source, recipe) {
+                (Source::Steered, Recipe::Generated { config, .. }) => {
+                    let used = execution.features | config.required;
+                    record.steering.learn(config.profile, used, feedback);
+                }
+                (Source::Corpus(index), _) if kind == VerdictKind::Pass => {
+                    record.passed.push(index)
+                }
+                (Source::Corpus(_), _) => {}
+                _ => record.steering.pay(feedback),
+            }
+        }
+        Ok(())
+    }
+
+    fn plan(&self, lane: &Lane<'_>) -> Vec<(Source, Recipe)> {
+        let Self { inputs, seeds, .. } = self;
+        let subject = lane.subject;
+        let mut record = lane.record.lock().unwrap();
+        let given = |(name, case): &Given, mutation| Recipe::Given {
+            name: name.clone(),
+            case: case.clone(),
+            mutation,
+        };
+
+        // The user's own modules go first, each once as it is.
+        let unsent = record.sent..inputs.corpus.len().min(record.sent + record.per_turn);
+        if !unsent.is_empty() {
+            record.sent = unsent.end;
+            return unsent
+                .map(|index| (Source::Corpus(index), given(&inputs.corpus[index], None)))
+                .collect();
+        }
+
+        if self.started.elapsed() > LEARNING_TIME {
+            record.steering.end_learning_time();
+        }
+        let own = subject.generator();
+        let menu = record.steering.menu(inputs.profile.unwrap_or(own.profile));
+        let runs = inputs.profile.is_none() && subject.keeps() == Keeps::Behaviour;
+        let runnable = runs.then(|| record.steering.menu(own.profile.runnable()));
+        let covered = self.covered.read().unwrap();
+        let covered = if subject.is_command() && record.steering.has_credit() {
+            &covered[..]
+        } else {
+            &[]
+        };
+        let recipe = |_| {
+            let seed = seeds.next();
+            // The generator starts from the seed too, and must not see the same numbers.
+            let mut rng = Rng::with_seed(seed.rotate_left(32));
+            if rng.f32() < CORPUS_SHARE
+                && let Some(&index) = rng.choice(&record.passed)
+            {
+                return (Source::Other, given(&inputs.corpus[index], Some(seed)));
+            }
+            if rng.f32() < CORPUS_SHARE
+                && let Some(module) = rng.choice(covered)
+            {
+                return (Source::Other, given(module, None));
+            }
+            let menu = runnable
+                .as_ref()
+                .filter(|_| rng.f32() < RUNNABLE_SHARE)
+                .unwrap_or(&menu);
+            let mut config = menu.draw(&mut rng);
+            config.required |= own.required | inputs.required;
+            config.size = inputs.size.unwrap_or(own.size);
+            let broken = subject.is_validator() && rng.f32() < BROKEN_SHARE;
+            (
+                Source::Steered,
+                Recipe::Generated {
+                    config,
+                    seed,
+                    broken,
+                },
+            )
+        };
+        (0..record.per_turn).map(recipe).collect()
+    }
+}

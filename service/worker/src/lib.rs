@@ -1,0 +1,135 @@
+//! A worker: jobs that do the service's tasks first, and fuzz when there are none.
+//!
+//! `run`, `worker` and `serve` differ only in which [`Service`] they pass in, and in whether they
+//! ask for fuzzing.
+
+#![expect(missing_docs, reason = "only spvtrip's own crates use this one")]
+
+pub mod backoff;
+pub mod child;
+pub mod client;
+mod corpus;
+mod driver;
+mod guided;
+pub mod interestingness;
+pub mod libfuzzer;
+pub mod modules;
+mod pending;
+mod pool;
+pub mod recipe;
+pub mod reduction;
+pub mod spool;
+mod steering;
+pub mod stop;
+mod subjects;
+mod tasks;
+mod uploader;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+pub use driver::InputOptions;
+pub use pending::Totals;
+pub use pool::fuzz;
+pub use subjects::{LocalSubjects, Program};
+
+use crate::child::Child;
+use crate::spool::Spool;
+use crate::stop::Stop;
+use pending::PendingResults;
+use spvtrip_protocol::{Blob, Service, Sighting, Worker};
+use tasks::TaskRunner;
+
+/// What to fuzz, with which modules, and for how long.
+pub struct FuzzPlan {
+    pub worker: Worker,
+    pub local: LocalSubjects,
+    /// The subjects that the built-in driver fuzzes.
+    pub subjects: Vec<String>,
+    /// The libFuzzer binaries to run.
+    pub targets: Vec<String>,
+    pub inputs: InputOptions,
+    /// Inputs to start the fuzz targets' corpora with.
+    pub target_seeds: Vec<Blob>,
+    pub time: Option<Duration>,
+    pub shrink_time: Duration,
+    pub spool: Spool,
+    pub pace: Pace,
+}
+
+/// How often to speak to the service.
+#[derive(Clone, Copy)]
+pub struct Pace {
+    /// Between batches that have findings.
+    findings: Duration,
+    /// Between batches that only have counts.
+    counts: Duration,
+    /// Between asking for a task and asking again.
+    leases: Duration,
+    /// Between exchanges of the corpus.
+    corpus: Duration,
+}
+
+impl Pace {
+    /// For a service in this process.
+    pub const LOCAL: Self = Self::in_milliseconds([250, 2_000, 500, 10_000]);
+    /// For a service that has many workers.
+    pub const REMOTE: Self = Self::in_milliseconds([1_000, 15_000, 5_000, 60_000]);
+
+    const fn in_milliseconds([findings, counts, leases, corpus]: [u64; 4]) -> Self {
+        Self {
+            findings: Duration::from_millis(findings),
+            counts: Duration::from_millis(counts),
+            leases: Duration::from_millis(leases),
+            corpus: Duration::from_millis(corpus),
+        }
+    }
+}
+
+/// Whoever shows the work to a person.
+pub trait Watcher {
+    /// Called several times a second, with the number of jobs that are doing tasks.
+    fn progress(&mut self, totals: &BTreeMap<String, Totals>, at_tasks: usize);
+    /// A bug was opened or reopened.
+    fn news(&mut self, sighting: &Sighting);
+}
+
+/// How a stretch of fuzzing went.
+pub struct Report {
+    pub totals: BTreeMap<String, Totals>,
+    pub took: Duration,
+    /// The service has everything, and nothing is left in the spool.
+    pub delivered: bool,
+    /// Why the work ended early.
+    pub failure: Option<anyhow::Error>,
+}
+
+/// Does the service's tasks, and nothing else, until `stop` is raised.
+pub fn do_tasks(
+    service: &dyn Service,
+    local: &LocalSubjects,
+    jobs: usize,
+    shrink_time: Duration,
+    stop: &Stop,
+) {
+    let runner = TaskRunner {
+        service,
+        local,
+        pending: &PendingResults::default(),
+        worker: "the service".to_owned(),
+        pause: Pace::LOCAL.leases,
+        shrink_time,
+        next_call: Default::default(),
+    };
+    let job = || {
+        let mut child = Child::new(&local.setup, stop);
+        while !stop.is_raised() {
+            local.recheck_if_due(&mut child, stop);
+            match runner.lease() {
+                Some(lease) => runner.work_on(lease, &mut child, stop),
+                None => _ = stop.wait(runner.pause / 4),
+            }
+        }
+    };
+    std::thread::scope(|scope| (0..jobs).for_each(|_| _ = scope.spawn(job)));
+}

@@ -1,0 +1,194 @@
+//! Joins the shrinker to a subject: a candidate is interesting while it gives the same signature.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Error, Result};
+use spvtrip_oracle::{Verdict, VerdictKind};
+use spvtrip_protocol::{Blob, Input};
+use spvtrip_shrink::{Answer, Budget, shrink, shrink_bytes};
+
+use crate::stop::Stopped;
+
+/// How often an input is run before it counts as not failing.
+const ATTEMPTS: u32 = 10;
+/// How many of the latest interesting candidates are held, to fall back on.
+const KEPT_HITS: usize = 32;
+/// The least time that a candidate gets.
+const SHORTEST_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// Runs the subject on an input, with a time limit.
+pub type Run<'a> = dyn FnMut(&Input, Duration) -> Result<Verdict> + 'a;
+
+/// A finding that has just been reproduced.
+pub struct Failure {
+    pub verdict: Verdict,
+    /// Which run it came in.
+    attempts: u32,
+    /// The subject's own time limit.
+    timeout: Duration,
+    /// The shorter one for candidates, of which many may hang.
+    hasty: Duration,
+}
+
+pub struct Reduced {
+    pub input: Input,
+    /// What the subject did with it.
+    pub verdict: Verdict,
+    pub tests: u64,
+    /// No edit is left to try.
+    pub finished: bool,
+    pub flaky: bool,
+}
+
+impl Failure {
+    /// Runs an input until it gives `signature`, or any finding if there is none to look for.
+    /// Failing that, gives the number of runs and the last verdict.
+    pub fn reproduce(
+        input: &Input,
+        signature: Option<&str>,
+        timeout: Duration,
+        run: &mut Run<'_>,
+    ) -> Result<Result<Self, (u32, Verdict)>> {
+        let mut attempts = 0;
+        loop {
+            attempts += 1;
+            let start = Instant::now();
+            let verdict = run(input, timeout)?;
+            let hang = verdict.kind == VerdictKind::Hang;
+            if signature.map_or(verdict.is_finding(), |signature| {
+                verdict.signature == signature
+            }) {
+                let hasty = if hang {
+                    timeout / 10
+                } else {
+                    start.elapsed() * 10
+                };
+                return Ok(Ok(Self {
+                    verdict,
+                    attempts,
+                    timeout,
+                    hasty: hasty.max(SHORTEST_TIMEOUT).min(timeout),
+                }));
+            }
+            if attempts == ATTEMPTS || hang || verdict.kind == VerdictKind::Unjudged {
+                return Ok(Err((attempts, verdict)));
+            }
+        }
+    }
+
+    /// Whether the subject gets through an input without this failure. An input that is invalid
+    /// shows nothing, and one run of a flaky subject too little.
+    pub fn is_gone_from(&self, input: &Input, run: &mut Run<'_>) -> Result<bool> {
+        for _ in 0..if self.attempts > 1 { ATTEMPTS } else { 1 } {
+            let verdict = run(input, self.hasty)?;
+            if verdict.signature == self.verdict.signature || verdict.kind == VerdictKind::Unjudged
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+/// The smallest input with the same failure. When the work is stopped or `give_up` says so, that is
+/// the smallest so far. `progress` hears of each better input, and of the pass that found it.
+pub fn reduce(
+    input: &Input,
+    failure: &Failure,
+    budget: Budget,
+    run: &mut Run<'_>,
+    give_up: &dyn Fn() -> bool,
+    progress: &mut dyn FnMut(&Input, &str),
+) -> Result<Reduced> {
+    let mut search = Search {
+        failure,
+        run,
+        give_up,
+        hits: vec![(input.clone(), failure.verdict.clone())],
+        error: None,
+    };
+    let outcome = match input {
+        Input::Module(case) => {
+            let wrap = |words: &[u32]| Input::Module(case.with_words(words.to_vec()));
+            shrink(
+                &case.words,
+                budget,
+                |words| search.test(wrap(words)),
+                |now| progress(&wrap(now.best), now.pass),
+            )
+            .map(|it| (wrap(&it.best), it.tests, it.finished, it.flaky))
+        }
+        Input::Bytes(bytes) => {
+            let wrap = |bytes: &[u8]| Input::Bytes(Blob(bytes.to_vec()));
+            shrink_bytes(
+                &bytes.0,
+                budget,
+                |bytes| search.test(wrap(bytes)),
+                |now| progress(&wrap(now.best), now.pass),
+            )
+            .map(|it| (wrap(&it.best), it.tests, it.finished, it.flaky))
+        }
+    };
+    let (mut hits, run) = (search.hits, search.run);
+    if let Some(error) = search.error.filter(|error| !error.is::<Stopped>()) {
+        return Err(error);
+    }
+    let (best, tests, mut finished, flaky) = match outcome {
+        Ok(shrunk) => shrunk,
+        Err(spvtrip_shrink::Error::NotInteresting) => (input.clone(), 0, false, true),
+        Err(spvtrip_shrink::Error::Stopped) => return Err(Stopped.into()),
+        Err(error) => return Err(error.into()),
+    };
+    hits.truncate(hits.iter().rposition(|(hit, _)| *hit == best).unwrap_or(0) + 1);
+
+    // A candidate that outlasted the short limit may only be slow. Then an earlier one has to do.
+    while failure.verdict.kind == VerdictKind::Hang && hits.len() > 1 {
+        let (candidate, shown) = hits.last_mut().expect("there are several");
+        let verdict = run(candidate, failure.timeout)?;
+        if verdict.signature == failure.verdict.signature {
+            *shown = verdict;
+            break;
+        }
+        hits.truncate(hits.len() / 2);
+        finished = false;
+    }
+    let (input, verdict) = hits.pop().expect("the input itself is never dropped");
+    Ok(Reduced {
+        input,
+        verdict,
+        tests,
+        finished,
+        flaky: flaky || failure.attempts > 1,
+    })
+}
+
+struct Search<'a, 'run> {
+    failure: &'a Failure,
+    run: &'a mut Run<'run>,
+    give_up: &'a dyn Fn() -> bool,
+    /// The input and the latest candidates that failed like it, in order.
+    hits: Vec<(Input, Verdict)>,
+    error: Option<Error>,
+}
+
+impl Search<'_, '_> {
+    fn test(&mut self, candidate: Input) -> Answer {
+        if (self.give_up)() {
+            return Answer::Stop;
+        }
+        match (self.run)(&candidate, self.failure.hasty) {
+            Ok(verdict) if verdict.signature == self.failure.verdict.signature => {
+                if self.hits.len() > KEPT_HITS {
+                    self.hits.remove(1);
+                }
+                self.hits.push((candidate, verdict));
+                Answer::Interesting
+            }
+            Ok(_) => Answer::Boring,
+            Err(error) => {
+                self.error = Some(error);
+                Answer::Stop
+            }
+        }
+    }
+}

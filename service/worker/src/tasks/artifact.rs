@@ -1,0 +1,99 @@
+//! Artifacts: turns a file that a fuzz target left, or a module, into verdicts.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use spvtrip_oracle::{Case, FuzzTarget, Subject, Subjects, Verdict};
+use spvtrip_protocol::{Artifact, Input};
+
+use crate::child::Child;
+use crate::modules;
+use crate::stop::Stop;
+use crate::subjects::{LocalSubjects, Program, Tested};
+
+/// What one program did with an artifact.
+pub(crate) struct Replayed<'a> {
+    pub tested: &'a Tested,
+    pub input: Input,
+    pub verdict: Verdict,
+}
+
+/// Replays an artifact as a module wherever it stands for one, so that it has the signature that the
+/// same failure has in `run`, and as bytes otherwise.
+pub(crate) fn replay<'a>(
+    artifact: &Artifact,
+    local: &'a LocalSubjects,
+    child: &mut Child,
+    stop: &Stop,
+) -> Result<Vec<Replayed<'a>>> {
+    let run = |tested: &'a Tested, input: Input, child: &mut Child| {
+        let verdict = tested.run(child, &input, tested.timeout(&input), stop)?;
+        Ok(Replayed {
+            tested,
+            input,
+            verdict,
+        })
+    };
+    let Some(name) = &artifact.target else {
+        let case = modules::parse(
+            Path::new(&artifact.name),
+            artifact.bytes.0.clone(),
+            &artifact.rules,
+            child,
+        )?;
+        let subjects = match &artifact.subject {
+            Some(subject) => vec![local.get(subject)?],
+            None => local
+                .all()
+                .filter(|tested| tested.subject().is_some_and(is_listed))
+                .collect(),
+        };
+        return subjects
+            .into_iter()
+            .map(|tested| run(tested, Input::Module(case.clone()), child))
+            .collect();
+    };
+
+    let binary = local.target(name);
+    let own = match binary.map(|tested| &tested.program) {
+        Some(Program::Target(target)) => target.own,
+        _ => name.parse().ok(),
+    };
+    let as_module = match module_of(artifact, own) {
+        Some((subject, case)) if binary.is_none() || local.get(subject).is_ok() => {
+            Some(run(local.get(subject)?, Input::Module(case), child)?)
+        }
+        _ => None,
+    };
+    let replayed = match (as_module, binary) {
+        (Some(replayed), _) if replayed.verdict.is_finding() => replayed,
+        (_, Some(binary)) => run(binary, Input::Bytes(artifact.bytes.clone()), child)?,
+        (as_module, None) => as_module
+            .with_context(|| format!("the fuzz target {name:?} is not in the configuration"))?,
+    };
+    Ok(vec![replayed])
+}
+
+/// Some linked subjects exist only for a fuzz target.
+fn is_listed(subject: &Subject) -> bool {
+    subject.is_command()
+        || Subjects::built_in()
+            .iter()
+            .any(|listed| listed.name() == subject.name())
+}
+
+/// The saved module where there is one, since the bytes mean something else to a later generator.
+fn module_of(artifact: &Artifact, own: Option<FuzzTarget>) -> Option<(&str, Case)> {
+    let subject = artifact
+        .subject
+        .as_deref()
+        .or(own.map(|own| own.subject().name()))?;
+    let made = own.and_then(|own| own.case(&artifact.bytes.0));
+    let Some(saved) = &artifact.module else {
+        return Some((subject, made?));
+    };
+    let words = spvtrip_codec::stream::native_order(saved.words()).into_owned();
+    // An upload of the `.spv` file alone says nothing of the environment, but the bytes may.
+    let made = made.filter(|made| artifact.rules.env.is_none() && made.words == words);
+    Some((subject, made.unwrap_or_else(|| artifact.rules.case(words))))
+}

@@ -1,0 +1,98 @@
+//! Shrinking tasks: places a provisional finding with the bug that it belongs to, or makes the
+//! finding's input small.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use spvtrip_oracle::VerdictKind;
+use spvtrip_protocol::{Input, Shrink, Shrunk, TaskResult, Trial};
+use spvtrip_shrink::{Budget, trigger, trigger_of_wrong_result, without};
+
+use super::TaskContext;
+use super::replay::trial;
+use crate::reduction::{Failure, reduce};
+use crate::subjects::Tested;
+
+/// How often a result is run, to say "k of n runs" of a flaky bug.
+const FLAKY_RUNS: u32 = 10;
+
+pub(super) fn shrink(
+    task: &Shrink,
+    tested: &Tested,
+    time: Duration,
+    context: &mut TaskContext<'_>,
+) -> Result<TaskResult> {
+    let TaskContext {
+        stop, ended, best, ..
+    } = *context;
+    let mut run = |input: &Input, timeout| tested.run(context.child, input, timeout, stop);
+    let failure = match Failure::reproduce(
+        &task.input,
+        Some(&task.signature),
+        tested.timeout(&task.input),
+        &mut run,
+    )? {
+        Ok(failure) => failure,
+        Err((runs, last)) => {
+            return Ok(TaskResult::NotReproduced(Trial {
+                runs,
+                failures: 0,
+                outcome: last.into(),
+            }));
+        }
+    };
+
+    if let Some(case) = task.input.case() {
+        for suspect in &task.suspects {
+            if let Some(words) = without(&case.words, &suspect.trigger)
+                && failure.is_gone_from(&Input::Module(case.with_words(words)), &mut run)?
+            {
+                return Ok(TaskResult::Placed(suspect.id));
+            }
+        }
+    }
+
+    let reduced = reduce(
+        &task.input,
+        &failure,
+        Budget::default().time(time),
+        &mut run,
+        &|| ended.is_raised(),
+        &mut |input, _| {
+            *best.lock().unwrap() = Some(input.clone());
+        },
+    )?;
+    let trigger = match (reduced.input.case(), &reduced.verdict.output) {
+        (Some(case), Some(output)) if reduced.verdict.kind == VerdictKind::WrongResult => {
+            trigger_of_wrong_result(&case.words, output)
+        }
+        (Some(case), _) => trigger(&case.words),
+        (None, _) => Vec::new(),
+    };
+    // The run that made this the best input counts too.
+    let (mut runs, mut failures) = (1, 1);
+    let released = stop.is_raised();
+    if !released && reduced.flaky && reduced.verdict.kind != VerdictKind::Hang {
+        let more = trial(
+            tested,
+            &reduced.input,
+            &task.signature,
+            FLAKY_RUNS - 1,
+            context,
+        )?;
+        (runs, failures) = (runs + more.runs, failures + more.failures);
+    }
+    let shrunk = Shrunk {
+        input: reduced.input,
+        trial: Trial {
+            runs,
+            failures,
+            outcome: reduced.verdict.into(),
+        },
+        trigger,
+    };
+    Ok(match released {
+        true => TaskResult::Released(Some(shrunk)),
+        false => TaskResult::Shrunk(shrunk),
+    })
+}
