@@ -28,10 +28,14 @@ def names():
 
 
 def routes(service):
-    answers = {route: service.get(route) for route in ["/bugs", "/counts", "/tasks", "/artifacts", "/workers", "/signatures"]}
+    answers = {
+        route: service.get(route) for route in ["/bugs", "/counts", "/tasks", "/artifacts", "/workers", "/signatures"]
+    }
     answers["/runs"] = without(service.get("/runs"), "days")
     for span in ["2h", "30d"]:
-        answers[f"/overview?range={span}"] = without(service.get(f"/overview?range={span}"), "news", "news_count", "idle")
+        answers[f"/overview?range={span}"] = without(
+            service.get(f"/overview?range={span}"), "news", "news_count", "idle"
+        )
     shown = set()
     for id in range(1, max(names().values()) + 1):
         bug = without(service.get(f"/bugs/{id}"), "similar")
@@ -75,7 +79,10 @@ def undoings(events):
         with scratch("spvtrip.db") as folder, Service(folder) as service:
             before = grouping(service)
             service.post(f"/events/{event}/undo")
-            yield f"/events/{event}/undo", {route: bug for route, bug in grouping(service).items() if bug != before[route]}
+            yield (
+                f"/events/{event}/undo",
+                {route: bug for route, bug in grouping(service).items() if bug != before[route]},
+            )
 
 
 def leases(service, offered):
@@ -94,9 +101,14 @@ def webhook():
             self.send_response(204)
             self.end_headers()
 
-    with http.server.HTTPServer(("127.0.0.1", 0), Hook) as hook, scratch("spvtrip.db") as folder:
-        with Service(folder, "--webhook", f"http://127.0.0.1:{hook.server_port}/", "--public-url", "https://bugs.example.org"):
-            hook.handle_request()
+    with (
+        http.server.HTTPServer(("127.0.0.1", 0), Hook) as hook,
+        scratch("spvtrip.db") as folder,
+        Service(
+            folder, "--webhook", f"http://127.0.0.1:{hook.server_port}/", "--public-url", "https://bugs.example.org"
+        ),
+    ):
+        hook.handle_request()
     return heard[0]
 
 
@@ -115,7 +127,10 @@ def commands():
         answers["check --json"] = {}
         for line in CHECKS:
             ran = run(folder, "check", "--json", *line.split(), check=False)
-            answers["check --json"][line] = {"status": ran.returncode, "lines": list(map(json.loads, ran.stdout.splitlines()))}
+            answers["check --json"][line] = {
+                "status": ran.returncode,
+                "lines": list(map(json.loads, ran.stdout.splitlines())),
+            }
     return answers
 
 
@@ -124,7 +139,9 @@ def record():
         answers = routes(service)
         save("answers/routes.json", answers)
         save("answers/leases.json", leases(service, offer(NEW, PARSER, targets=["naga", "parser"])))
-    events = [event["id"] for bug in answers.values() if "history" in bug for event in bug["history"] if event["undoable"]]
+    events = [
+        event["id"] for bug in answers.values() if "history" in bug for event in bug["history"] if event["undoable"]
+    ]
     save("answers/undo.json", dict(undoings(sorted(events))))
     save("answers/webhook.json", webhook())
     save("answers/commands.json", commands())

@@ -10,7 +10,11 @@ from release import FIXTURES, REPOSITORY, Service, run, save, scratch, sleep
 TOKENS = {"ada": "person", "nightly": "worker", "former": "person"}
 LEASE_SECONDS = 5
 OLD, NEW, PARSER = build(1), build(2), build(1, "parser")
-RULES = {"env": "vulkan1.1", "options": {"scalar_block_layout": True, "relax_block_layout": True}, "broken": "dominance"}
+RULES = {
+    "env": "vulkan1.1",
+    "options": {"scalar_block_layout": True, "relax_block_layout": True},
+    "broken": "dominance",
+}
 HANG = outcome("hang", "no end", "[spvtrip] ended: no end\n", provisional=True)
 
 

@@ -38,7 +38,9 @@ def artifact():
             found = [service.get(f"/bugs/{bug['id']}")["original"] for bug in service.get("/bugs")]
     # A module without its .json file would not be judged for Vulkan. A crash's log has paths.
     found = [each for each in found if each["input"]["module"]["env"].startswith("vulkan")]
-    found = min((each for each in found if each["outcome"]["verdict"] != "crash"), key=lambda each: each["instructions"])
+    found = min(
+        (each for each in found if each["outcome"]["verdict"] != "crash"), key=lambda each: each["instructions"]
+    )
     [name] = [name for name in inputs if name in found["origin"]]
     file, data, case = FIXTURES / "artifacts/naga" / name, inputs[name], found["input"]["module"]
     file.parent.mkdir(parents=True)

@@ -23,7 +23,9 @@ def first_column(text, heading):
 def commands(folder, words=()):
     help = run(folder, *words, "--help").stdout
     options = {}
-    for short, long, value, text in re.findall(r"(?ms)^ {2,6}(?:(-\w), )?(--[\w-]+)( <)?(.*?)(?=^ {2,6}-|^\S|\Z)", help):
+    for short, long, value, text in re.findall(
+        r"(?ms)^ {2,6}(?:(-\w), )?(--[\w-]+)( <)?(.*?)(?=^ {2,6}-|^\S|\Z)", help
+    ):
         text = " ".join(text.split())
         listed = re.search(r"\[possible values: (.*?)\]", text)
         variable = re.search(r"\[env: (\w+)", text)

@@ -23,7 +23,7 @@ def build(minor, subject="tool"):
 
 
 def offer(*builds, targets=()):
-    return {"protocol": 2, "worker": "node", "builds": builds, "targets": targets}
+    return {"worker": "node", "builds": builds, "targets": targets}
 
 
 def outcome(verdict, cause, log=None, subject="tool", step="read", **more):

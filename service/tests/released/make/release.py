@@ -20,7 +20,9 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.sta
 
 
 def run(folder, *arguments, check=True):
-    ran = subprocess.run([BINARY, *map(str, arguments)], cwd=folder, env=ENVIRONMENT, capture_output=True, text=True)
+    ran = subprocess.run(
+        [BINARY, *map(str, arguments)], cwd=folder, env=ENVIRONMENT, capture_output=True, text=True, check=False
+    )
     assert not check or ran.returncode == 0, (arguments, ran.stdout, ran.stderr)
     return ran
 
