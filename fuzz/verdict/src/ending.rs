@@ -44,7 +44,7 @@ impl Ending {
     pub fn fault(self) -> Option<&'static str> {
         let number = match self {
             Self::Signal(number) => number,
-            Self::Exit(status) => status - 128,
+            Self::Exit(status) => status.saturating_sub(128),
             _ => return None,
         };
         FAULTS

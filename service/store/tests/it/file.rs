@@ -1,10 +1,11 @@
 //! The database's file: whose it is, who may have it open, and copies of it.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use spvtrip_store::{Access, Store, block_on};
+use tempfile::TempDir;
 
 use crate::database::{Database, execute};
 use crate::messages::finding;
@@ -97,4 +98,48 @@ fn a_newer_or_foreign_database_is_refused_untouched() {
     }
     assert!(refusal(&path("missing.db"), Access::Read).contains("no such file"));
     assert!(!path("missing.db").exists());
+}
+
+/// A copy of the database of the first release, whose answers the binary's tests compare.
+fn released() -> (TempDir, PathBuf) {
+    let folder = TempDir::new().unwrap();
+    let copy = folder.path().join("spvtrip.db");
+    let fixture = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../tests/released/63b6cff/spvtrip.db"
+    );
+    fs::copy(fixture, &copy).unwrap();
+    (folder, copy)
+}
+
+#[test]
+fn reading_or_backing_up_an_older_database_leaves_it_as_it_is() {
+    let (folder, path) = released();
+    let (before, copy) = (fs::read(&path).unwrap(), folder.path().join("copy.db"));
+    let read = block_on(&path, Access::Read, Store::all_bugs).unwrap();
+    block_on(&path, Access::BackUp, async |it| it.back_up(&copy).await).unwrap();
+    assert!(before == fs::read(&path).unwrap());
+    let schema = "SELECT concat(max(version)) FROM _sqlx_migrations";
+    assert_eq!(execute(&copy, schema), ["1"]);
+    assert!(!read.is_empty());
+    assert_eq!(
+        block_on(&path, Access::Edit, Store::all_bugs).unwrap(),
+        read
+    );
+    assert_ne!(execute(&path, schema), ["1"]);
+}
+
+#[test]
+fn each_merge_and_split_of_the_first_release_becomes_a_fact_with_its_person() {
+    let (_folder, path) = released();
+    let before = execute(
+        &path,
+        "SELECT concat_ws(' ', id, kind, person) FROM events
+        WHERE kind IN ('merged', 'split') AND undo IS NOT NULL ORDER BY id",
+    );
+    assert!(before.len() >= 5, "{before:?}");
+    block_on(&path, Access::Edit, Store::ping).unwrap();
+    let after =
+        "SELECT concat_ws(' ', event, kind, person) FROM moves GROUP BY event ORDER BY event";
+    assert_eq!(execute(&path, after), before);
 }
