@@ -54,7 +54,10 @@ fn lavapipe_computes_the_same_bytes() {
     witness::serve();
     let setting =
         |name, default| std::env::var(name).map_or(default, |number| number.parse().unwrap());
-    let (first, count) = (setting("SPVTRIP_SEED", 0), setting("SPVTRIP_PROGRAMS", 250));
+    let (first, count) = (
+        setting("SPVTRIP_SEED", 0),
+        setting("SPVTRIP_PROGRAMS", 2000),
+    );
     let mut witness = Witness::default();
     let (mut same, mut unexplained) = (0, Vec::new());
     for seed in first..first + count {
