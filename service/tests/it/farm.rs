@@ -1,7 +1,7 @@
 //! Workers and the service as separate processes.
 
 use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::Write;
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -10,6 +10,7 @@ use rustix::process::Signal;
 use serde_json::Value;
 use sqlx::{Connection, SqliteConnection};
 
+use crate::http::read_request;
 use crate::planted;
 use crate::program::{Folder, PANICS_ON_BOOM, module_naming};
 use crate::waiting::eventually;
@@ -100,21 +101,7 @@ struct Relay {
 }
 
 fn relay(stream: TcpStream, relay: &Mutex<Relay>) -> Option<()> {
-    let mut reader = BufReader::new(&stream);
-    let head: Vec<_> = reader
-        .by_ref()
-        .lines()
-        .map_while(Result::ok)
-        .take_while(|line| !line.is_empty())
-        .collect();
-    let length = head.iter().find_map(|line| {
-        line.to_lowercase()
-            .strip_prefix("content-length: ")?
-            .parse()
-            .ok()
-    });
-    let mut body = vec![0; length.unwrap_or(0)];
-    reader.read_exact(&mut body).ok()?;
+    let (head, body) = read_request(&stream)?;
     let survives = || {
         relay
             .lock()

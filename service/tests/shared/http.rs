@@ -1,5 +1,8 @@
 //! Requests to a service, as a person or a worker would send them.
 
+use std::io::{BufRead, BufReader, Read};
+use std::net::TcpStream;
+
 use serde_json::{Value, json};
 use ureq::Agent;
 use ureq::http::{HeaderMap, Request};
@@ -162,4 +165,20 @@ impl Http {
     pub(crate) fn bugs(&self, field: &str) -> Value {
         column(&self.get("/bugs?sort=newest&reverse=true"), field)
     }
+}
+
+/// The lines of a request's head, and its body, for a test that plays a server.
+pub(crate) fn read_request(stream: &TcpStream) -> Option<(Vec<String>, Vec<u8>)> {
+    let mut reader = BufReader::new(stream);
+    let lines = reader.by_ref().lines().map_while(Result::ok);
+    let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+    let length = head.iter().find_map(|line| {
+        line.to_lowercase()
+            .strip_prefix("content-length: ")?
+            .parse()
+            .ok()
+    });
+    let mut body = vec![0; length.unwrap_or(0)];
+    reader.read_exact(&mut body).ok()?;
+    Some((head, body))
 }

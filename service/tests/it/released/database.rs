@@ -1,6 +1,6 @@
 //! A released database opens whole, and its tasks, tokens and due messages still work.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::Write;
 use std::net::TcpListener;
 
 use serde_json::{Value, json};
@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::fixtures::{RELEASES, TIMELESS};
 use super::recorded::{assert_answers, assert_kept, assert_leases, elements};
 use super::worker::{build, lease_for, send_batch};
+use crate::http::read_request;
 use crate::waiting::eventually;
 
 #[test]
@@ -103,14 +104,8 @@ fn the_webhook_gets_the_message_that_was_due() {
         let (stream, _) = eventually("the webhook is called", || hook.accept().ok());
         stream.set_nonblocking(false).unwrap();
 
-        let mut request = BufReader::new(&stream);
-        let head = request.by_ref().lines().map(Result::unwrap);
-        let head: Vec<_> = head.take_while(|line| !line.is_empty()).collect();
-        let length = head.iter().find_map(|line| {
-            let line = line.to_lowercase();
-            line.strip_prefix("content-length: ")?.parse().ok()
-        });
-        let message = serde_json::from_reader(request.take(length.unwrap())).unwrap();
+        let (_, body) = read_request(&stream).unwrap();
+        let message = serde_json::from_slice(&body).unwrap();
         (&stream).write_all(b"HTTP/1.1 204 \r\n\r\n").unwrap();
         assert_kept(
             "the message",

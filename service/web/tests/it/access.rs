@@ -9,6 +9,7 @@ use tempfile::TempDir;
 use crate::http::Answer;
 use crate::malformed::routes;
 use crate::messages::finding;
+use crate::pages::PAGES;
 use crate::service::{Service, in_store, start_in};
 
 const FORM: (&str, &str) = ("content-type", "application/x-www-form-urlencoded");
@@ -93,17 +94,7 @@ fn every_route_needs_a_token_and_a_workers_opens_only_its_own() {
             "{method} {path}"
         );
     }
-    for page in [
-        "/",
-        "/bugs",
-        "/bugs/1",
-        "/findings/1",
-        "/runs",
-        "/runs/1",
-        "/workers",
-        "/tasks",
-        "/uploads",
-    ] {
+    for page in PAGES {
         assert!(
             service
                 .fetch(page)

@@ -1,6 +1,6 @@
 //! Running a service: metrics, the webhook, retention, and what goes wrong with its port and its disk.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::Write;
 use std::net::TcpListener;
 use std::process::Command;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::http::Http;
+use crate::http::{Http, read_request};
 use crate::messages::{batch, build, ends_in, finding, shrunk};
 use crate::service::{Service, start_in};
 use crate::waiting::eventually;
@@ -40,23 +40,10 @@ fn metrics_say_what_happened() {
 
 /// Takes one request, answers it with `status`, and gives its body.
 fn receive(hook: &TcpListener, status: u16) -> Value {
-    let mut stream = BufReader::new(hook.accept().unwrap().0);
-    let head: Vec<String> = stream
-        .by_ref()
-        .lines()
-        .map(Result::unwrap)
-        .take_while(|line| !line.is_empty())
-        .collect();
-    let length = head.iter().find_map(|line| {
-        line.to_lowercase()
-            .strip_prefix("content-length: ")?
-            .parse()
-            .ok()
-    });
-    let mut body = vec![0; length.unwrap()];
-    stream.read_exact(&mut body).unwrap();
+    let (mut stream, _) = hook.accept().unwrap();
+    let (_, body) = read_request(&stream).unwrap();
     write!(
-        stream.get_mut(),
+        stream,
         "HTTP/1.1 {status} X\r\ncontent-length: 0\r\nconnection: close\r\n\r\n"
     )
     .unwrap();
