@@ -48,9 +48,11 @@ impl Input {
     /// Puts together what [`Self::format`], [`Self::to_blob`] and [`Self::rules`] gave. A module
     /// needs its rules.
     pub fn from_parts(format: Format, bytes: Blob, rules: Option<Rules>) -> Option<Self> {
-        let words = bytes.words();
         match format {
-            Format::Module => rules.map(|rules| Self::Module(Case { words, rules })),
+            Format::Module => Some(Self::Module(Case {
+                words: bytes.words(),
+                rules: rules?,
+            })),
             Format::Bytes => Some(Self::Bytes(bytes)),
         }
     }

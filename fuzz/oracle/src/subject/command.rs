@@ -144,7 +144,7 @@ pub(super) fn trip(
                 log: format!("the output is not a module: {error}\n{log}").into(),
             }),
         Err(_) => Err(Failure {
-            kind: subject.refusal_or_decline(&log.clone().into()),
+            kind: subject.refusal_or_decline(&log),
             step,
             log: Log::from(log).ended(Ending::NoOutput),
         }),

@@ -215,7 +215,7 @@ impl Subject {
             {
                 self.crash_or_decline(stderr)
             }
-            _ => self.refusal_or_decline(&stderr.to_owned().into()),
+            _ => self.refusal_or_decline(stderr),
         };
         Failure { kind, step, log }
     }
@@ -229,9 +229,8 @@ impl Subject {
         }
     }
 
-    fn refusal_or_decline(&self, log: &Log) -> VerdictKind {
-        let mut texts = log.notes().cause.as_deref().into_iter().chain([log.said()]);
-        if texts.any(|text| self.0.unsupported.is_match(text)) {
+    fn refusal_or_decline(&self, log: &str) -> VerdictKind {
+        if self.0.unsupported.is_match(log) {
             VerdictKind::Unsupported
         } else {
             VerdictKind::RejectsValid

@@ -221,7 +221,13 @@ impl Linked {
         let (kind, log) = match result {
             Ok(Ok(answer)) => return Ok(answer),
             Ok(Err(NoAnswer::Unsupported(log))) => (VerdictKind::Unsupported, log),
-            Ok(Err(NoAnswer::Error(log))) => (subject.refusal_or_decline(&log), log),
+            Ok(Err(NoAnswer::Error(log))) => {
+                let mut cause = log.notes().cause.iter();
+                match cause.any(|cause| subject.0.unsupported.is_match(cause)) {
+                    true => (VerdictKind::Unsupported, log),
+                    false => (subject.refusal_or_decline(log.said()), log),
+                }
+            }
             Ok(Err(NoAnswer::Changed(log))) => (VerdictKind::Changed, log),
             Err(panic) => (subject.crash_or_decline(&panic), panic.into()),
         };
