@@ -48,6 +48,6 @@ pub use spvtrip_verdict::{
     ValidatorOptions, Verdict, VerdictKind,
 };
 pub use subject::{ConfigError, Refusal, Subject, Subjects};
-pub use supervise::{Order, supervise};
+pub use supervise::{Order, SECRET_VARIABLES, supervise};
 pub use target::{FuzzTarget, case_of};
 pub use validator::{Validator, Validity};

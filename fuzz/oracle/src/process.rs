@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{self as os, Resource, Rlimit, Signal};
 use tempfile::TempDir;
 
+use crate::supervise::family;
 use crate::{Ending, Order, SetupError, supervise};
 
 const MIB: u64 = 1 << 20;
@@ -143,28 +144,14 @@ fn run_within(command: Command, limits: Limits) -> io::Result<Ending> {
 
 /// The memory of a process and its descendants, as `proc(5)` shows it. Zero where there is no `/proc`.
 fn resident_bytes(root: u32) -> u64 {
-    let mut pending = vec![root.to_string()];
-    let mut total = 0;
-    while let Some(pid) = pending.pop() {
-        let process = Path::new("/proc").join(pid);
-        let status = fs::read_to_string(process.join("status")).unwrap_or_default();
+    let kib = |pid| {
+        let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
         let resident = status
             .lines()
-            .find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB"));
-        total += resident
-            .and_then(|kib| kib.trim().parse::<u64>().ok())
-            .unwrap_or(0)
-            << 10;
-        for task in fs::read_dir(process.join("task"))
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
-            let children = fs::read_to_string(task.path().join("children")).unwrap_or_default();
-            pending.extend(children.split_whitespace().map(str::to_owned));
-        }
-    }
-    total
+            .find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB"))?;
+        resident.trim().parse::<u64>().ok()
+    };
+    family(root).into_iter().filter_map(kib).sum::<u64>() << 10
 }
 
 /// The start and the end of a log, which is where its cause and its last words are.

@@ -4,9 +4,13 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
-use std::{io, thread};
+use std::{fs, io, thread};
 
 use rustix::process::{self as os, Pid, Signal, WaitId, WaitIdOptions};
+
+/// The variables that hold spvtrip's secrets. A program that prints its environment would put them
+/// into a stored log.
+pub const SECRET_VARIABLES: [&str; 2] = ["SPVTRIP_TOKEN", "SPVTRIP_WEBHOOK"];
 
 /// What to do with a program that is still running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +30,9 @@ pub fn supervise(
     tick: Duration,
     mut watch: impl FnMut(u32) -> Order,
 ) -> io::Result<ExitStatus> {
+    SECRET_VARIABLES
+        .iter()
+        .for_each(|name| _ = command.env_remove(name));
     let mut child = command.stdin(Stdio::null()).process_group(0).spawn()?;
     // The command holds our copies of the child's pipes, whose readers would never see their end.
     drop(command);
@@ -43,7 +50,14 @@ pub fn supervise(
             match watch(child.id()) {
                 Order::Wait => {}
                 Order::Interrupt => _ = os::kill_process_group(group, Signal::TERM),
-                Order::Kill => break,
+                Order::Kill => {
+                    // A wrapper such as `timeout` moves its tool to a group of its own.
+                    let all = family(child.id())
+                        .into_iter()
+                        .filter_map(|pid| Pid::from_raw(pid as i32));
+                    all.for_each(|pid| _ = os::kill_process(pid, Signal::KILL));
+                    break;
+                }
             }
         }
         let _ = os::kill_process_group(group, Signal::KILL);
@@ -51,4 +65,21 @@ pub fn supervise(
         let _ = child.kill();
     });
     child.wait()
+}
+
+/// A process and its descendants, as far as `proc(5)` shows them.
+pub(crate) fn family(root: u32) -> Vec<u32> {
+    let (mut family, mut searched) = (vec![root], 0);
+    while let Some(pid) = family.get(searched) {
+        for task in fs::read_dir(format!("/proc/{pid}/task"))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            let children = fs::read_to_string(task.path().join("children")).unwrap_or_default();
+            family.extend(children.split_whitespace().flat_map(str::parse::<u32>));
+        }
+        searched += 1;
+    }
+    family
 }

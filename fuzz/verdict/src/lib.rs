@@ -11,5 +11,5 @@ mod verdict;
 pub use case::{Case, Rules, StatedRules, ValidatorOptions};
 pub use ending::Ending;
 pub use env::{TargetEnv, UnknownTargetEnv};
-pub use log::{Log, Notes};
+pub use log::{Log, Notes, without_escapes};
 pub use verdict::{Executed, Verdict, VerdictKind};

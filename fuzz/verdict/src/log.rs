@@ -103,6 +103,18 @@ impl Log {
     }
 }
 
+/// A program's words without the sequences by which it colours or commands a terminal.
+pub fn without_escapes(text: &str) -> String {
+    // A sequence that is never closed would swallow the lines after it.
+    let lines = text.split_inclusive('\n').map(|line| {
+        let (line, end) = line
+            .strip_suffix('\n')
+            .map_or((line, ""), |line| (line, "\n"));
+        anstream::adapter::strip_str(line).to_string() + end
+    });
+    lines.collect()
+}
+
 /// The notes of a log that release 0.1.0 wrote into a database or a bundle.
 fn notes_in(text: &str) -> Notes {
     let lines = text.lines().rev();

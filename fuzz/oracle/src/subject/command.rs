@@ -135,6 +135,15 @@ pub(super) fn trip(
     }
 
     let (step, log) = last;
+    // Reading a FIFO or a device might never end.
+    if fs::metadata(&output).is_ok_and(|found| !found.is_file()) {
+        let log = format!("the output is not a regular file\n{log}").into();
+        return Ok(Err(Failure {
+            kind: VerdictKind::InvalidOutput,
+            step,
+            log,
+        }));
+    }
     Ok(match fs::read(&output) {
         Ok(bytes) => spvtrip_codec::words_from_bytes(&bytes)
             .map(Answer::Module)

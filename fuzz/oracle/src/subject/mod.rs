@@ -177,6 +177,14 @@ impl Subject {
         }
     }
 
+    /// The programs and scripts that its steps name, as far as they exist now. A library has none.
+    pub fn files(&self) -> Vec<PathBuf> {
+        match &self.0.driver {
+            Driver::Library(_) => Vec::new(),
+            Driver::Commands(commands) => commands.files(),
+        }
+    }
+
     /// Its version, its commands as text, and the files that make it what it is.
     pub(crate) fn identity(&self) -> Result<(String, String, Vec<PathBuf>), SetupError> {
         match &self.0.driver {

@@ -13,7 +13,7 @@ use regex::Regex;
 pub(crate) use self::crash::fuzzer_failure;
 pub use self::crash::{crash_message, ran_out_of_memory, shows_crash, shows_sanitizer_report};
 use self::mask::mask;
-use crate::{Ending, Log, VerdictKind};
+use crate::{Ending, Log, VerdictKind, without_escapes};
 
 const MAX_KEY_CHARS: usize = 200;
 const MAX_SUMMARY_CHARS: usize = 300;
@@ -92,7 +92,7 @@ pub(crate) fn cause(kind: VerdictKind, log: &Log) -> Cause {
     }
     Cause {
         key: one_line(&cause.key, MAX_KEY_CHARS),
-        summary: one_line(&cause.summary, MAX_SUMMARY_CHARS),
+        summary: one_line(&without_escapes(&cause.summary), MAX_SUMMARY_CHARS),
         ..cause
     }
 }
