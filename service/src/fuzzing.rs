@@ -8,14 +8,17 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
-use spvtrip_protocol::{Blob, Service, Sighting, State, Worker};
+use spvtrip_protocol::{
+    Blob, MAX_INPUT_BYTES, Service, Sighting, State, Worker, fitting_name, is_cut_short,
+};
 use spvtrip_smith::Profile;
 use spvtrip_worker::backoff::retry;
 use spvtrip_worker::child::Child;
 use spvtrip_worker::libfuzzer::Target;
+use spvtrip_worker::patience::{BRIEF, persist};
 use spvtrip_worker::recipe::Seeds;
 use spvtrip_worker::spool::Spool;
-use spvtrip_worker::stop::Stop;
+use spvtrip_worker::stop::{Stop, Stopped};
 use spvtrip_worker::{FuzzPlan, InputOptions, LocalSubjects, Pace, Program, modules};
 
 use crate::options::{FeatureOptions, RuleOptions, ShrinkOption, all_cores, duration};
@@ -24,7 +27,7 @@ use crate::summary::Summary;
 use crate::{Answer, Global, terminal};
 
 /// How long a service that took the last batch has to say what the run found.
-const PATIENCE: Duration = Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 pub(crate) struct FuzzOptions {
@@ -35,7 +38,7 @@ pub(crate) struct FuzzOptions {
     #[arg(long = "target", value_name = "NAME")]
     targets: Vec<String>,
     /// How long to fuzz, such as 90s or 8h [default: until Ctrl-C]
-    #[arg(long, value_name = "TIME", value_parser = duration)]
+    #[arg(long, value_name = "TIME", value_parser = duration, overrides_with = "time")]
     time: Option<Duration>,
     /// How many modules to try at once
     #[arg(long, short, value_name = "N", default_value_t = all_cores())]
@@ -73,6 +76,42 @@ enum FailOn {
     Any,
 }
 
+impl FailOn {
+    /// Says of a bug whether it makes the exit status 1, unless none does.
+    fn gate(self) -> Option<fn(&Sighting) -> bool> {
+        match self {
+            Self::Never => None,
+            Self::New => Some(|it| it.new && it.bug.state != State::Ignored),
+            Self::Any => Some(|it| it.bug.state != State::Ignored),
+        }
+    }
+}
+
+/// Why a worker could not start.
+pub(crate) struct StartFailure {
+    worker: Option<Box<Worker>>,
+    error: anyhow::Error,
+}
+
+impl StartFailure {
+    /// Has the service show the worker as failed, since its run would otherwise look well.
+    pub(crate) fn report(
+        self,
+        assignment: &Assignment<'_>,
+        service: Option<&dyn Service>,
+        stop: &Stop,
+    ) -> anyhow::Error {
+        if let Some((worker, service)) = self.worker.zip(service) {
+            let report =
+                |spool| spvtrip_worker::report_failure(&worker, &self.error, &spool, service, stop);
+            if let Err(error) = report(Spool::at(assignment.spool)) {
+                tracing::warn!("cannot tell the service of the failure: {error:#}");
+            }
+        }
+        self.error
+    }
+}
+
 /// A worker's run and shard, and where its results wait.
 pub(crate) struct Assignment<'a> {
     pub run: Option<String>,
@@ -84,14 +123,47 @@ pub(crate) struct Assignment<'a> {
 /// Work that is set up, with every subject tried, and has yet to start.
 pub(crate) struct Prepared {
     plan: FuzzPlan,
-    fail_on: FailOn,
     summary: Option<File>,
 }
 
 impl FuzzOptions {
     pub(crate) fn prepare(
         self,
-        assignment: Assignment<'_>,
+        assignment: &Assignment<'_>,
+        global: &Global,
+        stop: &Stop,
+    ) -> Result<Prepared, StartFailure> {
+        let worker = self.worker(assignment).map_err(|error| StartFailure {
+            worker: None,
+            error,
+        })?;
+        let prepared = self.set_up(worker.clone(), assignment, global, stop);
+        prepared.map_err(|error| StartFailure {
+            worker: Some(worker.into()),
+            error,
+        })
+    }
+
+    fn worker(&self, assignment: &Assignment<'_>) -> Result<Worker> {
+        let (id, started) = (format!("{:016x}", getrandom::u64()?), Timestamp::now());
+        let host = fitting_name(&rustix::system::uname().nodename().to_string_lossy());
+        let own_name = || format!("{} {host} {}", started.strftime("%F %R"), &id[..4]);
+        Ok(Worker {
+            run: assignment.run.clone().unwrap_or_else(own_name),
+            shard: assignment.shard,
+            jobs: self.jobs.get().try_into()?,
+            seed: self.seed.unwrap_or(getrandom::u32()?.into()),
+            seconds: self.time.and_then(|time| time.as_secs().try_into().ok()),
+            id,
+            host,
+            started,
+        })
+    }
+
+    fn set_up(
+        self,
+        worker: Worker,
+        assignment: &Assignment<'_>,
         global: &Global,
         stop: &Stop,
     ) -> Result<Prepared> {
@@ -114,13 +186,14 @@ impl FuzzOptions {
         let find = |name: &String| Target::find(name, &configured);
         let targets: Vec<_> = self.targets.iter().map(find).collect::<Result<_>>()?;
         let behind_targets = targets.iter().filter_map(|it| Some(it.own?.subject()));
-        for subject in subjects.iter().chain(behind_targets) {
-            local.add(Program::Subject(subject.clone()), &mut child, stop)?;
+        let programs = subjects
+            .iter()
+            .chain(behind_targets)
+            .cloned()
+            .map(Program::Subject);
+        for program in programs.chain(targets.iter().cloned().map(Program::Target)) {
+            persist(BRIEF, stop, || local.add(&program, &mut child, stop))?;
         }
-        for target in &targets {
-            local.add(Program::Target(target.clone()), &mut child, stop)?;
-        }
-
         let corpus = if subjects.is_empty() {
             Vec::new()
         } else {
@@ -134,12 +207,14 @@ impl FuzzOptions {
             let file = file?;
             let module = modules::is_module(&file)
                 .then(|| modules::read(&file, &self.rules.rules(), &mut child).ok());
-            target_seeds.push(match module.flatten() {
+            let seed = match module.flatten() {
                 Some(case) => Blob::from_words(&case.words),
                 None => {
                     Blob(modules::read_bytes(&file).with_context(|| file.display().to_string())?)
                 }
-            });
+            };
+            check_size(&file, seed.0.len())?;
+            target_seeds.push(seed);
         }
 
         let open = |file: PathBuf| {
@@ -151,7 +226,7 @@ impl FuzzOptions {
         };
         let summary = self.summary.map(open).transpose()?;
         let plan = FuzzPlan {
-            worker: worker(assignment.run, assignment.shard, self.jobs.get(), self.seed)?,
+            worker,
             local,
             subjects: subjects
                 .iter()
@@ -168,14 +243,11 @@ impl FuzzOptions {
             target_seeds,
             time: self.time,
             shrink_time: self.shrink.shrink_time,
+            gate: self.fail_on.gate(),
             spool: Spool::open(assignment.spool)?,
             pace: assignment.pace,
         };
-        Ok(Prepared {
-            plan,
-            fail_on: self.fail_on,
-            summary,
-        })
+        Ok(Prepared { plan, summary })
     }
 
     /// The corpus's modules. A file that is none is reported and passed over.
@@ -184,8 +256,11 @@ impl FuzzOptions {
         let mut corpus = Vec::new();
         for file in modules::list(&self.corpus) {
             match file.and_then(|file| Ok((modules::read(&file, &rules, child)?, file))) {
-                Ok((case, file)) => corpus.push((file.display().to_string(), case)),
-                Err(error) if error.is::<spvtrip_worker::stop::Stopped>() => return Err(error),
+                Ok((case, file)) => {
+                    check_size(&file, case.words.len() * 4)?;
+                    corpus.push((file.display().to_string(), case));
+                }
+                Err(error) if error.is::<Stopped>() => return Err(error),
                 Err(error) => terminal::error(&error),
             }
         }
@@ -197,24 +272,14 @@ impl FuzzOptions {
     }
 }
 
-fn worker(run: Option<String>, shard: u32, jobs: usize, seed: Option<u64>) -> Result<Worker> {
-    let id = format!("{:016x}", getrandom::u64()?);
-    let started = Timestamp::now();
-    let host = rustix::system::uname()
-        .nodename()
-        .to_string_lossy()
-        .into_owned();
-    let run = run.unwrap_or_else(|| format!("{} {host} {}", started.strftime("%F %R"), &id[..4]));
-    let seed = seed.unwrap_or(getrandom::u32()?.into());
-    Ok(Worker {
-        id,
-        run,
-        host,
-        shard,
-        jobs: jobs.try_into()?,
-        seed,
-        started,
-    })
+/// A failure on a larger input could never be filed.
+fn check_size(file: &Path, bytes: usize) -> Result<()> {
+    ensure!(
+        bytes <= MAX_INPUT_BYTES,
+        "{} has {bytes} bytes, and a bug's input may have {MAX_INPUT_BYTES}; take it out of the corpus, and give it to `spvtrip check`",
+        file.display()
+    );
+    Ok(())
 }
 
 impl Prepared {
@@ -229,7 +294,7 @@ impl Prepared {
         let report = spvtrip_worker::fuzz(&self.plan, service, stop, &mut Progress::start())?;
         let service = service.filter(|_| report.delivered);
         let sightings =
-            service.and_then(|service| retry(PATIENCE, || service.sightings(&worker.run)).ok());
+            service.and_then(|service| retry(PATIENCE, || service.sightings(worker)).ok());
         let summary = Summary {
             worker,
             report: &report,
@@ -252,16 +317,26 @@ impl Prepared {
         if let Some(failure) = report.failure {
             return Err(failure);
         }
-        let counts = |Sighting { bug, new, .. }: &Sighting| {
-            bug.state != State::Ignored && (*new || self.fail_on == FailOn::Any)
+        let Some(fails) = self.plan.gate else {
+            return Ok(Answer::Yes);
         };
-        match (self.fail_on, sightings) {
-            (FailOn::Never, _) => Ok(Answer::Yes),
-            (_, Some(sightings)) if sightings.bugs.iter().any(counts) => Ok(Answer::No),
-            (_, Some(_)) => Ok(Answer::Yes),
-            (_, None) => {
-                bail!("--fail-on needs the service to say which bugs were found, and it did not")
-            }
+        let sightings = sightings
+            .context("--fail-on needs the service to say which bugs were found, and it did not")?;
+        if sightings.bugs.iter().any(fails) {
+            return Ok(Answer::No);
         }
+        if self
+            .plan
+            .time
+            .is_some_and(|time| is_cut_short(report.took, time))
+        {
+            bail!("--fail-on cannot tell, since the run was stopped well before its time");
+        }
+        ensure!(
+            report.is_decided || sightings.undecided == 0,
+            "--fail-on cannot tell, since {} findings or replays have yet to be judged; a longer --shrink-time waits for them",
+            sightings.undecided
+        );
+        Ok(Answer::Yes)
     }
 }

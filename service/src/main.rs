@@ -9,6 +9,7 @@ mod options;
 mod progress;
 mod summary;
 mod terminal;
+mod toolbox;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
@@ -17,6 +18,8 @@ use clap::{Parser, Subcommand};
 
 use commands::*;
 use options::Global;
+use spvtrip_worker::child;
+use spvtrip_worker::workspace::{self, janitor};
 
 /// Finds, deduplicates and minimizes bugs in programs that read and write SPIR-V
 #[derive(Parser)]
@@ -78,14 +81,13 @@ enum Answer {
 
 /// Runs the command that the process's arguments name.
 fn main() -> ExitCode {
-    let is_child = std::env::args_os()
-        .nth(1)
-        .is_some_and(|first| first == spvtrip_worker::child::COMMAND);
-    let answer = if is_child {
-        spvtrip_worker::child::serve().map(|()| Answer::Yes)
-    } else {
-        dispatch(Cli::parse())
+    let first = std::env::args_os().nth(1).unwrap_or_default();
+    let answer = match first.to_str() {
+        Some(child::COMMAND) => child::serve().map(|()| Answer::Yes),
+        Some(janitor::COMMAND) => janitor::serve().map(|()| Answer::Yes),
+        _ => dispatch(Cli::parse()),
     };
+    workspace::close();
     let answer = answer.unwrap_or_else(|error| {
         // A reader such as `head` has seen enough.
         if error

@@ -17,7 +17,7 @@ use spvtrip_worker::stop::Stop;
 const DEFAULT_CONFIG: &str = "spvtrip.toml";
 
 /// The options that go with any command.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Global options")]
 pub(crate) struct Global {
     /// The file that defines subjects and fuzz targets [default: spvtrip.toml, if there is one]
@@ -29,7 +29,7 @@ pub(crate) struct Global {
 }
 
 impl Global {
-    fn config(&self) -> Option<&Path> {
+    pub(crate) fn config(&self) -> Option<&Path> {
         self.config
             .as_deref()
             .or(Some(Path::new(DEFAULT_CONFIG)).filter(|default| default.exists()))
@@ -177,8 +177,8 @@ pub(crate) struct TokenOption {
 }
 
 impl TokenOption {
-    pub(crate) fn client(&self, server: &str) -> Result<Client> {
-        Client::new(server, self.token.as_deref())
+    pub(crate) fn client(&self, server: &str, signal: &Stop) -> Result<Client> {
+        Client::new(server, self.token.as_deref(), signal)
     }
 }
 

@@ -103,9 +103,13 @@ impl Summary<'_> {
         let Some(sightings) = self.sightings else {
             return format!("{work}.");
         };
-        let (bugs, unfinished_tasks) = (&sightings.bugs, sightings.unfinished_tasks);
+        let (bugs, unfinished_tasks) = (
+            &sightings.bugs,
+            sightings.unfinished_tasks.max(sightings.undecided),
+        );
         let new = bugs.iter().filter(|sighting| sighting.new).count();
         let found = match bugs.len() {
+            0 if sightings.undecided > 0 && !self.report.is_decided => "no bugs so far".to_owned(),
             0 => "no bugs".to_owned(),
             1 if new == 1 => "1 bug, which is new".to_owned(),
             1 => "1 bug, which was known".to_owned(),

@@ -39,7 +39,7 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       initContainers:
-        # The service does not listen beyond loopback until it has a token.
+        # The service does not listen beyond loopback until it has a token. A changed secret replaces the old one.
         - name: tokens
           image: spvtrip
           command:

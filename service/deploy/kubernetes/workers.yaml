@@ -1,4 +1,15 @@
 # Sixteen workers each night, as an Indexed Job whose index is the shard.
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: spvtrip-spool
+spec:
+  # What the service has not taken outlasts its pod here, and the shard's next pod delivers it.
+  accessModes: [ReadWriteMany]
+  resources:
+    requests:
+      storage: 10Gi
+---
 apiVersion: batch/v1
 kind: CronJob
 metadata:
@@ -40,7 +51,7 @@ spec:
                 - --shard=$(SHARD)
                 - --jobs=4
                 - --time=8h
-                - --spool=/tmp/spool
+                - --spool=/spool
               env:
                 - name: JOB
                   valueFrom:
@@ -67,6 +78,12 @@ spec:
               volumeMounts:
                 - name: scratch
                   mountPath: /tmp
+                - name: spool
+                  mountPath: /spool
+                  subPathExpr: $(SHARD)
           volumes:
             - name: scratch
               emptyDir: {}
+            - name: spool
+              persistentVolumeClaim:
+                claimName: spvtrip-spool

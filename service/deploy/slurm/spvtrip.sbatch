@@ -16,6 +16,14 @@ set -eu
 
 : "${SPVTRIP_SERVER:?set it to the address of the service}"
 
+# The worker is told its time, less ten minutes or a tenth, so that one which is stopped early shows as such.
+# squeue writes it as [[DAYS-]HOURS:]MINUTES:SECONDS, or as a word if there is no limit.
+seconds=$(squeue --noheader --jobs "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID" --format %L |
+  awk -F '[-:]' 'NF > 1 {
+    left = $NF + 60 * $(NF - 1) + (NF > 2 ? 3600 * $(NF - 2) : 0) + (NF > 3 ? 86400 * $1 : 0)
+    print int(left - (left < 6000 ? left / 10 : 600))
+  }')
+
 # The array's job number differs from night to night, and the shard keeps the tasks apart.
 # The spool is under the folder of submission, so what was not uploaded outlives the node.
 exec spvtrip worker \
@@ -25,4 +33,5 @@ exec spvtrip worker \
     --shard "$SLURM_ARRAY_TASK_ID" \
     --jobs "$SLURM_CPUS_PER_TASK" \
     --spool "spvtrip-spool/$SLURM_ARRAY_TASK_ID" \
+    ${seconds:+--time "$seconds"} \
     "$@"

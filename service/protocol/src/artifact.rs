@@ -5,9 +5,10 @@ use spvtrip_verdict::{StatedRules, VerdictKind};
 use utoipa::ToSchema;
 
 use crate::schema::RulesSchema;
-use crate::{ArtifactId, Blob, BugId};
+use crate::{ArtifactId, Blob, BugId, Build, TaskId, Time};
 
-/// A file to replay. The same file for the same target and subject is replayed and counted once.
+/// A file to replay. The same file for the same target and subject is one upload. Sending it again
+/// has it judged again, and a failure counts once for each build.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Artifact {
     /// The file's name, such as `crash-3f78…` or `bug.spvasm`.
@@ -20,16 +21,29 @@ pub struct Artifact {
     /// The `.spv` file that the target saved beside it.
     #[serde(default)]
     pub module: Option<Blob>,
-    /// The subject to give a module to. Without one, it goes to all that the replaying worker has.
+    /// The subject to give a module to. Without one, it goes to all that the service and its workers
+    /// have. For an artifact, it is the subject of the saved module, and counts only with that.
     #[serde(default)]
     pub subject: Option<String>,
     /// The rules under which a module is valid.
     #[serde(default)]
     #[schema(value_type = RulesSchema)]
     pub rules: StatedRules,
+    /// The target is another project's, though one of spvtrip's own has its name.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub foreign: bool,
 }
 
 impl Artifact {
+    /// The subject that a worker must have. A user's own fuzz target is a subject under its name.
+    pub fn needed_subject(&self) -> Option<&str> {
+        match (&self.target, &self.module) {
+            (Some(target), _) if self.foreign => Some(target),
+            (Some(_), None) => None,
+            _ => self.subject.as_deref(),
+        }
+    }
+
     /// Takes in `crash-SHA1.json`, in which spvtrip's own fuzz targets save the subject and the rules
     /// of the module in `crash-SHA1.spv`.
     pub fn read_side_file(&mut self, json: &[u8]) -> serde_json::Result<()> {
@@ -56,6 +70,25 @@ pub struct ArtifactStatus {
     pub error: Option<String>,
     /// What each subject did.
     pub results: Vec<ArtifactResult>,
+    /// The subjects that have yet to judge it.
+    pub pending: Vec<PendingResult>,
+}
+
+/// A subject's verdict on an artifact that is still to come.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct PendingResult {
+    /// The task that will give it.
+    pub task: TaskId,
+    /// The subject or fuzz target, once there is one.
+    pub needs: Option<String>,
+    /// How far the task is.
+    pub progress: Progress,
+    /// What it waits for, in words that follow "it waits for".
+    pub waits_for: Option<String>,
+    /// The subject has stopped working wherever it was offered.
+    pub broken: bool,
+    /// Why the latest attempt failed.
+    pub error: Option<String>,
 }
 
 /// How far a task is.
@@ -71,6 +104,8 @@ pub enum Progress {
     Parked,
     /// It is done.
     Done,
+    /// A person called it off.
+    Cancelled,
 }
 
 /// What one subject did with an artifact.
@@ -85,4 +120,8 @@ pub struct ArtifactResult {
     pub summary: String,
     /// The bug that it is filed under. A provisional finding has none until it is placed.
     pub bug: Option<BugId>,
+    /// The build that did it. Release 0.1.0 kept neither this nor the time.
+    pub build: Option<Build>,
+    /// When it did.
+    pub at: Option<Time>,
 }

@@ -1,20 +1,21 @@
 //! The batches in which a worker reports its work, and what it learns in return.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use spvtrip_verdict::VerdictKind;
 use utoipa::ToSchema;
 
-use crate::{Bug, Build, Finding};
+use crate::{Bug, Build, Finding, fitting_name};
 
 /// One worker process. It chooses its own id, so that it can start without a service.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Worker {
     /// Random, and never used by another process.
     pub id: String,
-    /// Workers that give the same name make up one run.
+    /// Workers that give the same name make up one run, until the name is used again later.
     pub run: String,
     /// The machine's name.
     pub host: String,
@@ -27,6 +28,9 @@ pub struct Worker {
     /// When it started.
     #[schema(value_type = String, format = DateTime)]
     pub started: Timestamp,
+    /// How many seconds it is meant to fuzz, unless it goes on until it is stopped.
+    #[serde(default)]
+    pub seconds: Option<u32>,
 }
 
 /// What a worker did since its last batch. A batch stands alone, and is counted once however often
@@ -46,6 +50,23 @@ pub struct Batch {
     /// Set in the worker's last batch.
     #[serde(default)]
     pub ending: Option<Ending>,
+}
+
+impl Batch {
+    /// Cuts what the service would refuse, as release 0.1.0 did not before it wrote a bundle.
+    pub fn fit(&mut self) {
+        self.worker.run = fitting_name(&self.worker.run);
+        self.worker.host = fitting_name(&self.worker.host);
+        for tally in &mut self.tallies {
+            tally.build.subject = fitting_name(&tally.build.subject);
+            tally.findings.iter_mut().for_each(|it| it.outcome.fit());
+        }
+    }
+}
+
+/// Whether a worker that ended after `lasted` was stopped well before its time.
+pub fn is_cut_short(lasted: Duration, planned: Duration) -> bool {
+    lasted < planned - planned / 10
 }
 
 /// How a worker ended.
@@ -90,6 +111,12 @@ pub struct Repeat {
     pub signature: String,
     /// How many there were.
     pub count: u32,
+    /// For a provisional signature, the trigger of the known bug that they are most like.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trigger: Option<Vec<String>>,
+    /// Taking the trigger out stopped each of the failures, so they are that bug.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cured: bool,
 }
 
 /// The answer to a batch, which is on disk by now.
@@ -119,6 +146,9 @@ pub struct Sightings {
     pub bugs: Vec<Sighting>,
     /// Tasks for those bugs that wait or are being done.
     pub unfinished_tasks: i64,
+    /// Tasks that may yet open or reopen a bug for the worker that asks: its findings that are
+    /// unlike the known bugs and wait to be placed, and replays on its builds.
+    pub undecided: i64,
 }
 
 /// What the service knows of a signature.
@@ -131,6 +161,9 @@ pub struct Known {
     /// The features left in the reduced module. A provisional signature has one entry for each of
     /// its triggers.
     pub trigger: Vec<String>,
+    /// The signature is provisional, its trigger is known and its bug is not closed, so a finding
+    /// that the trigger explains need only be counted.
+    pub suspect: bool,
     /// The service has a use for inputs of any size: the signature is provisional, has few samples,
     /// or belongs to a closed bug. A few in each batch are enough.
     pub wants_inputs: bool,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use spvtrip_verdict::{Log, Notes, Verdict, VerdictKind};
 use utoipa::ToSchema;
 
-use crate::{Blob, Input};
+use crate::{Blob, Input, MAX_OUTPUT_BYTES, fitting_log};
 
 /// One build of a subject.
 ///
@@ -51,14 +51,22 @@ pub struct Outcome {
     #[serde(default)]
     #[schema(value_type = Option<Object>)]
     pub notes: Option<Notes>,
-    /// The module that the subject wrote, little-endian.
+    /// The module that the subject wrote, little-endian. A worker leaves out one over 256 KiB.
     #[serde(default)]
     pub output: Option<Blob>,
 }
 
+impl Outcome {
+    /// Cuts the log and drops a large output, which must not keep the input from the service.
+    pub(crate) fn fit(&mut self) {
+        self.log = fitting_log(&self.log).into_owned();
+        self.output.take_if(|it| it.0.len() > MAX_OUTPUT_BYTES);
+    }
+}
+
 impl From<Verdict> for Outcome {
     fn from(verdict: Verdict) -> Self {
-        Self {
+        let mut outcome = Self {
             verdict: verdict.kind,
             signature: verdict.signature,
             provisional: verdict.provisional,
@@ -68,7 +76,9 @@ impl From<Verdict> for Outcome {
             log: verdict.log,
             notes: Some(verdict.notes),
             output: verdict.output.as_deref().map(Blob::from_words),
-        }
+        };
+        outcome.fit();
+        outcome
     }
 }
 
@@ -83,9 +93,32 @@ pub struct Finding {
     /// and never used to replay.
     #[serde(default)]
     pub origin: String,
+    /// Set for a generated input with a provisional signature. When too many of those wait to be
+    /// placed, the ones most like a known bug are only counted. Any other finding is always placed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resembles: Option<Resemblance>,
+}
+
+/// The known bug that a provisional finding is most like.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Resemblance {
+    /// That bug's trigger. It is empty if the worker knows of no bug that the finding could be.
+    pub trigger: Vec<String>,
+    /// How much of the trigger the input has, from 0 to 100.
+    pub percent: u8,
 }
 
 impl Finding {
+    /// A finding that is never passed over.
+    pub fn new(input: Input, outcome: Outcome, origin: String) -> Self {
+        Self {
+            input,
+            outcome,
+            origin,
+            resembles: None,
+        }
+    }
+
     /// The verdict that this version of spvtrip derives from the stored log. A fuzz target's log may
     /// show no failure.
     pub fn derive_verdict(&self, subject: &str) -> Option<Verdict> {

@@ -12,7 +12,9 @@ mod corpus;
 mod finding;
 mod id;
 mod input;
+mod limits;
 mod offer;
+mod part;
 mod schema;
 mod task;
 mod time;
@@ -30,22 +32,11 @@ pub use corpus::*;
 pub use finding::*;
 pub use id::*;
 pub use input::*;
+pub use limits::*;
 pub use offer::*;
+pub use part::*;
 pub use task::*;
 pub use time::*;
-
-/// The largest request body. A larger one is answered with 413.
-pub const MAX_BODY_BYTES: usize = 16 << 20;
-/// The most findings and repeats in one batch, together. More are answered with 413.
-pub const MAX_BATCH_ENTRIES: usize = 1000;
-/// The longest name of a subject, run, worker or fuzz target, in bytes.
-pub const MAX_NAME_BYTES: usize = 200;
-/// How much of a signature, summary or version is stored, in bytes.
-pub const MAX_LINE_BYTES: usize = 4096;
-/// How much of a log is stored. Of a longer one, the start and the end are kept.
-pub const MAX_LOG_BYTES: usize = 64 << 10;
-/// A worker sends a batch at least this often, an empty one if need be.
-pub const HEARTBEAT: Duration = Duration::from_secs(30);
 
 /// The service, as a worker sees it. Calls block, so they belong on ordinary threads.
 ///
@@ -55,12 +46,16 @@ pub trait Service: Send + Sync {
     /// `POST /api/v1/batches`: counts a batch, unless it was counted before.
     fn report(&self, batch: &Batch) -> Result<Receipt, ServiceError>;
 
+    /// `POST /api/v1/batches/parts`: counts those of a batch's entries that were not counted before.
+    fn report_part(&self, part: &Part) -> Result<Receipt, ServiceError>;
+
     /// `GET /api/v1/signatures?since=CURSOR`: the signatures that changed after `since`, which
     /// starts at 0.
     fn known(&self, since: i64) -> Result<KnownPage, ServiceError>;
 
-    /// `GET /api/v1/sightings?run=NAME`: the bugs that a run has hit, and the work it has left.
-    fn sightings(&self, run: &str) -> Result<Sightings, ServiceError>;
+    /// `GET /api/v1/sightings?run=NAME&worker=ID`: the bugs that a worker's run has hit, and the
+    /// work that it has left.
+    fn sightings(&self, worker: &Worker) -> Result<Sightings, ServiceError>;
 
     /// `GET /api/v1/steering?subject=NAME&fingerprint=TEXT`: the latest [`Tally::steering`] for a
     /// build.
@@ -93,7 +88,8 @@ pub trait Service: Send + Sync {
 /// Why a call to the service failed.
 #[derive(Debug, thiserror::Error)]
 pub enum ServiceError {
-    /// No connection, 429 or 5xx. The same request may succeed later.
+    /// No connection, 429, 5xx, or an answer from something other than the service. The same
+    /// request may succeed later.
     #[error("{cause}")]
     Unavailable {
         /// What went wrong.
@@ -107,7 +103,7 @@ pub enum ServiceError {
     /// 409. The lease has passed to another worker, or the task is no longer needed.
     #[error("the lease has ended")]
     Stale,
-    /// 413. A smaller request may succeed.
+    /// 413, from the service or a proxy. A smaller request may succeed.
     #[error("{0}")]
     TooLarge(String),
     /// Any other 4xx. The same request will never succeed.
@@ -116,7 +112,7 @@ pub enum ServiceError {
 }
 
 impl ServiceError {
-    /// What an HTTP status other than success means to a worker.
+    /// What a status of the service's other than success means to a worker.
     pub fn of_status(status: u16, cause: String, retry_after: Option<Duration>) -> Self {
         match status {
             401 | 403 => Self::Unauthorized(cause),
@@ -133,4 +129,14 @@ impl ServiceError {
 pub struct Problem {
     /// The cause, in a sentence.
     pub error: String,
+    /// Always `spvtrip`, which tells this answer from a proxy's.
+    pub service: Sender,
+}
+
+/// The one sender of a [`Problem`].
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sender {
+    /// This service.
+    Spvtrip,
 }

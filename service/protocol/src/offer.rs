@@ -1,6 +1,8 @@
 //! What a worker offers to do. A task goes only to a worker that understands all of it, since one
 //! that passed over a field would judge another case, and might report its bug as fixed.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use spvtrip_verdict::StatedRules;
@@ -23,6 +25,42 @@ pub struct Offer {
     /// default is those of release 0.1.0.
     #[serde(default = "first_abilities")]
     pub abilities: Vec<String>,
+    /// The id in its batches, if it sends any.
+    #[serde(default)]
+    pub id: Option<String>,
+    /// The subjects that a module goes to if its upload names none. A worker that lists them also
+    /// looks for a new build before it judges an upload, as release 0.1.0 did not.
+    #[serde(default)]
+    pub subjects: Option<Vec<String>>,
+    /// Why each of the other subjects that it is set up for does not work, by name.
+    #[serde(default)]
+    pub broken: BTreeMap<String, String>,
+    /// The subjects on which it has spent enough time placing generated findings for now.
+    #[serde(default)]
+    pub no_placing: Vec<String>,
+    /// It takes only tasks that can open or reopen a bug, or that such a task waits for.
+    #[serde(default)]
+    pub only_deciding: bool,
+}
+
+impl Offer {
+    /// [`Self::subjects`], or for a worker of release 0.1.0 those that it would have chosen.
+    pub fn module_subjects(&self) -> Vec<&str> {
+        if let Some(subjects) = &self.subjects {
+            return subjects.iter().map(String::as_str).collect();
+        }
+        let takes_modules = |build: &&Build| {
+            let name = build.subject.trim_start_matches("fuzz-");
+            let is_target = build.version == format!("build {}", build.fingerprint)
+                && self.targets.iter().any(|target| target == name);
+            !is_target && !["codec-decode", "linked-spirv-val"].contains(&name)
+        };
+        self.builds
+            .iter()
+            .filter(takes_modules)
+            .map(|it| &*it.subject)
+            .collect()
+    }
 }
 
 /// The kinds of task.

@@ -12,6 +12,7 @@ use serde::Serialize;
 use spvtrip_oracle::{StatedRules, Subject, Verdict, VerdictKind};
 use spvtrip_worker::child::{Child, Setup};
 use spvtrip_worker::modules;
+use spvtrip_worker::patience::{BRIEF, persist};
 use spvtrip_worker::stop::{Stop, Stopped};
 
 use crate::options::{RuleOptions, all_cores};
@@ -187,7 +188,11 @@ impl Judge<'_> {
 
     fn row(&self, file: PathBuf, child: &mut Child) -> Result<Row> {
         let case = modules::read(&file, &self.rules, child)?;
-        let judge = |it: &Subject| child.judge(it, &case, it.timeout_for(&case));
+        let judge = |it: &Subject| {
+            persist(BRIEF, self.stop, || {
+                child.judge(it, &case, it.timeout_for(&case))
+            })
+        };
         let verdicts: Result<_> = self.subjects.iter().map(judge).collect();
         let verdicts = verdicts.with_context(|| file.display().to_string());
         Ok((file, verdicts.map_err(DoesNotStart)?))

@@ -14,6 +14,7 @@ use spvtrip_shrink::{self as shrink, Budget};
 use spvtrip_worker::child::Child;
 use spvtrip_worker::interestingness::TestCommand;
 use spvtrip_worker::modules;
+use spvtrip_worker::patience::{BRIEF, persist};
 use spvtrip_worker::reduction::{Failure, reduce};
 use spvtrip_worker::stop::{Stop, Stopped};
 
@@ -99,7 +100,7 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
     }
 
     let outcome = match &args.subject {
-        Some(name) => by_subject(name, &case, budget, global, &mut child, &saver),
+        Some(name) => by_subject(name, &case, budget, global, &stop, &mut child, &saver),
         None => by_command(&args, &case, budget, &stop, &mut child, &saver),
     };
     drop(saver);
@@ -126,13 +127,18 @@ fn by_subject(
     case: &Case,
     budget: Budget,
     global: &Global,
+    stop: &Stop,
     child: &mut Child,
     saver: &Saver<'_>,
 ) -> Result<Outcome> {
     let subject = global.subjects()?.get(name)?;
     child.probe(&subject)?;
     let input = Input::Module(case.clone());
-    let mut run = |input: &Input, timeout| child.judge(&subject, module(input), timeout);
+    let mut run = |input: &Input, timeout| {
+        persist(BRIEF, stop, || {
+            child.judge(&subject, module(input), timeout)
+        })
+    };
     let failure = match Failure::reproduce(&input, None, subject.timeout_for(case), &mut run)? {
         Ok(failure) => failure,
         Err((_, Verdict { kind, summary, .. })) => {

@@ -1,16 +1,17 @@
 //! `spvtrip run`: a service and a worker in one process.
 
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use spvtrip_web::Server;
+
 use spvtrip_worker::Pace;
-use spvtrip_worker::libfuzzer::Target;
+
 use spvtrip_worker::stop::Stop;
 
 use crate::fuzzing::{Assignment, FuzzOptions};
 use crate::terminal::{self, LogFormat};
-use crate::{Answer, Global};
+use crate::{Answer, Global, toolbox};
 
 /// Fuzz, shrink what is found, and serve the dashboard
 #[derive(clap::Parser)]
@@ -24,6 +25,11 @@ pub(crate) struct Args {
     server: spvtrip_web::Options,
 }
 
+/// Where the results for a database wait.
+pub(super) fn spool_of(db: &Path) -> PathBuf {
+    db.with_added_extension("spool")
+}
+
 pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
     terminal::start_log(LogFormat::Text, "warn");
     let stop = Stop::on_signal()?;
@@ -31,11 +37,27 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
     let assignment = Assignment {
         run: None,
         shard: 0,
-        spool: &db.with_added_extension("spool"),
+        spool: &spool_of(db),
         pace: Pace::LOCAL,
     };
-    let prepared = args.fuzz.prepare(assignment, global, &stop)?;
-    let server = Server::start(&args.server, Target::name_of)?;
+    let prepared = match args.fuzz.prepare(&assignment, global, &stop) {
+        Ok(prepared) => prepared,
+        // A database that has seen good nights should show this one too, but a slip makes no new file.
+        Err(failure) => {
+            let server = db
+                .exists()
+                .then(|| toolbox::start_server(&args.server, global).ok())
+                .flatten();
+            let error = failure.report(
+                &assignment,
+                server.as_ref().map(|it| it.service()).as_deref(),
+                &stop,
+            );
+            server.into_iter().for_each(spvtrip_web::Server::stop);
+            return Err(error);
+        }
+    };
+    let server = toolbox::start_server(&args.server, global)?;
     let fuzz = || {
         writeln!(io::stdout(), "Dashboard: {}", server.url())?;
         prepared.fuzz(Some(&*server.service()), None, &stop)

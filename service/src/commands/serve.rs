@@ -1,20 +1,24 @@
 //! `spvtrip serve`.
 
 use std::io::{self, Write};
-use std::time::Duration;
+use std::path::Path;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use anyhow::Result;
-use spvtrip_oracle::FuzzTarget;
-use spvtrip_web::Server;
-use spvtrip_worker::child::{Child, Setup};
-use spvtrip_worker::libfuzzer::Target;
+use spvtrip_protocol::Service;
+use spvtrip_worker::child::Child;
+use spvtrip_worker::delivery::deliver;
+use spvtrip_worker::spool::{self, Spool};
 use spvtrip_worker::stop::Stop;
 use spvtrip_worker::{LocalSubjects, Program};
-use strum::VariantArray;
 
 use crate::options::ShrinkOption;
 use crate::terminal::{self, LogFormat};
-use crate::{Answer, Global};
+use crate::{Answer, Global, toolbox};
+
+/// How often the configuration, and the subjects that do not work, are looked at again.
+const LOOK_EVERY: Duration = Duration::from_secs(3);
 
 /// Store, deduplicate and shrink what workers send, and serve the dashboard
 #[derive(clap::Args)]
@@ -35,38 +39,105 @@ pub(crate) struct Args {
 pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
     terminal::start_log(args.log_format, "info");
     let stop = Stop::on_signal()?;
-    let setup = global.setup()?;
-    let mut subjects = global.subjects()?.all();
-    subjects.extend(FuzzTarget::VARIANTS.iter().map(|it| it.subject().clone()));
-    let mut programs: Vec<_> = subjects.into_iter().map(Program::Subject).collect();
-    programs.extend(global.targets()?.into_iter().map(Program::Target));
-    let server = Server::start(&args.server, Target::name_of)?;
+    toolbox::programs(global)?;
+    let server = toolbox::start_server(&args.server, global)?;
+    let service = &*server.service();
+    if let Err(error) = take_spool(&super::run::spool_of(&args.server.database.db), service) {
+        tracing::warn!("{error:#}");
+    }
+    // An upload for all subjects should find them all, so they are tried before the address is told.
+    let mut tools = (args.jobs > 0)
+        .then(|| Tools::load(global, &stop))
+        .transpose()?;
     writeln!(io::stdout(), "listening on {}", server.url())?;
-    if args.jobs > 0 {
-        let local = those_that_work(programs, &setup, &stop);
-        spvtrip_worker::do_tasks(
-            &*server.service(),
-            &local,
-            args.jobs,
-            args.shrink.shrink_time,
-            &stop,
-        );
+    while let Some(current) = tools.take() {
+        let outdated = Stop::default();
+        thread::scope(|scope| {
+            let (jobs, time) = (args.jobs, args.shrink.shrink_time);
+            let (local, outdated) = (&current.local, &outdated);
+            scope.spawn(move || spvtrip_worker::do_tasks(service, local, jobs, time, outdated));
+            tools = current.await_change(global, &stop);
+            outdated.raise();
+        });
     }
     while !stop.wait(Duration::from_secs(3600)) {}
     server.stop();
     Ok(Answer::Yes)
 }
 
-fn those_that_work(programs: Vec<Program>, setup: &Setup, stop: &Stop) -> LocalSubjects {
-    let (mut local, mut child) = (LocalSubjects::new(setup), Child::new(setup, stop));
-    for program in programs {
-        let is_preset =
-            matches!(&program, Program::Subject(subject) if subject.install_hint().is_some());
-        match local.add(program, &mut child, stop) {
-            Err(error) if !is_preset && !stop.is_raised() => tracing::warn!("{error:#}"),
-            _ => {}
+/// Counts what a `run` that was killed has left beside the database.
+fn take_spool(folder: &Path, service: &dyn Service) -> Result<()> {
+    if !folder.exists() {
+        return Ok(());
+    }
+    let spool = Spool::open(folder)?;
+    for file in spool.waiting()? {
+        let take = || {
+            spool::read(&file)?
+                .map(|batch| deliver(service, &batch))
+                .transpose()?;
+            spool.remove(&file)
+        };
+        if let Err(error) = take() {
+            tracing::warn!("{}: {error:#}", file.display());
         }
     }
-    tracing::info!(subjects = local.names().join(", "), "doing tasks");
-    local
+    Ok(())
+}
+
+/// The subjects with which the service does tasks.
+struct Tools {
+    local: LocalSubjects,
+    /// The configuration's text and the programs' names, from which they were loaded.
+    source: (Vec<u8>, Vec<String>),
+}
+
+fn source(global: &Global) -> Result<(Vec<u8>, Vec<String>)> {
+    let text = global
+        .config()
+        .map(fs::read)
+        .transpose()?
+        .unwrap_or_default();
+    Ok((
+        text,
+        toolbox::programs(global)?
+            .iter()
+            .map(Program::name)
+            .collect(),
+    ))
+}
+
+impl Tools {
+    fn load(global: &Global, stop: &Stop) -> Result<Self> {
+        let (source, setup) = (source(global)?, global.setup()?);
+        let (mut local, mut child) = (LocalSubjects::new(&setup), Child::new(&setup, stop));
+        for program in toolbox::programs(global)? {
+            let is_preset =
+                matches!(&program, Program::Subject(subject) if subject.install_hint().is_some());
+            match local.add(&program, &mut child, stop) {
+                Err(error) if !is_preset && !stop.is_raised() => tracing::warn!("{error:#}"),
+                _ => {}
+            }
+        }
+        tracing::info!(subjects = local.names().join(", "), "doing tasks");
+        Ok(Self { local, source })
+    }
+
+    /// The tools once the configuration has changed or a program is repaired, unless `stop` comes first.
+    fn await_change(&self, global: &Global, stop: &Stop) -> Option<Self> {
+        let (mut child, mut pause) = (self.local.child(stop), LOOK_EVERY);
+        while !stop.wait(pause) {
+            let start = Instant::now();
+            let has_changed =
+                |now| now != self.source || self.local.is_any_repaired(&mut child, stop);
+            if source(global).is_ok_and(has_changed)
+                && let Ok(tools) = Self::load(global, stop)
+            {
+                return Some(tools);
+            }
+            // A program that hangs must not take a core for good.
+            pause = LOOK_EVERY.max(start.elapsed() * 10);
+        }
+        None
+    }
 }

@@ -4,12 +4,16 @@ use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
-use spvtrip_protocol::{Artifact, ArtifactStatus, Blob, Progress, Service, ServiceError};
+use anyhow::{Context, Result, anyhow};
+use spvtrip_protocol::{
+    Artifact, ArtifactStatus, Blob, PendingResult, Progress, Service, ServiceError,
+};
 use spvtrip_worker::backoff::retry;
 use spvtrip_worker::child::Child;
 use spvtrip_worker::client::Client;
-use spvtrip_worker::libfuzzer::{is_artifact, read_artifact};
+use spvtrip_worker::delivery::deliver;
+use spvtrip_worker::libfuzzer::{is_artifact, is_foreign, read_artifact};
+use spvtrip_worker::stop::Stop;
 use spvtrip_worker::{modules, spool};
 
 use crate::options::{RuleOptions, TokenOption, duration};
@@ -46,7 +50,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
-    let client = args.token.client(&args.server)?;
+    let client = args.token.client(&args.server, &Stop::default())?;
     let mut child = global.child()?;
     let wanted = |file: &Path| {
         spool::is_batch(file)
@@ -59,11 +63,14 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
         let mut upload = |file: &Path| -> Result<()> {
             if spool::is_batch(file) {
                 let batch = spool::read(file)?.context("there is no such file")?;
-                duplicates += usize::from(retry(PATIENCE, || client.report(&batch))?.duplicate);
+                duplicates += usize::from(retry(PATIENCE, || deliver(&client, &batch))?.duplicate);
                 batches += 1;
             } else if !(is_beside_artifact(file) && args.paths.contains(&file.with_extension(""))) {
                 let artifact = args.artifact(file, &mut child)?;
-                let status = retry(PATIENCE, || client.submit(&artifact))?;
+                let status = retry(PATIENCE, || client.submit(&artifact)).map_err(|error| match error {
+    ServiceError::Refused(cause) if artifact.foreign => anyhow!("it does not look like an artifact of spvtrip's own fuzz target; if it is one, say so with --target. {cause}"),
+    error => error.into(),
+})?;
                 queued.push((file.to_owned(), status));
             }
             Ok(())
@@ -87,7 +94,12 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
     let mut last_news = Instant::now();
     for (file, status) in queued {
         let status = await_replay(&client, status, &mut last_news, args.wait)?;
-        if status.error.is_some() && status.progress != Progress::Done {
+        if status
+            .pending
+            .iter()
+            .any(|pending| is_stuck(&status, pending))
+            || status.progress == Progress::Cancelled
+        {
             answer = Answer::Incomplete;
         }
         print_status(&file, &status)?;
@@ -100,7 +112,12 @@ impl Args {
         if is_artifact(file) || self.target.is_some() && !modules::is_module(file) {
             let folder = path::absolute(file)?.parent().map(modules::file_name);
             let target = self.target.clone().or(folder.filter(|it| !it.is_empty()));
-            return read_artifact(file, &target.context("name its fuzz target with --target")?);
+            let target = target.context("name its fuzz target with --target")?;
+            let foreign = self.target.is_none() && is_foreign(file, &target);
+            return Ok(Artifact {
+                foreign,
+                ..read_artifact(file, &target)?
+            });
         }
         // A file that is no module is refused here, where its sender sees why.
         let (bytes, rules) = (modules::read_bytes(file)?, self.rules.rules());
@@ -108,10 +125,9 @@ impl Args {
         Ok(Artifact {
             name: modules::file_name(file),
             bytes: Blob(bytes),
-            target: None,
-            module: None,
             subject: self.subject.clone(),
             rules,
+            ..Artifact::default()
         })
     }
 }
@@ -130,6 +146,15 @@ fn is_beside_artifact(file: &Path) -> bool {
     artifact != file && is_artifact(&artifact) && artifact.exists()
 }
 
+/// Whether a verdict will not come without a person's help. A broken subject that was asked for by
+/// name may be under repair, and is waited for.
+fn is_stuck(status: &ArtifactStatus, pending: &PendingResult) -> bool {
+    let is_one_of_many = status.pending.len() + status.results.len() > 1;
+    pending.error.is_some()
+        || pending.progress == Progress::Parked
+        || pending.broken && is_one_of_many
+}
+
 fn await_replay(
     client: &Client,
     mut status: ArtifactStatus,
@@ -137,12 +162,16 @@ fn await_replay(
     wait: Duration,
 ) -> Result<ArtifactStatus> {
     while !wait.is_zero() {
+        let known = status.results.len();
         status = retry(PATIENCE, || client.artifact(status.id))?;
-        if matches!(status.progress, Progress::Done | Progress::Parked) || status.error.is_some() {
+        let is_settled = status
+            .pending
+            .iter()
+            .all(|pending| is_stuck(&status, pending));
+        if is_settled || status.results.len() > known {
             *last_news = Instant::now();
-            break;
         }
-        if last_news.elapsed() > wait {
+        if is_settled || last_news.elapsed() > wait {
             break;
         }
         std::thread::sleep(POLL);
@@ -152,24 +181,6 @@ fn await_replay(
 
 fn print_status(file: &Path, status: &ArtifactStatus) -> io::Result<()> {
     let (file, out) = (printable(file.display()), &mut io::stdout());
-    match (status.progress, &status.error, &status.target) {
-        (Progress::Done, ..) => {}
-        (_, Some(error), _) => {
-            return writeln!(
-                out,
-                "{file}: uploaded, but its replay failed: {}",
-                printable(error)
-            );
-        }
-        (Progress::Waiting, _, Some(target)) => {
-            return writeln!(
-                out,
-                "{file}: uploaded; waits for the service or a worker to replay it with the fuzz target {}",
-                printable(target)
-            );
-        }
-        _ => return writeln!(out, "{file}: uploaded; waits to be replayed"),
-    }
     for result in &status.results {
         let bug = result
             .bug
@@ -181,6 +192,18 @@ fn print_status(file: &Path, status: &ArtifactStatus) -> io::Result<()> {
             "{file}: {subject}: {}{bug}: {summary}",
             terminal::verdict(result.verdict)
         )?;
+    }
+    for pending in &status.pending {
+        let needs = pending.needs.as_deref().unwrap_or("a subject");
+        let state = match (&pending.error, &pending.waits_for) {
+            (Some(error), _) => format!("uploaded, but its replay by {needs} failed: {error}"),
+            (None, Some(what)) => format!("uploaded; waits to be replayed, for {what}"),
+            (None, None) => format!("uploaded; is being replayed by {needs}"),
+        };
+        writeln!(out, "{file}: {}", printable(state))?;
+    }
+    if status.progress == Progress::Cancelled {
+        writeln!(out, "{file}: its replay was cancelled")?;
     }
     Ok(())
 }

@@ -32,7 +32,7 @@ enum Action {
         name: String,
         #[arg(long, value_parser = roles())]
         role: Role,
-        /// Take the token from this file, and print nothing. Doing so again changes nothing
+        /// Take the token from this file, and print nothing. Doing so again changes nothing, and a new secret replaces the old one
         #[arg(long, value_name = "FILE")]
         from: Option<PathBuf>,
     },

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use spvtrip_protocol::Service;
+use spvtrip_protocol::{Service, check_name};
 use spvtrip_worker::Pace;
 use spvtrip_worker::stop::Stop;
 
@@ -26,8 +26,8 @@ pub(crate) struct Args {
     /// This worker's number; workers with one seed and different numbers never share a module's seed
     #[arg(long, value_name = "I", default_value_t = 0)]
     shard: u32,
-    /// Workers that give the same name make up one run [default: a name of this worker's own]
-    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    /// Workers that give the same name make up one run, until a shard comes again after all have ended [default: a name of this worker's own]
+    #[arg(long, value_name = "NAME", value_parser = run_name)]
     run: Option<String>,
     /// The folder in which results wait until the service has them
     #[arg(long, value_name = "DIR", default_value = "spvtrip-spool")]
@@ -39,13 +39,17 @@ pub(crate) struct Args {
     fuzz: FuzzOptions,
 }
 
+fn run_name(name: &str) -> Result<String, String> {
+    check_name("a run's name", name).map(|()| name.to_owned())
+}
+
 pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
     terminal::start_log(args.log_format, "info");
     let stop = Stop::on_signal()?;
     let client = args
         .server
         .as_deref()
-        .map(|server| args.token.client(server))
+        .map(|server| args.token.client(server, &stop))
         .transpose()?;
     let assignment = Assignment {
         run: args.run,
@@ -55,6 +59,7 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
     };
     let service = client.as_ref().map(|client| client as &dyn Service);
     args.fuzz
-        .prepare(assignment, global, &stop)?
+        .prepare(&assignment, global, &stop)
+        .map_err(|failure| failure.report(&assignment, service, &stop))?
         .fuzz(service, args.server.as_deref(), &stop)
 }

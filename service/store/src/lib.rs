@@ -29,6 +29,7 @@ use std::time::Duration;
 use sqlx::{Sqlite, SqlitePool, Transaction};
 
 pub use announcements::Announcement;
+pub use changes::batches::Counted;
 pub use changes::triage::{Merge, Split, StateChange};
 pub use error::Error;
 pub use grouping::life::ReplayResult;
@@ -42,6 +43,7 @@ pub use queries::tasks::*;
 pub use tables::activity::Range;
 pub use tables::events::EventKind;
 pub use tables::findings::StoredFinding;
+pub use tables::subjects::KnownName;
 pub use tokens::{Holder, Role, SESSION_LIFE, Token};
 pub use upkeep::Totals;
 

@@ -1,9 +1,7 @@
 //! What the store refuses, and what it cuts short.
 
-use std::borrow::Cow;
-
 use spvtrip_protocol::{
-    Finding, Format, Input, MAX_BATCH_ENTRIES, MAX_LINE_BYTES, MAX_LOG_BYTES, MAX_NAME_BYTES, Trial,
+    Finding, Format, Input, MAX_BATCH_ENTRIES, MAX_LINE_BYTES, Trial, check_name,
 };
 use spvtrip_verdict::Notes;
 
@@ -18,10 +16,7 @@ pub(crate) fn require(holds: bool, problem: impl FnOnce() -> String) -> Result<(
 }
 
 pub(crate) fn name(what: &str, name: &str) -> Result<()> {
-    let fits = (1..=MAX_NAME_BYTES).contains(&name.len()) && !name.contains(char::is_control);
-    require(fits, || {
-        format!("{what} must be 1 to {MAX_NAME_BYTES} bytes on one line")
-    })
+    check_name(what, name).map_err(Error::Invalid)
 }
 
 pub(crate) fn entries(what: &str, count: usize) -> Result<()> {
@@ -44,7 +39,19 @@ pub(crate) fn finding(finding: &Finding) -> Result<()> {
     require(outcome.verdict.is_finding(), || {
         format!("the verdict {} is not a finding", outcome.verdict)
     })?;
+    let resemblance = finding.resembles.as_ref();
+    require(resemblance.is_none_or(|it| it.percent <= 100), || {
+        "a likeness is at most 100 percent".into()
+    })?;
+    resemblance.map(|it| trigger(&it.trigger)).transpose()?;
     signature(&outcome.signature)
+}
+
+pub(crate) fn trigger(features: &[String]) -> Result<()> {
+    entries("features", features.len())?;
+    features
+        .iter()
+        .try_for_each(|it| name("a feature's name", it))
 }
 
 pub(crate) fn trial(trial: &Trial) -> Result<()> {
@@ -75,20 +82,4 @@ pub(crate) fn line(text: &str) -> &str {
 pub(crate) fn notes(mut notes: Notes) -> Notes {
     notes.cause = notes.cause.map(|cause| line(&cause).into());
     notes
-}
-
-/// A tool states its cause at the start or at the end, so the middle is what goes.
-pub(crate) fn log(text: &str) -> Cow<'_, str> {
-    if text.len() <= MAX_LOG_BYTES {
-        return text.into();
-    }
-    let head = text.floor_char_boundary(MAX_LOG_BYTES / 2);
-    let tail = text.ceil_char_boundary(text.len() - MAX_LOG_BYTES / 2);
-    format!(
-        "{}\n[{} bytes left out]\n{}",
-        &text[..head],
-        tail - head,
-        &text[tail..]
-    )
-    .into()
 }

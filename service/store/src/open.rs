@@ -14,11 +14,15 @@ use sqlx::{ConnectOptions, Connection, SqlSafeStr};
 use super::{Db, Error, Policy, Store};
 
 /// The files of `migrations/`, in order. A database's schema is the number of those that it has had.
-const MIGRATIONS: [(&str, &str); 2] = [
+const MIGRATIONS: [(&str, &str); 3] = [
     ("schema", include_str!("../migrations/0001_schema.sql")),
     (
         "typed facts",
         include_str!("../migrations/0002_typed_facts.sql"),
+    ),
+    (
+        "farm facts",
+        include_str!("../migrations/0003_farm_facts.sql"),
     ),
 ];
 

@@ -55,7 +55,7 @@ fn digest(secret: &str) -> String {
 
 impl Store {
     /// Gives the token's secret. Adding the same token again changes nothing, and does not bring
-    /// back one that was revoked.
+    /// back one that was revoked. Another given secret replaces the old one, and ends its sessions.
     pub async fn add_token(
         &self,
         name: &str,
@@ -63,6 +63,7 @@ impl Store {
         secret: Option<String>,
     ) -> Result<String> {
         limits::name("a token's name", name)?;
+        let is_given = secret.is_some();
         let secret = secret.unwrap_or_else(new_secret);
         let is_plain = secret.bytes().all(|byte| byte.is_ascii_graphic());
         require(is_plain && secret.len() >= MIN_SECRET_BYTES, || {
@@ -81,11 +82,22 @@ impl Store {
             })?;
             return Ok(secret);
         }
-        let sql = "INSERT OR IGNORE INTO tokens (name, role, digest, created) VALUES (?, ?, ?, ?)";
-        let added = execute!(db, sql, name, Json(role), digest(&secret), Time::now())?;
+        let sql = "INSERT INTO tokens (name, role, digest, created) VALUES (?1, ?2, ?3, ?4)
+            ON CONFLICT (name) WHERE revoked IS NULL DO UPDATE SET digest = ?3, created = ?4 WHERE ?5 AND role = ?2";
+        let added = execute!(
+            db,
+            sql,
+            name,
+            Json(role),
+            digest(&secret),
+            Time::now(),
+            is_given
+        )?;
         require(added == 1, || {
             format!("there is a token named {name} already; revoke it first")
         })?;
+        let sql = "DELETE FROM sessions WHERE token = (SELECT id FROM tokens WHERE digest = ?)";
+        execute!(db, sql, digest(&secret))?;
         db.commit().await?;
         Ok(secret)
     }

@@ -5,7 +5,8 @@ use std::path::Path;
 use serde::Deserialize;
 use spvtrip_protocol::{FindingId, SignatureId, State, Time};
 
-use crate::queries::farm::SILENCE;
+use crate::grouping::runs::SILENCE;
+use crate::queries::{farm, overview};
 use crate::tables::tasks::IN_USE;
 use crate::tables::{activity, findings, signatures};
 use crate::{Error, Result, Store, corpus};
@@ -19,6 +20,9 @@ pub struct Totals {
     pub parked: i64,
     /// When a worker last executed anything.
     pub last_work: Option<Time>,
+    /// Workers that did not end well, as on the overview.
+    #[serde(skip)]
+    pub troubled: usize,
     /// Subject, state and count.
     #[serde(skip)]
     pub bugs: Vec<(String, State, i64)>,
@@ -53,7 +57,7 @@ impl Store {
              SELECT signature, build FROM (
                  SELECT signature, build, last_seen, result,
                      lag(result) OVER in_order AS before, lead(result) OVER in_order AS after
-                 FROM results JOIN builds ON id = build WINDOW in_order AS (PARTITION BY signature ORDER BY
+                 FROM results JOIN builds ON id = build WINDOW in_order AS (PARTITION BY signature ORDER BY  coalesce(version_order ->> '$.reverts', 0),
                     version_order ->> '$.number[0]', version_order ->> '$.number[1]', version_order ->> '$.number[2]',
                     version_order ->> '$.number[3]', version_order ->> '$.microsecond'))
              WHERE last_seen < ? AND result = before AND result = after)";
@@ -85,12 +89,15 @@ impl Store {
         let sql = "SELECT page_count * page_size AS database_bytes,
              (SELECT count(*) FROM workers WHERE NOT ended AND last_seen > ?) AS working,
              (SELECT count(*) FROM tasks WHERE parked = FALSE) AS tasks,
-             (SELECT count(*) FROM tasks WHERE parked = TRUE) AS parked,
-             (SELECT max(last_seen) FROM runs WHERE executions > 0) AS last_work
+             (SELECT count(*) FROM tasks WHERE parked = TRUE) AS parked
          FROM pragma_page_count, pragma_page_size";
         let mut totals: Totals = one!(db, sql, Time::now() - SILENCE)?;
         let sql = "SELECT subject, state, sum(bugs) FROM bug_counts GROUP BY 1, 2";
         totals.bugs = all!(db, sql)?;
+        totals.last_work = farm::last_work(&mut db).await?;
+        totals.troubled = farm::troubled(&mut db, Time::now() - overview::DAY)
+            .await?
+            .len();
         Ok(totals)
     }
 }

@@ -1,22 +1,9 @@
 //! What becomes of submitted files, and of a bug when its subject's build changes.
 
-use std::fs::File;
-use std::time::{Duration, SystemTime};
-
 use spvtrip_oracle::FuzzTarget;
 
 use crate::program::{Folder, PANICS_ON_BOOM, module_naming};
 use crate::waiting::eventually;
-
-/// Installs a build of `tool` that was made on this day.
-fn install(folder: &Folder, line: &str, day: u64) {
-    folder.subjects(&[("tool", line)]);
-    let made = SystemTime::now() + Duration::from_hours(24 * day);
-    File::open(folder.path("tool.sh"))
-        .unwrap()
-        .set_modified(made)
-        .unwrap();
-}
 
 #[test]
 fn a_bug_is_opened_fixed_and_regressed_by_swapping_the_build() {
@@ -30,7 +17,7 @@ fn a_bug_is_opened_fixed_and_regressed_by_swapping_the_build() {
     folder.run(&submit).exits(0).prints("waits to be replayed");
 
     let state_after = |line: &str, day, builds: usize| {
-        install(&folder, line, day);
+        folder.install(line, day);
         let _worker = folder.spawn(&format!(
             "worker --server {} --subject tool --jobs 1",
             service.url

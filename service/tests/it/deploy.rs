@@ -15,7 +15,7 @@ fn deploy(name: &str) -> PathBuf {
     root().join("service/deploy").join(name)
 }
 
-fn free_ports<const N: usize>() -> [u16; N] {
+pub(crate) fn free_ports<const N: usize>() -> [u16; N] {
     [(); N]
         .map(|()| TcpListener::bind("127.0.0.1:0").unwrap())
         .map(|listener| listener.local_addr().unwrap().port())
@@ -153,7 +153,7 @@ fn the_manifests_pass_a_real_api_server_s_dry_run() {
     let ran = kubectl(&format!("{apply} -k {:?}", deploy("kubernetes"))).exits(0);
     assert_eq!(
         ran.stdout.matches("created (server dry run)").count(),
-        4,
+        5,
         "{ran:?}"
     );
     folder.write(
@@ -174,7 +174,7 @@ fn the_workflow_and_the_batch_script_pass_their_linters() {
     Ran::of(
         folder
             .program("actionlint")
-            .arg(deploy("github/nightly.yml")),
+            .args(["github/nightly.yml", "github/gate.yml"].map(deploy)),
     )
     .exits(0);
     Ran::of(
@@ -209,4 +209,30 @@ fn the_units_pass_systemd_analyze() {
     let ran = Ran::of(folder.program("systemd-analyze").arg("verify").args(units)).exits(0);
     // An unknown key is only a warning.
     assert!(!ran.stderr.contains("spvtrip"), "{ran:?}");
+}
+
+#[test]
+fn a_pod_s_spool_is_on_a_volume_that_outlasts_it() {
+    let manifest = fs::read_to_string(deploy("kubernetes/workers.yaml")).unwrap();
+    let words = manifest.split_whitespace().collect::<Vec<_>>().join(" ");
+    for part in [
+        "--spool=/spool ",
+        "name: spool mountPath: /spool ",
+        "name: spool persistentVolumeClaim:",
+    ] {
+        assert!(words.contains(part), "no {part:?}");
+    }
+}
+
+#[test]
+fn the_gate_s_workflow_saves_its_database_also_when_the_gate_fails() {
+    let workflow = fs::read_to_string(deploy("github/gate.yml")).unwrap();
+    let save = workflow
+        .split("      - ")
+        .find(|step| step.contains("uses: actions/cache/save@"))
+        .unwrap();
+    assert!(
+        save.contains("if: always()") && save.contains("github.run_attempt"),
+        "{save}"
+    );
 }

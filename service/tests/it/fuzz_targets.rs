@@ -1,11 +1,12 @@
 //! libFuzzer binaries under `run` and `worker`, and their artifacts under `submit`.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use rustix::process::Signal;
 
-use crate::program::{Folder, Ran, root};
+use crate::program::{Folder, Ran, Running, root};
 use crate::waiting::eventually;
 
 /// A user's own target. Only coverage feedback gets past its four comparisons.
@@ -15,7 +16,26 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if at(0) == Some(b'b') && at(1) == Some(b'u') && at(2) == Some(b'g') && at(3) == Some(b'!') {
         panic!("the parser met a bug");
     }
+    if bytes.len() == 19 && bytes.iter().rev().eq(b"sehsarc taht dees a") {
+        panic!("the parser met a seed");
+    }
+    if std::env::var_os("OVERFLOW").is_some_and(|place| place == "main") && at(0) == Some(b'(') {
+        recurse(0);
+    }
+    if std::env::var_os("OVERFLOW").is_some_and(|place| place == "thread") && at(0) == Some(b'(') {
+        std::thread::spawn(|| recurse(0)).join().unwrap();
+    }
+    if std::env::var_os("VANISH").is_some() && at(0) == Some(b'(') && at(1) == Some(b')') {
+        unsafe extern "C" {
+            safe fn _exit(status: i32) -> !;
+        }
+        _exit(3);
+    }
 });
+
+fn recurse(depth: u64) -> u64 {
+    if depth == u64::MAX { 0 } else { std::hint::black_box(recurse(std::hint::black_box(depth + 1))) + 1 }
+}
 "#;
 
 fn build(project: &Path, target: &str) -> PathBuf {
@@ -27,7 +47,7 @@ fn build(project: &Path, target: &str) -> PathBuf {
             .env("CARGO_TARGET_DIR", root().join("target")),
     )
     .exits(0);
-    let triples = std::fs::read_dir(root().join("target")).unwrap().flatten();
+    let triples = fs::read_dir(root().join("target")).unwrap().flatten();
     triples
         .map(|triple| triple.path().join("release").join(target))
         .find(|binary| binary.exists())
@@ -65,8 +85,7 @@ fn a_user_s_own_target_is_fuzzed_and_its_artifacts_join_the_same_bug() {
         "worker --server {} --target parser --jobs 1 --seed 1",
         service.url
     ));
-    let worker =
-        crate::program::Running::start(command.env("RUST_LIBFUZZER_DEBUG_PATH", "debug.txt"));
+    let worker = Running::start(command.env("RUST_LIBFUZZER_DEBUG_PATH", "debug.txt"));
     eventually("it goes on past the crash", || {
         folder
             .bugs()
@@ -141,4 +160,81 @@ fn our_own_target_s_failures_are_the_subject_s_bugs_and_its_corpus_feeds_command
     let bug = eventually("a float arrives", || run.list("bugs?subject=tool").pop());
     let origin = run.get(&format!("bugs/{}", bug["id"]))["samples"][0]["origin"].clone();
     assert_eq!(origin, "the corpus of the fuzz target naga");
+}
+
+const RUN: &str = "run --target parser --jobs 1 --seed 1";
+
+#[test]
+#[ignore = "needs cargo-fuzz"]
+fn a_seed_that_crashes_is_filed_before_it_is_pruned() {
+    let folder = with_parser();
+    folder.write("seeds/crashing", "a seed that crashes");
+    folder.write("seeds/harmless", "a seed");
+    let run = format!("{RUN} --corpus seeds --time 2s --fail-on any --listen 127.0.0.1:0");
+    folder.run(&run).exits(1).prints("the parser met a seed");
+}
+
+#[test]
+#[ignore = "needs cargo-fuzz"]
+fn a_stack_overflow_without_a_sanitizer_is_a_bug_with_its_input() {
+    for place in ["main", "thread"] {
+        let folder = with_parser();
+        let mut command = folder.command(&format!("{RUN} --listen 127.0.0.1:0"));
+        let run = Running::start(command.env("OVERFLOW", place)).listening();
+        let bug = eventually("it is filed", || run.list("bugs?q=SIGSEGV").pop());
+        run.stop(Signal::TERM).exits(0);
+        folder.run(&format!("export {} -o bug", bug["id"])).exits(0);
+        assert!(folder.read("bug/original.bin").starts_with(b"("));
+    }
+}
+
+#[test]
+#[ignore = "needs cargo-fuzz"]
+fn a_death_that_leaves_no_input_fails_the_run_at_its_end() {
+    let folder = with_parser();
+    let mut command = folder.command(&format!("{RUN} --listen 127.0.0.1:0"));
+    let run = Running::start(command.env("VANISH", "1")).listening();
+    run.await_log("saved no input");
+    run.stop(Signal::TERM).exits(2).warns("saved no input");
+}
+
+#[test]
+#[ignore = "needs cargo-fuzz"]
+fn a_target_that_is_rebuilt_during_the_run_loses_no_batch() {
+    let folder = with_parser();
+    let run = folder.listen("run --target parser --jobs 2 --seed 1");
+    let builds = || run.get("bugs/1")["builds"].as_array().unwrap().len();
+    eventually("the bug is found", || run.list("bugs").pop());
+    for build in 2..5 {
+        folder.write(
+            "next",
+            [fs::read(&*PARSER_BINARY).unwrap(), vec![0; build]].concat(),
+        );
+        fs::set_permissions(
+            folder.path("next"),
+            PARSER_BINARY.metadata().unwrap().permissions(),
+        )
+        .unwrap();
+        fs::rename(folder.path("next"), folder.path("parser")).unwrap();
+        eventually("the build is noticed", || (builds() == build).then_some(()));
+    }
+    run.stop(Signal::TERM).exits(0);
+    assert!(!folder.path("spvtrip.db.spool").exists());
+}
+
+#[test]
+#[ignore = "needs cargo-fuzz"]
+fn another_project_s_target_with_the_name_of_one_of_ours_is_its_own_subject() {
+    let folder = Folder::new();
+    std::os::unix::fs::symlink(&*PARSER_BINARY, folder.path("decode")).unwrap();
+    let run = folder.listen("run --target ./decode --jobs 1 --seed 1");
+    assert_eq!(
+        eventually("the bug is found", || run.list("bugs").pop())["subject"],
+        "decode"
+    );
+    folder.write("artifacts/decode/crash-00", "bug!");
+    folder
+        .run(&format!("submit artifacts --wait 10m --server {}", run.url))
+        .exits(0)
+        .prints("decode: crash (bug 1)");
 }

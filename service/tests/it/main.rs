@@ -2,17 +2,27 @@
 
 mod bug_life;
 mod check;
+mod delivery;
 mod deploy;
 mod farm;
 mod fuzz_targets;
+mod gate;
+mod kills;
+mod leftovers;
 mod module_input;
+mod network;
+mod nights;
 mod operation;
+mod placing;
 mod planted;
 mod program;
+mod proxy;
 mod reduce;
 mod released;
 mod run;
 mod service;
+mod trouble;
+mod uploads;
 
 #[expect(dead_code, reason = "other crates' tests use the rest")]
 #[path = "../shared/http.rs"]

@@ -16,7 +16,7 @@ use crate::program::Folder;
 use crate::waiting::eventually;
 
 /// The generator's features that reach the faults other than the signals and the hang.
-pub(crate) const FEATURES_WITH_PLAIN_SIGNATURES: &str =
+const FEATURES_WITH_PLAIN_SIGNATURES: &str =
     "memory-qualifiers,spec-constants,shifts,int64,switches,bit-fields,select";
 const OTHER_FEATURES: &str = "division,calls,copies";
 
@@ -92,7 +92,7 @@ fn translate(words: &[u32]) -> Vec<u32> {
 }
 
 /// Defines the subject `planted` in the folder's `spvtrip.toml`.
-pub(crate) fn define(folder: &Folder) {
+fn define(folder: &Folder) {
     let program = env::current_exe().unwrap();
     let config = format!(
         r#"[subjects.planted]

@@ -6,10 +6,13 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
+use std::time::{Duration, SystemTime};
+
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::http::Http;
 use crate::service::PROGRAM;
 use crate::waiting::eventually;
 
@@ -82,6 +85,31 @@ impl Folder {
         self.write("spvtrip.toml", config);
     }
 
+    /// Installs a build of the subject `tool` that was made this many days from now.
+    pub(crate) fn install(&self, line: &str, day: u64) {
+        self.subjects(&[("tool", line)]);
+        let made = SystemTime::now() + Duration::from_hours(24 * day);
+        File::open(self.path("tool.sh"))
+            .unwrap()
+            .set_modified(made)
+            .unwrap();
+    }
+
+    /// A folder whose subject `tool` panics on the one module of its `corpus`.
+    pub(crate) fn with_boom() -> Self {
+        let folder = Self::new();
+        folder.subjects(&[("tool", PANICS_ON_BOOM)]);
+        folder.write("corpus/boom.spvasm", module_naming("boom"));
+        folder
+    }
+
+    #[track_caller]
+    pub(crate) fn await_file(&self, name: &str) {
+        eventually(&format!("{name} is there"), || {
+            self.path(name).exists().then_some(())
+        });
+    }
+
     /// Another program, run here.
     pub(crate) fn program(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
@@ -118,14 +146,8 @@ impl Folder {
 
     /// Starts `run` or `serve` on a free port, and waits until it listens.
     pub(crate) fn listen(&self, arguments: &str) -> Running {
-        let mut running = self.spawn(&format!("{arguments} --listen 127.0.0.1:0"));
-        let mut line = String::new();
-        running.stdout.read_line(&mut line).unwrap();
-        let start = line
-            .find("http://")
-            .unwrap_or_else(|| panic!("no address:\n{line}{}", running.log()));
-        running.url = line[start..].trim().to_owned();
-        running
+        self.spawn(&format!("{arguments} --listen 127.0.0.1:0"))
+            .listening()
     }
 
     pub(crate) fn bugs(&self) -> Vec<Value> {
@@ -217,6 +239,36 @@ impl Running {
             stderr,
             url: String::new(),
         }
+    }
+
+    /// Waits for the address that `run` or `serve` prints.
+    pub(crate) fn listening(mut self) -> Self {
+        let mut line = String::new();
+        self.stdout.read_line(&mut line).unwrap();
+        let start = line
+            .find("http://")
+            .unwrap_or_else(|| panic!("no address:\n{line}{}", self.log()));
+        self.url = line[start..].trim().to_owned();
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn await_log(&self, text: &str) {
+        eventually(&format!("the log has {text:?}"), || {
+            self.log().contains(text).then_some(())
+        });
+    }
+
+    pub(crate) fn http(&self) -> Http {
+        Http::new(self.url.clone())
+    }
+
+    /// The sum of a field over the elements of a list.
+    pub(crate) fn sum(&self, route: &str, field: &str) -> u64 {
+        self.list(route)
+            .iter()
+            .map(|row| row[field].as_u64().unwrap())
+            .sum()
     }
 
     pub(crate) fn id(&self) -> u32 {

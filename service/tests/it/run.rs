@@ -2,15 +2,11 @@
 
 use rustix::process::Signal;
 
-use crate::program::{Folder, PANICS_ON_BOOM, Ran, Running, module_naming};
+use crate::program::{Folder, Ran, Running};
 use crate::waiting::eventually;
 
-fn executions(service: &Running) -> i64 {
-    service
-        .list("workers")
-        .iter()
-        .map(|worker| worker["executions"].as_i64().unwrap())
-        .sum()
+fn executions(service: &Running) -> u64 {
+    service.sum("workers", "executions")
 }
 
 #[test]
@@ -57,9 +53,7 @@ fn a_real_library_s_bug_is_found_reduced_and_exported() {
 
 #[test]
 fn fail_on_tells_new_bugs_from_known_ones_and_the_reproducer_fails_while_the_bug_is_there() {
-    let folder = Folder::new();
-    folder.subjects(&[("tool", PANICS_ON_BOOM)]);
-    folder.write("corpus/boom.spvasm", module_naming("boom"));
+    let folder = Folder::with_boom();
     // The corpus goes first, and a run always takes one turn.
     let run = |options: &str| {
         folder.run(&format!(

@@ -1,12 +1,11 @@
 //! Who may ask for what: tokens, sessions, and keeping other sites' pages out.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::extract::{OriginalUri, Request};
 use axum::http::header::{self, AsHeaderName, HeaderMap, HeaderValue};
 use axum::http::uri::Authority;
-use axum::http::{Method, StatusCode};
+use axum::http::{Method, StatusCode, Uri, Version};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use cookie::{Cookie, SameSite};
@@ -14,7 +13,7 @@ use spvtrip_store::{Holder, Role, SESSION_LIFE};
 
 use crate::admission::discard;
 use crate::failure::{Failure, Result};
-use crate::{App, State};
+use crate::{App, State, pages};
 
 const COOKIE: &str = "spvtrip_session";
 
@@ -44,6 +43,21 @@ fn text(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
         .map(|value| value.to_str().unwrap_or_default())
 }
 
+/// Whether a request needs a token. One that a proxy has passed on comes from anywhere, though its
+/// connection and its `Host` may be loopback's.
+fn needs_token(app: &App, request: &Request) -> bool {
+    let is_mark = |name: &str| {
+        ["forwarded", "via", "x-real-ip"].contains(&name)
+            || name.starts_with("x-forwarded-")
+            || name.ends_with("-client-ip")
+            || name.ends_with("-connecting-ip")
+    };
+    // This is how nginx passes a request on unless it is told otherwise, and it adds no header.
+    let is_from_nginx = request.version() == Version::HTTP_10
+        && text(request.headers(), header::CONNECTION) == Some("close");
+    app.needs_token || is_from_nginx || request.headers().keys().any(|name| is_mark(name.as_str()))
+}
+
 /// Refuses what a page from another origin makes a browser send.
 pub(crate) async fn same_origin(app: State, request: Request, next: Next) -> Result<Response> {
     let headers = request.headers();
@@ -52,10 +66,10 @@ pub(crate) async fn same_origin(app: State, request: Request, next: Next) -> Res
 
     // Another site can point its own name at 127.0.0.1, and is then of the same origin. Where there
     // are tokens it gains nothing by that, since the browser has no session for that name.
-    if !app.needs_token && !is_loopback(host) {
+    if !needs_token(&app, &request) && !is_loopback(host) {
         return forbidden(format!(
             "without tokens the service answers only to localhost, and not to the host `{host}`; \
-             behind a proxy, start it with --require-token"
+             behind a proxy, start it with --public-url"
         ));
     }
     if let Some(origin) = text(headers, header::ORIGIN)
@@ -65,7 +79,7 @@ pub(crate) async fn same_origin(app: State, request: Request, next: Next) -> Res
             .is_none_or(|(_, authority)| authority != host)
     {
         return forbidden(format!(
-            "a page from another origin ({origin}) may not use this service"
+            "a page from another origin ({origin}) may not use this service; behind a proxy, give its address with --public-url"
         ));
     }
     // Following a link is fine: the linking page sees nothing of the answer.
@@ -82,13 +96,8 @@ pub(crate) async fn same_origin(app: State, request: Request, next: Next) -> Res
 }
 
 fn is_loopback(host: &str) -> bool {
-    host.parse::<Authority>().is_ok_and(|authority| {
-        let name = authority.host().trim_matches(['[', ']']);
-        name.eq_ignore_ascii_case("localhost")
-            || name
-                .parse()
-                .is_ok_and(|ip: IpAddr| ip.to_canonical().is_loopback())
-    })
+    host.parse::<Authority>()
+        .is_ok_and(|authority| spvtrip_outbound::is_loopback(authority.host()))
 }
 
 /// Tells browsers to load nothing from other hosts, and to lend nothing to them.
@@ -138,7 +147,7 @@ async fn authorize(
         Some(Holder { name, role }) if role == Role::Person || role == needed => {
             (name, !has_bearer)
         }
-        _ if !app.needs_token => ("local user".into(), false),
+        _ if !needs_token(&app, &request) => ("local user".into(), false),
         _ => {
             let refusal = refusal(&request, holder.is_some(), has_bearer);
             discard(request.into_body()).await;
@@ -167,13 +176,16 @@ fn refusal(request: &Request, is_worker: bool, has_bearer: bool) -> Response {
         .get()
         .map_or(request.uri(), |OriginalUri(uri)| uri);
     let path = uri.path();
-    if !has_bearer
-        && request.method() == Method::GET
-        && !path.starts_with("/api/")
-        && path != "/metrics"
-    {
+    let is_person = !has_bearer && !path.starts_with("/api/") && path != "/metrics";
+    if is_person && request.method() == Method::GET {
         let query = serde_urlencoded::to_string([("next", uri.to_string())]).unwrap_or_default();
         return Redirect::to(&format!("/sign-in?{query}")).into_response();
+    }
+    if is_person {
+        let page =
+            text(request.headers(), header::REFERER).and_then(|page| page.parse::<Uri>().ok());
+        let page = page.as_ref().and_then(Uri::path_and_query);
+        return pages::session_ended(page.map_or("/", |page| page.as_str()));
     }
     let cause = if has_bearer {
         "the token is unknown, or has been revoked"

@@ -25,7 +25,7 @@ pub(crate) fn check_command(app: &App, stored: &StoredFinding, file: &str) -> St
     let quote = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
     let subject = &stored.build.subject;
     let Some(case) = stored.finding.input.case() else {
-        let target = quote((app.fuzz_target_of)(subject));
+        let target = quote(app.toolbox.fuzz_target_of(subject));
         return format!("cargo fuzz run {target} {file}");
     };
     let flags: String = case

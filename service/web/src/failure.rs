@@ -7,7 +7,7 @@ use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER};
 use axum::http::{HeaderValue, StatusCode, Uri};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use spvtrip_protocol::Problem;
+use spvtrip_protocol::{Problem, Sender};
 use spvtrip_store::Error;
 
 use crate::pages;
@@ -89,7 +89,14 @@ pub(crate) async fn explain(request: Request, next: Next) -> Response {
     head.headers.remove(CONTENT_TYPE);
     head.headers.remove(CONTENT_LENGTH);
     if path.starts_with("/api/") || ["/health", "/metrics"].contains(&&*path) {
-        (head, Json(Problem { error })).into_response()
+        (
+            head,
+            Json(Problem {
+                error,
+                service: Sender::Spvtrip,
+            }),
+        )
+            .into_response()
     } else {
         (head, pages::failure(status, &error)).into_response()
     }

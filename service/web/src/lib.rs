@@ -12,6 +12,8 @@ mod metrics;
 mod options;
 mod pages;
 pub mod report;
+mod toolbox;
+mod uploads;
 mod webhook;
 
 use std::io::ErrorKind;
@@ -26,13 +28,15 @@ use axum::middleware::from_fn_with_state;
 use axum::routing::get;
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use self::metrics::Metrics;
 
+use self::admission::Admission;
 pub use self::options::{Database, Options};
+pub use self::toolbox::Toolbox;
 use spvtrip_protocol::{MAX_BODY_BYTES, Service};
 use spvtrip_store::{Access, Policy, Store};
 
@@ -43,18 +47,14 @@ const PRUNE_EVERY: Duration = Duration::from_mins(10);
 /// What every request can reach.
 struct App {
     store: Store,
+    /// Every request needs a token. One that came through a proxy always does.
     needs_token: bool,
     /// Where people find the dashboard, without a final slash.
     url: String,
-    /// The bytes of bodies that may still be read, and how long a request waits for some.
-    admission: Semaphore,
-    queue_time: Duration,
+    admission: Admission,
     metrics: Metrics,
-    fuzz_target_of: FuzzTargetOf,
+    toolbox: Arc<dyn Toolbox>,
 }
-
-/// Gives the name under which cargo-fuzz knows the target whose findings are filed under a subject.
-pub type FuzzTargetOf = fn(&str) -> &str;
 
 type State = axum::extract::State<Arc<App>>;
 
@@ -69,18 +69,23 @@ pub struct Server {
 
 impl Server {
     /// Opens the database, and serves it in the background.
-    pub fn start(options: &Options, fuzz_target_of: FuzzTargetOf) -> anyhow::Result<Self> {
+    pub fn start(options: &Options, toolbox: Arc<dyn Toolbox>) -> anyhow::Result<Self> {
         let cores = std::thread::available_parallelism().map_or(2, |cores| cores.get());
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(cores.clamp(2, 8))
             .thread_name("service")
             .enable_all()
             .build()?;
-        let (listener, app) = runtime.block_on(open(options, fuzz_target_of))?;
+        let hook = options
+            .webhook
+            .as_ref()
+            .map(webhook::Webhook::new)
+            .transpose()?;
+        let (listener, app) = runtime.block_on(open(options, toolbox))?;
         let url = own_url(listener.local_addr()?);
         let (stop, stopping) = watch::channel(false);
         let (mut duties, inside) = (JoinSet::new(), runtime.enter());
-        let (routes, hook) = (router(app.clone()), options.webhook.clone());
+        let routes = router(app.clone());
         duties.spawn(connections::answer(listener, routes, stopping.clone()));
         duties.spawn(prune(app.store.clone(), stopping.clone()));
         duties.spawn(webhook::announce(app.clone(), hook, stopping));
@@ -123,7 +128,7 @@ impl Server {
 
 async fn open(
     options: &Options,
-    fuzz_target_of: FuzzTargetOf,
+    toolbox: Arc<dyn Toolbox>,
 ) -> anyhow::Result<(TcpListener, Arc<App>)> {
     let (db, listen) = (&options.database.db, &options.listen);
     let addresses: Vec<SocketAddr> = tokio::net::lookup_host(listen)
@@ -135,12 +140,14 @@ async fn open(
     let exposed = addresses
         .iter()
         .any(|address| !address.ip().to_canonical().is_loopback());
-    let needs_token = exposed || options.require_token;
+    let needs_token = exposed || options.require_token || options.public_url.is_some();
     let no_token = || {
         let reason = if exposed {
             format!("listening on {listen}")
-        } else {
+        } else if options.require_token {
             "--require-token".into()
+        } else {
+            "--public-url".into()
         };
         format!(
             "{reason} needs a token, and the database has none; make one with \
@@ -181,10 +188,9 @@ async fn open(
         store,
         needs_token,
         url,
-        admission: Semaphore::new(admission::BUDGET),
-        queue_time: options.queue_time,
+        admission: Admission::new(options),
         metrics: Metrics::new(),
-        fuzz_target_of,
+        toolbox,
     };
     Ok((listener, Arc::new(app)))
 }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use spvtrip_protocol::{
     Artifact, ArtifactId, ArtifactStatus, Batch, Build, CorpusChange, CorpusPage, KnownPage, Lease,
-    LeaseId, Offer, Receipt, Renewal, Service, ServiceError, Sightings, TaskResult,
+    LeaseId, Offer, Part, Receipt, Renewal, Service, ServiceError, Sightings, TaskResult, Worker,
 };
-use spvtrip_store::Error;
+use spvtrip_store::{Counted, Error};
 use tokio::runtime::Handle;
 
-use crate::App;
 use crate::failure::Failure;
+use crate::{App, uploads};
 
 pub(crate) struct Local {
     pub app: Arc<App>,
@@ -31,12 +31,16 @@ impl Service for Local {
         self.wait(self.app.report(batch))
     }
 
+    fn report_part(&self, part: &Part) -> Result<Receipt, ServiceError> {
+        self.wait(self.app.report_part(part))
+    }
+
     fn known(&self, since: i64) -> Result<KnownPage, ServiceError> {
         self.wait(self.app.store.known(since))
     }
 
-    fn sightings(&self, run: &str) -> Result<Sightings, ServiceError> {
-        self.wait(self.app.store.sightings(run))
+    fn sightings(&self, worker: &Worker) -> Result<Sightings, ServiceError> {
+        self.wait(self.app.store.sightings(&worker.run, Some(&worker.id)))
     }
 
     fn steering(&self, build: &Build) -> Result<Option<serde_json::Value>, ServiceError> {
@@ -57,7 +61,7 @@ impl Service for Local {
 
     fn submit(&self, artifact: &Artifact) -> Result<ArtifactStatus, ServiceError> {
         Ok(self
-            .wait(self.app.store.submit(std::slice::from_ref(artifact)))?
+            .wait(uploads::submit(&self.app, vec![artifact.clone()]))?
             .remove(0))
     }
 
@@ -77,10 +81,17 @@ impl Service for Local {
 impl App {
     /// Stores a batch, and counts it in the metrics.
     pub(crate) async fn report(&self, batch: &Batch) -> Result<Receipt, Error> {
-        let receipt = self.store.report(batch).await?;
-        if !receipt.duplicate {
+        Ok(self.measure(batch, self.store.report(batch).await?))
+    }
+
+    pub(crate) async fn report_part(&self, part: &Part) -> Result<Receipt, Error> {
+        Ok(self.measure(&part.batch, self.store.report_part(part).await?))
+    }
+
+    fn measure(&self, batch: &Batch, counted: Counted) -> Receipt {
+        if counted.executions {
             self.metrics.count(batch);
         }
-        Ok(receipt)
+        counted.receipt
     }
 }

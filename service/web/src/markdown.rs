@@ -17,8 +17,14 @@ pub fn escape(text: &str) -> String {
     escaped
 }
 
-/// A code block, with a fence that nothing in `text` can close.
+/// A code block, with a fence that nothing in `text` can close. A control character is spelled out,
+/// since reports are also read in terminals.
 pub fn code_block(language: &str, text: &str) -> String {
+    let spell = |character: char| match character.is_control() && !"\n\t".contains(character) {
+        true => character.escape_default().to_string(),
+        false => character.to_string(),
+    };
+    let text: String = text.chars().map(spell).collect();
     let longest = text
         .split(|character| character != '`')
         .map(str::len)

@@ -102,6 +102,11 @@ pub(crate) async fn scrape(app: State) -> Result<impl IntoResponse> {
         ..
     } = totals;
     gauge("workers", "Workers that are reporting", working);
+    gauge(
+        "workers_in_trouble",
+        "Workers that did not end well, as on the overview",
+        totals.troubled as i64,
+    );
     gauge("tasks_queued", "Tasks that wait or are being done", tasks);
     gauge("tasks_parked", "Tasks that failed too often", parked);
     gauge(

@@ -28,10 +28,10 @@ pub struct Options {
     /// Where to serve the dashboard and the API. Any address but loopback needs a token
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7878")]
     pub listen: String,
-    /// Require a token on loopback too, as behind a proxy
+    /// Require a token on loopback too
     #[arg(long)]
     pub require_token: bool,
-    /// The address at which people reach the dashboard through a proxy, such as https://bugs.example.org
+    /// The address at which people reach the dashboard through a proxy, such as https://bugs.example.org. It needs a token
     #[arg(long, value_name = "URL", value_parser = origin)]
     pub public_url: Option<Uri>,
     /// Post each new or regressed bug to this address, as JSON

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use spvtrip_codec::{deserialize, disassemble, spec::Op, stream};
 use spvtrip_protocol::{Finding, Flaky};
 use spvtrip_store::BugDetail;
-use spvtrip_verdict::{Case, TargetEnv, VerdictKind};
+use spvtrip_verdict::{Case, TargetEnv, VerdictKind, without_escapes};
 
 use crate::markdown::{code_block, escape};
 
@@ -84,7 +84,11 @@ fn write_markdown(out: &mut String, detail: &BugDetail, commands: &[String]) -> 
     } else {
         &outcome.log
     };
-    writeln!(out, "## What happens\n\n{}", excerpt(log, MOST_LOG_LINES))?;
+    writeln!(
+        out,
+        "## What happens\n\n{}",
+        excerpt(&without_escapes(log), MOST_LOG_LINES)
+    )?;
     if let Some(output) = &outcome.output {
         let assembly = excerpt(&disassemble(&output.words()), MOST_LINES);
         writeln!(

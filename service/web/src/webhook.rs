@@ -14,34 +14,47 @@ use crate::App;
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 const TIMEOUT: Duration = Duration::from_secs(8);
 
+pub(crate) struct Webhook {
+    address: Uri,
+    agent: Agent,
+}
+
+impl Webhook {
+    pub(crate) fn new(address: &Uri) -> anyhow::Result<Self> {
+        let settings = spvtrip_outbound::settings(address).map_err(anyhow::Error::msg)?;
+        Ok(Self {
+            address: address.clone(),
+            agent: settings.timeout_global(Some(TIMEOUT)).build().into(),
+        })
+    }
+}
+
 pub(crate) async fn announce(
     app: Arc<App>,
-    webhook: Option<Uri>,
+    webhook: Option<Webhook>,
     mut stopping: watch::Receiver<bool>,
 ) {
-    let agent: Agent = Agent::config_builder()
-        .timeout_global(Some(TIMEOUT))
-        .max_redirects(0)
-        .build()
-        .into();
     let mut last_round = false;
     while !last_round {
         last_round = tokio::time::timeout(LOOK_EVERY, stopping.changed())
             .await
             .is_ok();
-        if let Err(error) = round(&app, &agent, webhook.as_ref()).await {
+        if let Err(error) = round(&app, webhook.as_ref()).await {
             tracing::error!(%error, "cannot announce bugs");
         }
     }
 }
 
 /// Sends what is due, up to the first failure.
-async fn round(app: &App, agent: &Agent, webhook: Option<&Uri>) -> Result<(), Error> {
+async fn round(app: &App, webhook: Option<&Webhook>) -> Result<(), Error> {
     while let Some(announcement) = app.store.next_announcement().await? {
         let Some(webhook) = webhook else {
             return app.store.drop_announcements().await;
         };
-        let (request, message) = (agent.post(webhook), message(&app.url, &announcement));
+        let (request, message) = (
+            webhook.agent.post(&webhook.address),
+            message(&app.url, &announcement),
+        );
         let heard = match tokio::task::spawn_blocking(move || request.send_json(message)).await {
             Ok(Ok(answer)) if answer.status().is_success() => Ok(()),
             Ok(Ok(answer)) => Err(format!("http status: {}", answer.status())),

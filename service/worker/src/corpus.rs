@@ -8,9 +8,11 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 use spvtrip_protocol::{
-    Blob, CorpusChange, MAX_BATCH_ENTRIES, MAX_BODY_BYTES, Service, ServiceError,
+    Blob, CorpusChange, GATHERED_BYTES, MAX_BATCH_ENTRIES, Service, ServiceError,
 };
 use tempfile::TempDir;
+
+use crate::workspace;
 
 /// Larger inputs slow every worker down, and stay where they were found.
 const LARGEST_SHARED: usize = 1 << 20;
@@ -34,7 +36,7 @@ impl Corpus {
     pub(crate) fn new(target: &str) -> Result<Self> {
         Ok(Self {
             target: target.to_owned(),
-            folder: TempDir::with_prefix("spvtrip-")?,
+            folder: workspace::scratch()?,
             shared: Mutex::default(),
         })
     }
@@ -48,11 +50,22 @@ impl Corpus {
     }
 
     /// Takes out an input that fails, or libFuzzer would meet it again at each start.
-    pub(crate) fn drop_input(&self, input: &Blob, artifact_name: &str) {
+    /// Says whether it was there.
+    pub(crate) fn drop_input(&self, input: &Blob, artifact_name: &str) -> bool {
         let sha1 = artifact_name.rsplit('-').next().unwrap_or_default();
-        // Most failing inputs were never in the corpus.
-        let _ = fs::remove_file(self.folder().join(input.digest()));
-        let _ = fs::remove_file(self.folder().join(sha1));
+        let removed =
+            [&*input.digest(), sha1].map(|name| fs::remove_file(self.folder().join(name)));
+        removed.iter().any(Result::is_ok)
+    }
+
+    /// Takes out the inputs that fail once libFuzzer has cut them to its `-max_len`.
+    pub(crate) fn drop_starting_with(&self, start: &Blob) -> Result<()> {
+        for (name, input) in inputs(self.folder(), |_| !start.0.is_empty())? {
+            if input.0.starts_with(&start.0) {
+                let _ = fs::remove_file(self.folder().join(name));
+            }
+        }
+        Ok(())
     }
 
     /// Fetches what other workers have added, and sends what libFuzzer has added here.
@@ -74,8 +87,8 @@ impl Corpus {
         while unsent.peek().is_some() {
             let (mut names, mut add, mut bytes) = (Vec::new(), Vec::new(), 0);
             while add.len() < MAX_BATCH_ENTRIES
-                && bytes < MAX_BODY_BYTES / 4
-                && let Some((name, input)) = unsent.next()
+                && let Some((name, input)) = unsent
+                    .next_if(|(_, input)| bytes == 0 || bytes + input.0.len() <= GATHERED_BYTES)
             {
                 names.push(name);
                 if input.0.len() <= LARGEST_SHARED {
@@ -88,9 +101,17 @@ impl Corpus {
                 add,
                 remove: Vec::new(),
             };
-            service.change_corpus(&change)?;
+            match service.change_corpus(&change) {
+                // What a proxy will not let through stays here, and does not hold up the rest.
+                Err(ServiceError::TooLarge(cause)) => {
+                    tracing::warn!("cannot share all of the corpus: {cause}")
+                }
+                sent => {
+                    sent?;
+                    shared.digests.extend(change.add.iter().map(Blob::digest));
+                }
+            }
             shared.files.extend(names);
-            shared.digests.extend(change.add.iter().map(Blob::digest));
         }
         Ok(())
     }

@@ -10,9 +10,12 @@ use spvtrip_protocol::{Input, Service};
 use spvtrip_smith::{Features, Profile};
 
 use crate::child::{Child, Execution};
+use crate::likeness::{Likeness, likeness};
+
 use crate::pending::{Novelty, PendingResults};
 use crate::recipe::{Recipe, Seeds};
 use crate::steering::{Feedback, Steering};
+use crate::stop::Stop;
 use crate::subjects::Tested;
 
 /// How long one request to a child should take: long enough for the request to cost nothing, and
@@ -147,28 +150,40 @@ impl<'a> Driver<'a> {
         }
     }
 
-    /// Fuzzes, for a moment, the subject that has had the least time.
-    pub(crate) fn turn(&self, child: &mut Child, pending: &PendingResults) -> Result<()> {
+    /// Fuzzes, for a moment, the subject that has had the least time. If that cannot be run, this
+    /// waits for up to `patience`.
+    pub(crate) fn turn(
+        &self,
+        patience: Duration,
+        child: &mut Child,
+        pending: &PendingResults,
+        stop: &Stop,
+    ) -> Result<()> {
         let spent = |lane: &&Lane<'_>| lane.record.lock().unwrap().spent;
         let Some(lane) = self.lanes.iter().min_by_key(spent) else {
             return Ok(());
         };
         let (sources, recipes): (Vec<_>, Vec<_>) = self.plan(lane).into_iter().unzip();
         let start = Instant::now();
-        let mut executions = child.fuzz(lane.subject, &recipes)?;
-        for Execution { verdict, case, .. } in &mut executions {
-            // A machine that stalls looks like a hang, so the first one must happen twice to open a
-            // bug. Later ones are run again anyway, when they are placed.
-            let is_first_hang = verdict.kind == VerdictKind::Hang
-                && !pending.knows(lane.subject.name(), &verdict.signature);
-            if is_first_hang && let Some(module) = case {
-                *verdict = child.judge(lane.subject, module, lane.subject.timeout_for(module))?;
-                case.take_if(|_| !verdict.is_finding());
-            }
-        }
+        let attempt = |child: &mut Child| execute(lane.subject, &recipes, child, pending, stop);
+        let (build, executions) = lane.tested.steadily(patience, child, stop, attempt)?;
+        let failure = |(execution, source): (&Execution, &Source)| {
+            let input = Input::Module(execution.case.clone()?);
+            let likeness = match source {
+                Source::Corpus(_) => Likeness::NotNeeded,
+                _ => likeness(
+                    lane.tested,
+                    &input,
+                    &execution.verdict,
+                    pending,
+                    child,
+                    stop,
+                ),
+            };
+            Some((input, likeness))
+        };
+        let failures: Vec<_> = executions.iter().zip(&sources).map(failure).collect();
         let (took, done) = (start.elapsed(), executions.len());
-
-        let build = lane.tested.build();
         let mut record = lane.record.lock().unwrap();
         record.spent += took;
         let fitting = done as f32 * TURN.div_duration_f32(took);
@@ -180,7 +195,12 @@ impl<'a> Driver<'a> {
         }
         let mut results = pending.open(&build);
         results.add_fuzzing_time(took);
-        for ((execution, recipe), source) in executions.into_iter().zip(&recipes).zip(sources) {
+        for (((execution, failed), recipe), source) in executions
+            .into_iter()
+            .zip(failures)
+            .zip(&recipes)
+            .zip(sources)
+        {
             let verdict = execution.verdict;
             let kind = verdict.kind;
             record.unjudged_in_a_row = match kind {
@@ -195,7 +215,7 @@ impl<'a> Driver<'a> {
                 );
             }
             results.add_opcodes(execution.new_opcodes);
-            let novelty = results.add(verdict, execution.case.map(Input::Module), recipe);
+            let novelty = results.add(verdict, failed, recipe);
             let feedback = match (kind, novelty) {
                 (VerdictKind::Unjudged, _) => continue,
                 (VerdictKind::Hang, Novelty::Known) => Feedback::Wasted(HANG_COST),
@@ -284,4 +304,29 @@ impl<'a> Driver<'a> {
         };
         (0..record.per_turn).map(recipe).collect()
     }
+}
+
+fn execute(
+    subject: &Subject,
+    recipes: &[Recipe],
+    child: &mut Child,
+    pending: &PendingResults,
+    stop: &Stop,
+) -> Result<Vec<Execution>> {
+    let mut executions = child.fuzz(subject, recipes)?;
+    for Execution { verdict, case, .. } in &mut executions {
+        // A machine that stalls looks like a hang, so the first one must happen twice to open a
+        // bug. Later ones are run again anyway, when they are placed.
+        let is_first_hang =
+            verdict.kind == VerdictKind::Hang && !pending.knows(subject.name(), &verdict.signature);
+        if is_first_hang && let Some(module) = case {
+            match child.judge(subject, module, subject.timeout_for(module)) {
+                // There is no time left to doubt it, and dropping it would make a hanging subject look well.
+                Err(_) if stop.is_raised() => {}
+                again => *verdict = again?,
+            }
+            case.take_if(|_| !verdict.is_finding());
+        }
+    }
+    Ok(executions)
 }

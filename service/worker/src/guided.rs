@@ -2,25 +2,36 @@
 //! failure.
 
 use std::fs;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use spvtrip_oracle::VerdictKind;
-use spvtrip_protocol::{Input, Service};
-use tempfile::TempDir;
+use rustix::process::Signal;
+use spvtrip_oracle::{Ending, VerdictKind};
+use spvtrip_protocol::{Artifact, Blob, Input, Service};
 
 use crate::child::Child;
 use crate::corpus::Corpus;
-use crate::libfuzzer::{self, Status, Target, is_artifact, read_artifact};
+use crate::libfuzzer::{
+    self, Finished, Status, Target, is_artifact, read_artifact, unfinished_inputs,
+};
+use crate::likeness::{Likeness, likeness};
+use crate::modules::file_name;
+use crate::outbox::Outbox;
 use crate::pending::PendingResults;
 use crate::stop::Stop;
 use crate::subjects::{LocalSubjects, Tested};
 use crate::tasks::artifact::{Replayed, replay};
+use crate::workspace;
 
 /// The pause before a restart, for a target that fails as soon as it starts.
 const RESTART_PAUSE: Duration = Duration::from_millis(50);
 /// How long a process may take to its first input, however short the run.
 const START_LIMIT: Duration = Duration::from_secs(30);
+
+/// A target that is killed this often is running out of memory, and not being ended by somebody.
+const KILLS_THAT_COUNT: u32 = 3;
 
 pub(crate) struct Guided<'a> {
     pub local: &'a LocalSubjects,
@@ -28,6 +39,15 @@ pub(crate) struct Guided<'a> {
     pub tested: &'a Tested,
     pub target: &'a Target,
     pub corpus: Corpus,
+    pub losses: Losses,
+}
+
+/// The deaths that left no input.
+#[derive(Default)]
+pub(crate) struct Losses {
+    kills: AtomicU32,
+    /// The first that shows a bug. It cannot be filed, so the run fails.
+    pub first: Mutex<Option<String>>,
 }
 
 impl Guided<'_> {
@@ -43,10 +63,10 @@ impl Guided<'_> {
         let Self {
             target, pending, ..
         } = *self;
-        let scratch = TempDir::with_prefix("spvtrip-")?;
+        let scratch = workspace::scratch()?;
         let known = scratch.path().join("known.txt");
         fs::write(&known, pending.exhausted_signatures().join("\n"))?;
-        let mut command = target.command(scratch.path(), target.timeout);
+        let mut command = target.search_command(scratch.path())?;
         // libFuzzer's seed has 32 bits, of which 0 means the clock. Shards differ in the top ones.
         let seed = ((seed ^ seed >> 32) as u32).max(1);
         command
@@ -60,7 +80,7 @@ impl Guided<'_> {
             .arg(self.corpus.folder())
             .env("SPVTRIP_KNOWN", known);
 
-        let build = self.tested.build();
+        let build = self.tested.current(child, stop)?;
         let mut counted = 0;
         let mut count = |status: Status, failed| {
             let passed = status
@@ -79,69 +99,146 @@ impl Guided<'_> {
             let has_had_its_chance = status.executions > 0 || start.elapsed() > START_LIMIT;
             stop.is_raised() || has_had_its_chance && enough()
         })?;
-        let verdict = target.verdict(&finished);
-        count(finished.status, verdict.is_some());
-        let Some(verdict) = verdict else {
-            if !finished.exit.success() && !finished.interrupted {
-                bail!("the fuzz target {} {finished}", target.name);
-            }
-            return Ok(());
-        };
+        pending.open(&build).add_fuzzing_time(start.elapsed());
 
         // A slow input is saved too, and is not what ended the process.
         let files = fs::read_dir(&scratch)?.flatten().map(|entry| entry.path());
-        let mut artifacts = files
-            .filter(|file| is_artifact(file) && !file.to_string_lossy().contains("/slow-unit-"));
-        let Some(file) = artifacts.next() else {
-            tracing::warn!(
-                "{} failed and saved no input, as after a stack overflow without a sanitizer: {}",
-                target.name,
-                verdict.summary
-            );
-            pending.open(&build).count(verdict.kind, 1);
-            stop.wait(20 * RESTART_PAUSE);
-            return Ok(());
+        let mut artifacts =
+            files.filter(|file| is_artifact(file) && !file_name(file).starts_with("slow-unit-"));
+        let failure = artifacts.next().zip(target.verdict(&finished));
+        count(finished.status, failure.is_some());
+        let Some((file, verdict)) = failure else {
+            return self.note_end_without_input(&finished, stop);
         };
         let artifact = read_artifact(&file, &target.name)?;
-        self.corpus.drop_input(&artifact.bytes, &artifact.name);
-        // An input that does not fail again, or could not be tried, is filed as libFuzzer saw it.
-        let again = replay(&artifact, self.local, child, stop).unwrap_or_default();
-        let seen = || Replayed {
-            tested: self.tested,
-            input: Input::Bytes(artifact.bytes.clone()),
-            verdict,
+        if !self.corpus.drop_input(&artifact.bytes, &artifact.name) && !finished.status.is_mutating
+        {
+            self.corpus.drop_starting_with(&artifact.bytes)?;
+        }
+        // An input that does not fail again, or could not be tried, is filed as libFuzzer saw it,
+        // unless the request to end may have been its cause. Then it is tried though the work is over.
+        let again = match finished.interrupted {
+            true => replay(
+                &artifact,
+                self.local,
+                &mut self.local.child(&Stop::default()),
+                &Stop::default(),
+            ),
+            false => replay(&artifact, self.local, child, stop),
         };
-        let failed = again.into_iter().find(|again| again.verdict.is_finding());
-        let failed = failed.unwrap_or_else(seen);
-        let build = failed.tested.build();
-        let mut results = pending.open(&build);
-        results.add_fuzzing_time(start.elapsed());
-        let origin = format!("{} of the fuzz target {}", artifact.name, target.name);
-        results.add(failed.verdict, Some(failed.input), &origin);
-        drop(results);
+        let failed = match again.ok().filter(|again| again.verdict.is_finding()) {
+            Some(again) => again,
+            None if finished.interrupted => return Ok(()),
+            None => Replayed {
+                tested: self.tested,
+                build,
+                input: Input::Bytes(artifact.bytes.clone()),
+                verdict,
+            },
+        };
+        let likeness = match finished.status.is_mutating {
+            true => likeness(
+                failed.tested,
+                &failed.input,
+                &failed.verdict,
+                pending,
+                child,
+                stop,
+            ),
+            false => Likeness::NotNeeded,
+        };
+        self.file(failed, likeness, &artifact.name, start.elapsed());
         stop.wait(RESTART_PAUSE);
         Ok(())
     }
 
-    /// Has libFuzzer pick inputs that cover all that the corpus does, and removes the others.
-    pub(crate) fn prune(
-        &self,
-        service: &dyn Service,
-        enough: &mut dyn FnMut() -> bool,
-    ) -> Result<()> {
-        let candidates = self.corpus.shared_digests();
-        if candidates.is_empty() {
+    fn file(&self, failed: Replayed<'_>, likeness: Likeness, name: &str, took: Duration) {
+        let origin = format!("{name} of the fuzz target {}", self.target.name);
+        let mut results = self.pending.open(&failed.build);
+        if !std::ptr::eq(failed.tested, self.tested) {
+            results.add_fuzzing_time(took);
+        }
+        results.add(failed.verdict, Some((failed.input, likeness)), &origin);
+    }
+
+    fn note_end_without_input(&self, finished: &Finished, stop: &Stop) -> Result<()> {
+        let (ending, name) = (Ending::from(finished.exit), &self.target.name);
+        if finished.exit.success() || finished.interrupted || ending.is_interruption() {
             return Ok(());
         }
-        let scratch = TempDir::with_prefix("spvtrip-")?;
-        let kept = TempDir::with_prefix("spvtrip-")?;
-        let mut command = self.target.command(scratch.path(), self.target.timeout);
-        command
-            .arg("-merge=1")
-            .arg(kept.path())
-            .arg(self.corpus.folder());
+        if finished.exit.code().is_some() && finished.status.executions == 0 {
+            bail!("the fuzz target {name} {finished}");
+        }
+        if !ending.is(Signal::KILL)
+            || self.losses.kills.fetch_add(1, Ordering::Relaxed) + 1 >= KILLS_THAT_COUNT
+        {
+            self.losses.first.lock().unwrap().get_or_insert_with(|| {
+                let loss =
+                    format!("the fuzz target {name} saved no input to file when it {finished}");
+                tracing::warn!("{loss}");
+                loss
+            });
+        }
+        stop.wait(20 * RESTART_PAUSE);
+        Ok(())
+    }
+
+    /// Has libFuzzer go through the corpus, and files the inputs that fail. With a `service`, it then
+    /// removes those, and the inputs that add no coverage to the others.
+    pub(crate) fn sift(
+        &self,
+        service: Option<&dyn Service>,
+        outbox: &Outbox<'_>,
+        child: &mut Child,
+        stop: &Stop,
+        enough: &mut dyn FnMut() -> bool,
+    ) -> Result<()> {
+        let mut candidates = self.corpus.shared_digests();
+        let (scratch, kept) = (workspace::scratch()?, workspace::scratch()?);
+        let control = scratch.path().join("control");
+        let mut command = self.target.search_command(scratch.path())?;
+        command.args([
+            "-merge=1".into(),
+            format!("-merge_control_file={}", control.display()),
+        ]);
+        command.arg(kept.path()).arg(self.corpus.folder());
         let finished = libfuzzer::run(command, &mut |_| enough())?;
-        if finished.exit.success() && !finished.interrupted {
+
+        // The merge leaves out an input that fails as silently as one that adds nothing.
+        for file in unfinished_inputs(&fs::read_to_string(control).unwrap_or_default()) {
+            let (name, target) = (file_name(&file), Some(self.target.name.clone()));
+            let bytes = fs::read(&file).map(Blob).ok();
+            let digest = bytes.as_ref().map(Blob::digest).unwrap_or_default();
+            let artifact = bytes.map(|bytes| Artifact {
+                name: name.clone(),
+                bytes,
+                target,
+                ..Artifact::default()
+            });
+            let again = artifact
+                .as_ref()
+                .map(|it| replay(it, self.local, child, stop))
+                .transpose()?;
+            match artifact.zip(again.filter(|again| again.verdict.is_finding())) {
+                Some((artifact, failed)) => {
+                    self.corpus.drop_input(&artifact.bytes, &name);
+                    self.file(
+                        failed,
+                        Likeness::NotNeeded,
+                        &format!("the corpus's input {name}"),
+                        Duration::ZERO,
+                    );
+                }
+                // Another job has filed it, or it does not always fail, and it stays.
+                None => {
+                    candidates.remove(&name);
+                    candidates.remove(&digest);
+                }
+            }
+        }
+        if let Some(service) = service.filter(|_| finished.exit.success() && !finished.interrupted)
+        {
+            outbox.collect(None)?;
             self.corpus.prune(service, candidates, kept.path())?;
         }
         Ok(())

@@ -11,6 +11,7 @@ use spvtrip_oracle::{Order, supervise};
 use tempfile::TempDir;
 
 use crate::stop::{Stop, Stopped};
+use crate::workspace;
 
 const TICK: Duration = Duration::from_millis(50);
 
@@ -29,7 +30,7 @@ impl<'a> TestCommand<'a> {
             program,
             arguments,
             timeout,
-            scratch: TempDir::with_prefix("spvtrip-")?,
+            scratch: workspace::scratch()?,
             last_exit: None,
         })
     }
@@ -41,6 +42,7 @@ impl<'a> TestCommand<'a> {
         let mut command = Command::new(self.program);
         command.args(self.arguments).arg(candidate);
         command.stdout(log.try_clone()?).stderr(log);
+        let _watched = workspace::watch(&mut command)?;
         let start = Instant::now();
         let watch = |_| match stop.is_raised() || start.elapsed() >= self.timeout {
             true => Order::Kill,

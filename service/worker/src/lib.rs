@@ -9,11 +9,15 @@ pub mod backoff;
 pub mod child;
 pub mod client;
 mod corpus;
+pub mod delivery;
 mod driver;
 mod guided;
 pub mod interestingness;
 pub mod libfuzzer;
+mod likeness;
 pub mod modules;
+mod outbox;
+pub mod patience;
 mod pending;
 mod pool;
 pub mod recipe;
@@ -24,16 +28,16 @@ pub mod stop;
 mod subjects;
 mod tasks;
 mod uploader;
+pub mod workspace;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use driver::InputOptions;
 pub use pending::Totals;
-pub use pool::fuzz;
+pub use pool::{fuzz, report_failure};
 pub use subjects::{LocalSubjects, Program};
 
-use crate::child::Child;
 use crate::spool::Spool;
 use crate::stop::Stop;
 use pending::PendingResults;
@@ -53,6 +57,8 @@ pub struct FuzzPlan {
     pub target_seeds: Vec<Blob>,
     pub time: Option<Duration>,
     pub shrink_time: Duration,
+    /// For a gate, the bugs that fail it.
+    pub gate: Option<fn(&Sighting) -> bool>,
     pub spool: Spool,
     pub pace: Pace,
 }
@@ -100,7 +106,9 @@ pub struct Report {
     pub took: Duration,
     /// The service has everything, and nothing is left in the spool.
     pub delivered: bool,
-    /// Why the work ended early.
+    /// No task was left that could change a gate's answer.
+    pub is_decided: bool,
+    /// Why the work ended early, or not all of its results are safe.
     pub failure: Option<anyhow::Error>,
 }
 
@@ -117,12 +125,13 @@ pub fn do_tasks(
         local,
         pending: &PendingResults::default(),
         worker: "the service".to_owned(),
+        id: None,
         pause: Pace::LOCAL.leases,
         shrink_time,
         next_call: Default::default(),
     };
     let job = || {
-        let mut child = Child::new(&local.setup, stop);
+        let mut child = local.child(stop);
         while !stop.is_raised() {
             local.recheck_if_due(&mut child, stop);
             match runner.lease() {

@@ -8,13 +8,15 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use spvtrip_oracle::{Executed, Verdict, VerdictKind};
-use spvtrip_protocol::{
-    Build, Finding, Input, Known, MAX_BATCH_ENTRIES, MAX_BODY_BYTES, Outcome, Repeat, Tally,
-};
+use spvtrip_protocol::{Build, Finding, Input, Known, Repeat, Resemblance, Tally};
+
+use crate::likeness::Likeness;
 
 /// How many inputs of a signature are sent as a matter of course.
 const FIRST_SAMPLES: u64 = 3;
-/// Telling provisional findings apart gets at most this share of a subject's fuzzing time.
+/// How many generated inputs of a provisional signature go into one batch.
+const UNEXPLAINED_SAMPLES: usize = 16;
+/// Placing generated findings gets at most this share of a subject's fuzzing time.
 const PLACING_SHARE: f32 = 0.3;
 
 #[derive(Default)]
@@ -35,6 +37,8 @@ struct SubjectRecord {
     placing: Duration,
     /// What no batch has taken yet, for each build that there has been since the last one.
     unsent: Vec<Tally>,
+    /// One of those has this worker's first finding of a signature.
+    has_first: bool,
 }
 
 /// All that this worker has done with a subject.
@@ -53,6 +57,8 @@ struct Seen {
     smallest: usize,
     wants_inputs: bool,
     provisional: bool,
+    /// The triggers of its bugs that are not closed, the one that explained a finding last first.
+    suspects: Vec<Vec<String>>,
 }
 
 impl Default for Seen {
@@ -62,6 +68,7 @@ impl Default for Seen {
             smallest: usize::MAX,
             wants_inputs: true,
             provisional: false,
+            suspects: Vec::new(),
         }
     }
 }
@@ -71,6 +78,16 @@ pub(crate) enum Novelty {
     NoFinding,
     New,
     Known,
+}
+
+/// How soon what is unsent should be on disk.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Urgency {
+    /// It has counts, and generated findings of provisional signatures that were sent before.
+    Low,
+    Inputs,
+    /// It has a signature that this worker never sent.
+    First,
 }
 
 impl Totals {
@@ -101,7 +118,26 @@ impl PendingResults {
             let seen = record.signatures.entry(known.signature).or_default();
             seen.smallest = seen.smallest.min(known.smallest as usize);
             seen.wants_inputs = known.wants_inputs;
+            seen.suspects.retain(|trigger| *trigger != known.trigger);
+            seen.suspects.extend(known.suspect.then_some(known.trigger));
         }
+    }
+
+    pub(crate) fn suspects(&self, subject: &str, signature: &str) -> Vec<Vec<String>> {
+        let records = self.0.lock().unwrap();
+        let seen = records
+            .get(subject)
+            .and_then(|record| record.signatures.get(signature));
+        seen.map(|seen| seen.suspects.clone()).unwrap_or_default()
+    }
+
+    /// The subjects for which placing has had its share of the time.
+    pub(crate) fn done_with_placing(&self) -> Vec<String> {
+        let records = self.0.lock().unwrap();
+        let done = records
+            .iter()
+            .filter(|(_, it)| it.placing > it.fuzzing.mul_f32(PLACING_SHARE));
+        done.map(|(subject, _)| subject.clone()).collect()
     }
 
     pub(crate) fn knows(&self, subject: &str, signature: &str) -> bool {
@@ -129,71 +165,43 @@ impl PendingResults {
             .collect()
     }
 
-    pub(crate) fn has_findings(&self) -> bool {
-        let records = self.0.lock().unwrap();
-        records
+    pub(crate) fn urgency(&self) -> Urgency {
+        let of_record = |record: &SubjectRecord| {
+            let mut findings = record.unsent.iter().flat_map(|tally| &tally.findings);
+            match (record.has_first, findings.any(|it| it.resembles.is_none())) {
+                (true, _) => Urgency::First,
+                (false, true) => Urgency::Inputs,
+                (false, false) => Urgency::Low,
+            }
+        };
+        self.0
+            .lock()
+            .unwrap()
             .values()
-            .flat_map(|record| &record.unsent)
-            .any(|tally| !tally.findings.is_empty())
+            .map(of_record)
+            .max()
+            .unwrap_or(Urgency::Low)
     }
 
-    /// Takes all that is unsent, as the tallies of one batch or more, each within the service's limits.
-    pub(crate) fn cut(&self) -> Vec<Vec<Tally>> {
+    /// Takes all that is unsent.
+    pub(crate) fn take(&self) -> Vec<Tally> {
         let mut records = self.0.lock().unwrap();
-        let mut batches = Batches::default();
-        for mut tally in records
+        records
+            .values_mut()
+            .for_each(|record| record.has_first = false);
+        records
             .values_mut()
             .flat_map(|record| take(&mut record.unsent))
-        {
-            let (findings, repeats) = (take(&mut tally.findings), take(&mut tally.repeats));
-            let build = tally.build.clone();
-            batches.current.push(tally);
-            for finding in findings {
-                let Outcome { output, log, .. } = &finding.outcome;
-                let output = output.as_ref().map_or(0, |output| output.0.len());
-                let bytes = finding.input.size() + output + log.len();
-                batches.with_room(&build, bytes).findings.push(finding);
-            }
-            for repeat in repeats {
-                batches
-                    .with_room(&build, repeat.signature.len())
-                    .repeats
-                    .push(repeat);
-            }
-        }
-        batches.full.push(batches.current);
-        batches.full
+            .collect()
     }
 }
 
-#[derive(Default)]
-struct Batches {
-    full: Vec<Vec<Tally>>,
-    current: Vec<Tally>,
-    entries: usize,
-    bytes: usize,
-}
-
-impl Batches {
-    /// The tally in which there is room for one more entry.
-    fn with_room(&mut self, build: &Build, bytes: usize) -> &mut Tally {
-        // Base64 and JSON's escapes make the body larger than its contents.
-        if self.entries == MAX_BATCH_ENTRIES
-            || self.entries > 0 && self.bytes + bytes > MAX_BODY_BYTES / 8
-        {
-            self.full.push(take(&mut self.current));
-            (self.entries, self.bytes) = (0, 0);
-        }
-        self.entries += 1;
-        self.bytes += bytes;
-        last_for(&mut self.current, build)
-    }
-}
-
-fn last_for<'a>(tallies: &'a mut Vec<Tally>, build: &Build) -> &'a mut Tally {
-    if tallies.last().is_none_or(|tally| {
-        tally.build.fingerprint != build.fingerprint || tally.build.subject != build.subject
-    }) {
+/// The tally for a build, which is added if there is none.
+pub(crate) fn tally_of<'a>(tallies: &'a mut Vec<Tally>, build: &Build) -> &'a mut Tally {
+    let is_of_build = |tally: &Tally| {
+        (&tally.build.subject, &tally.build.fingerprint) == (&build.subject, &build.fingerprint)
+    };
+    let index = tallies.iter().position(is_of_build).unwrap_or_else(|| {
         tallies.push(Tally {
             build: build.clone(),
             verdicts: BTreeMap::new(),
@@ -202,8 +210,45 @@ fn last_for<'a>(tallies: &'a mut Vec<Tally>, build: &Build) -> &'a mut Tally {
             repeats: Vec::new(),
             steering: None,
         });
+        tallies.len() - 1
+    });
+    &mut tallies[index]
+}
+
+fn repeat(tally: &mut Tally, signature: String, trigger: Option<Vec<String>>, cured: bool) {
+    let is_same =
+        |it: &&mut Repeat| (&it.signature, &it.trigger, it.cured) == (&signature, &trigger, cured);
+    match tally.repeats.iter_mut().find(is_same) {
+        Some(repeat) => repeat.count += 1,
+        None => tally.repeats.push(Repeat {
+            signature,
+            count: 1,
+            trigger,
+            cured,
+        }),
     }
-    tallies.last_mut().expect("one was just pushed")
+}
+
+/// Adds a generated finding. If that makes too many, the one most like a known bug is only counted.
+fn add_unexplained(tally: &mut Tally, finding: Finding) {
+    let signature = finding.outcome.signature.clone();
+    tally.findings.push(finding);
+    let all = tally
+        .findings
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| it.outcome.signature == signature);
+    let ranks: Vec<_> = all
+        .filter_map(|(index, it)| Some((it.resembles.as_ref()?.percent, index)))
+        .collect();
+    if let Some(&(_, likest)) = ranks
+        .iter()
+        .max()
+        .filter(|_| ranks.len() > UNEXPLAINED_SAMPLES)
+    {
+        let resembles = tally.findings.remove(likest).resembles;
+        repeat(tally, signature, resembles.map(|it| it.trigger), false);
+    }
 }
 
 impl LockedRecord<'_> {
@@ -215,7 +260,7 @@ impl LockedRecord<'_> {
 
     fn tally(&mut self) -> &mut Tally {
         let build = self.build;
-        last_for(&mut self.record().unsent, build)
+        tally_of(&mut self.record().unsent, build)
     }
 
     pub(crate) fn add_fuzzing_time(&mut self, time: Duration) {
@@ -246,7 +291,7 @@ impl LockedRecord<'_> {
     pub(crate) fn add(
         &mut self,
         verdict: Verdict,
-        input: Option<Input>,
+        failed: Option<(Input, Likeness)>,
         origin: &dyn Display,
     ) -> Novelty {
         self.count(verdict.kind, 1);
@@ -260,11 +305,11 @@ impl LockedRecord<'_> {
             Some(_) => record.totals.executed += 1,
             None => {}
         }
-        let Some(input) = input else {
+        let Some((input, likeness)) = failed else {
             return Novelty::NoFinding;
         };
 
-        let tally = last_for(&mut record.unsent, build);
+        let tally = tally_of(&mut record.unsent, build);
         let signature = verdict.signature.clone();
         let seen = record.signatures.entry(signature.clone()).or_default();
         let novelty = match seen.smallest {
@@ -273,35 +318,42 @@ impl LockedRecord<'_> {
         };
         seen.count += 1;
         seen.provisional = verdict.provisional;
-        let wanted = if verdict.provisional {
-            // Any of these may be another bug, but finding out takes a task.
-            let mut unsent = tally.findings.iter();
-            let waiting = unsent.any(|finding| finding.outcome.signature == signature);
-            let affordable = record.placing <= record.fuzzing.mul_f32(PLACING_SHARE);
-            seen.count == 1 || affordable && !waiting
-        } else {
-            // The first always goes, so that a batch can be understood by whichever service gets it.
-            let sample = seen.count <= FIRST_SAMPLES || seen.count.is_power_of_two();
-            seen.count == 1 || input.size() < seen.smallest || seen.wants_inputs && sample
+        // The first always goes, so that a batch can be understood by whichever service gets it.
+        let is_first = seen.count == 1;
+        record.has_first |= is_first;
+        let resembles = match likeness {
+            Likeness::NotNeeded => None,
+            Likeness::Like(resemblance) => Some(resemblance),
+            Likeness::Cured(trigger) if is_first => Some(Resemblance {
+                trigger,
+                percent: 100,
+            }),
+            Likeness::Cured(trigger) => {
+                seen.suspects.sort_by_key(|suspect| *suspect != trigger);
+                repeat(tally, signature, Some(trigger), true);
+                return novelty;
+            }
         };
-        if wanted {
-            seen.smallest = seen.smallest.min(input.size());
-            tally.findings.push(Finding {
-                input,
-                outcome: verdict.into(),
-                origin: origin.to_string(),
-            });
-        } else if let Some(repeat) = tally
-            .repeats
-            .iter_mut()
-            .find(|it| it.signature == signature)
+        let is_sample = seen.count <= FIRST_SAMPLES || seen.count.is_power_of_two();
+        if is_first
+            || verdict.provisional
+            || input.size() < seen.smallest
+            || seen.wants_inputs && is_sample
         {
-            repeat.count += 1;
+            seen.smallest = seen.smallest.min(input.size());
+            let finding = Finding::new(input, verdict.into(), origin.to_string());
+            match resembles {
+                None => tally.findings.push(finding),
+                Some(_) => add_unexplained(
+                    tally,
+                    Finding {
+                        resembles,
+                        ..finding
+                    },
+                ),
+            }
         } else {
-            tally.repeats.push(Repeat {
-                signature,
-                count: 1,
-            });
+            repeat(tally, signature, None, false);
         }
         novelty
     }
@@ -326,9 +378,11 @@ mod tests {
         let mut verdict =
             Verdict::from_log("tool", VerdictKind::RejectsValid, "read", "no".to_owned());
         (verdict.signature, verdict.provisional) = (signature.into(), false);
-        pending
-            .open(&build())
-            .add(verdict, Some(Input::Bytes(Blob(vec![0; size]))), &"a test")
+        pending.open(&build()).add(
+            verdict,
+            Some((Input::Bytes(Blob(vec![0; size])), Likeness::NotNeeded)),
+            &"a test",
+        )
     }
 
     #[test]
@@ -341,7 +395,7 @@ mod tests {
                 Novelty::Known
             );
         }
-        let tally = &pending.cut()[0][0];
+        let tally = &pending.take()[0];
         assert_eq!(tally.findings.len() + tally.repeats[0].count as usize, 1000);
         assert!(
             tally.findings.len() < 20,
@@ -354,26 +408,46 @@ mod tests {
                 .iter()
                 .any(|finding| finding.input.size() == 8)
         );
-        assert_eq!(pending.cut(), [[]]);
+        assert_eq!(pending.take(), []);
     }
 
     #[test]
-    fn too_much_for_one_batch_goes_into_several() {
-        for (findings, size) in [(2500, 4), (12, MAX_BODY_BYTES / 10)] {
-            let pending = PendingResults::default();
-            (0..findings).for_each(|index| _ = add(&pending, &index.to_string(), size));
-            let batches = pending.cut();
-            let counts: Vec<usize> = batches
-                .iter()
-                .map(|batch| batch.iter().map(|tally| tally.findings.len()).sum())
-                .collect();
-            assert_eq!(counts.iter().sum::<usize>(), findings);
-            assert!(
-                counts
-                    .iter()
-                    .all(|&count| count <= MAX_BATCH_ENTRIES && count * size < MAX_BODY_BYTES / 2),
-                "{counts:?}"
-            );
+    fn of_a_flood_the_findings_least_like_known_bugs_are_sent_and_the_others_counted() {
+        let pending = PendingResults::default();
+        let verdict = Verdict::from_log("tool", VerdictKind::Hang, "read", String::new());
+        let like = |percent| {
+            Likeness::Like(Resemblance {
+                trigger: vec!["loop".into()],
+                percent,
+            })
+        };
+        let cured = vec![Likeness::Cured(vec!["OpUDiv".into()]); 50];
+        for likeness in (1..=100)
+            .rev()
+            .map(like)
+            .chain(cured)
+            .chain(vec![Likeness::NotNeeded; 30])
+        {
+            let failed = Some((Input::Bytes(Blob::default()), likeness));
+            pending
+                .open(&build())
+                .add(verdict.clone(), failed, &"a test");
         }
+        let Tally {
+            findings, repeats, ..
+        } = pending.take().remove(0);
+        let mut sent: Vec<_> = findings
+            .iter()
+            .map(|it| it.resembles.as_ref().map(|it| it.percent))
+            .collect();
+        sent.sort();
+        assert_eq!(
+            sent,
+            [vec![None; 30], (1..=16).map(Some).collect()].concat()
+        );
+        assert_eq!(
+            Vec::from_iter(repeats.iter().map(|it| (it.cured, it.count))),
+            [(false, 84), (true, 50)]
+        );
     }
 }

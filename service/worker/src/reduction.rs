@@ -16,6 +16,11 @@ const KEPT_HITS: usize = 32;
 /// The least time that a candidate gets.
 const SHORTEST_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// The limit for a variant of an input that hangs, since many of those hang too.
+pub(crate) fn short_timeout_for_hangs(timeout: Duration) -> Duration {
+    (timeout / 10).max(SHORTEST_TIMEOUT).min(timeout)
+}
+
 /// Runs the subject on an input, with a time limit.
 pub type Run<'a> = dyn FnMut(&Input, Duration) -> Result<Verdict> + 'a;
 
@@ -59,7 +64,7 @@ impl Failure {
                 verdict.signature == signature
             }) {
                 let hasty = if hang {
-                    timeout / 10
+                    short_timeout_for_hangs(timeout)
                 } else {
                     start.elapsed() * 10
                 };

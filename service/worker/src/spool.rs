@@ -7,21 +7,40 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use spvtrip_protocol::Batch;
-use tempfile::NamedTempFile;
 
 const SUFFIX: &str = ".batch.json";
+/// Release 0.1.0 gave a batch this name when anything refused it, a proxy included.
+const REFUSED_SUFFIX: &str = ".batch.json.refused";
+/// A batch that is being written. Its writer holds a lock on it.
+const PARTIAL_SUFFIX: &str = ".batch.partial";
 
 pub struct Spool {
     folder: PathBuf,
 }
 
 impl Spool {
+    /// A spool whose folder is made when it is first needed.
+    pub fn at(folder: &Path) -> Self {
+        Self {
+            folder: folder.to_owned(),
+        }
+    }
+
+    /// Makes the folder, and removes what writers that were killed have left in it.
     pub fn open(folder: &Path) -> Result<Self> {
         fs::create_dir_all(folder)
             .with_context(|| format!("cannot make the spool {}", folder.display()))?;
-        Ok(Self {
-            folder: folder.to_owned(),
-        })
+        let spool = Self::at(folder);
+        for file in spool
+            .files()?
+            .iter()
+            .filter(|file| ends_with(file, PARTIAL_SUFFIX))
+        {
+            if File::open(file).is_ok_and(|partial| partial.try_lock().is_ok()) {
+                spool.remove(file)?;
+            }
+        }
+        Ok(spool)
     }
 
     pub fn folder(&self) -> &Path {
@@ -33,7 +52,11 @@ impl Spool {
         let name = format!("{}-{:08}{SUFFIX}", batch.worker.id, batch.sequence);
         let write = || -> io::Result<()> {
             fs::create_dir_all(&self.folder)?;
-            let mut file = NamedTempFile::new_in(&self.folder)?;
+            let mut file = tempfile::Builder::new()
+                .suffix(PARTIAL_SUFFIX)
+                .tempfile_in(&self.folder)?;
+            // Where the file system has no locks, nobody takes the file for abandoned either.
+            let _ = file.as_file().try_lock();
             file.write_all(&serde_json::to_vec(batch)?)?;
             file.as_file().sync_all()?;
             file.persist(self.folder.join(&name))?;
@@ -45,8 +68,7 @@ impl Spool {
             .with_context(|| format!("cannot write to the spool {}", self.folder.display()))
     }
 
-    /// The batches' files, each worker's in order.
-    pub fn waiting(&self) -> Result<Vec<PathBuf>> {
+    fn files(&self) -> Result<Vec<PathBuf>> {
         let mut files = Vec::new();
         for entry in unless_gone(fs::read_dir(&self.folder))?
             .into_iter()
@@ -54,16 +76,17 @@ impl Spool {
         {
             files.push(entry?.path());
         }
-        files.retain(|file| is_batch(file));
-        files.sort();
         Ok(files)
     }
 
-    /// Keeps a batch that the service will never take, but out of the way.
-    pub fn set_aside(&self, file: &Path) -> Result<PathBuf> {
-        let aside = file.with_added_extension("refused");
-        unless_gone(fs::rename(file, &aside))?;
-        Ok(aside)
+    /// The batches' files, each worker's in order.
+    pub fn waiting(&self) -> Result<Vec<PathBuf>> {
+        let mut files = self
+            .files()
+            .with_context(|| format!("cannot read the spool {}", self.folder.display()))?;
+        files.retain(|file| is_batch(file));
+        files.sort();
+        Ok(files)
     }
 
     pub fn remove(&self, file: &Path) -> Result<()> {
@@ -78,18 +101,24 @@ impl Drop for Spool {
     }
 }
 
-pub fn is_batch(file: &Path) -> bool {
+fn ends_with(file: &Path, suffix: &str) -> bool {
     file.as_os_str()
         .as_encoded_bytes()
-        .ends_with(SUFFIX.as_bytes())
+        .ends_with(suffix.as_bytes())
+}
+
+pub fn is_batch(file: &Path) -> bool {
+    ends_with(file, SUFFIX) || ends_with(file, REFUSED_SUFFIX)
 }
 
 /// The batch in a file, or `None` if another worker has delivered it meanwhile.
 pub fn read(file: &Path) -> Result<Option<Batch>> {
     let bytes = unless_gone(fs::read(file))?;
-    bytes
-        .map(|bytes| serde_json::from_slice(&bytes).context("not a batch of a worker's"))
-        .transpose()
+    let parse =
+        |bytes: Vec<u8>| serde_json::from_slice(&bytes).context("not a batch of a worker's");
+    let mut batch = bytes.map(parse).transpose()?;
+    batch.iter_mut().for_each(Batch::fit);
+    Ok(batch)
 }
 
 fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {

@@ -1,172 +1,233 @@
-//! Turns pending results into batches, spools them, and delivers them to the service.
+//! Delivers what is in the spool. Only the service's receipt takes a batch out of it.
 
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use jiff::Timestamp;
-use spvtrip_protocol::{Batch, Ending, Service, ServiceError, Sighting, Worker};
+use spvtrip_protocol::{Batch, Service, ServiceError, Sighting};
 
 use crate::Watcher;
 use crate::backoff::Backoff;
-use crate::pending::PendingResults;
-use crate::spool::{self, Spool};
+use crate::delivery::{deliver, is_refusal};
+use crate::outbox::Outbox;
+use crate::spool;
+use crate::stop::Stop;
 
 /// The longest that one round goes on delivering a backlog.
 const ROUND: Duration = Duration::from_secs(2);
+/// How long a refused batch waits, in case the service is upgraded or its proxy set right.
+const REFUSAL_PAUSE: Duration = Duration::from_secs(60);
+/// How long the last batches are offered to a service that is away, and to one that says that it is busy.
+const PATIENCE: Duration = Duration::from_secs(10);
+const BUSY_PATIENCE: Duration = Duration::from_secs(120);
 
 pub(crate) struct Uploader<'a> {
-    service: Option<&'a dyn Service>,
-    pending: &'a PendingResults,
-    spool: &'a Spool,
-    worker: &'a Worker,
-    sequence: u32,
+    service: &'a dyn Service,
+    outbox: &'a Outbox<'a>,
+    has_contact: AtomicBool,
+    sent_inputs: AtomicBool,
+    news: Mutex<Vec<Sighting>>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
     known_since: i64,
     backoff: Backoff,
-    /// While the service is away, when to try again.
-    outage: Option<Instant>,
-    news: Vec<Sighting>,
+    /// While the service is away, when to try again, and why.
+    outage: Option<(Instant, ServiceError)>,
+    /// The file that failed last. The next round starts after it, in case the fault is its own.
+    stumbled: Option<PathBuf>,
+    /// When each file was refused, and why.
+    refused: HashMap<PathBuf, (Instant, String)>,
+    /// How many batches the service has taken.
+    delivered: u64,
 }
 
 impl<'a> Uploader<'a> {
-    pub(crate) fn new(
-        service: Option<&'a dyn Service>,
-        pending: &'a PendingResults,
-        spool: &'a Spool,
-        worker: &'a Worker,
-    ) -> Self {
+    pub(crate) fn new(service: &'a dyn Service, outbox: &'a Outbox<'a>) -> Self {
         Self {
             service,
-            pending,
-            spool,
-            worker,
-            sequence: 0,
-            known_since: 0,
-            backoff: Backoff::default(),
-            outage: None,
-            news: Vec::new(),
+            outbox,
+            has_contact: false.into(),
+            sent_inputs: false.into(),
+            news: Mutex::default(),
+            state: Mutex::default(),
         }
     }
 
-    /// Moves the pending results to the spool.
-    pub(crate) fn collect(&mut self, mut ending: Option<Ending>) -> Result<()> {
-        let mut batches = self.pending.cut().into_iter().peekable();
-        while let Some(tallies) = batches.next() {
-            let ending = ending.take_if(|_| batches.peek().is_none());
-            let (worker, sequence) = (self.worker.clone(), self.sequence);
-            self.spool.put(&Batch {
-                worker,
-                sequence,
-                at: Timestamp::now(),
-                tallies,
-                ending,
-            })?;
-            self.sequence += 1;
+    /// Delivers for a while, unless it is backing off, and says whether nothing more can go now.
+    /// It fails only if the service refuses this worker's token.
+    pub(crate) fn deliver(&self) -> Result<bool> {
+        let state = &mut *self.state.lock().unwrap();
+        if state
+            .outage
+            .as_ref()
+            .is_some_and(|(retry, _)| Instant::now() < *retry)
+        {
+            return Ok(false);
+        }
+        match self.round(state) {
+            Ok(is_done) => Ok(is_done),
+            Err(ServiceError::Unauthorized(cause)) => bail!("{cause}"),
+            Err(error) => {
+                if state.outage.is_none() {
+                    tracing::warn!(
+                        "{error}; results wait in {}",
+                        self.outbox.spool.folder().display()
+                    );
+                }
+                self.has_contact.store(false, Ordering::Relaxed);
+                state.outage = Some((Instant::now() + state.backoff.after(&error), error));
+                Ok(false)
+            }
+        }
+    }
+
+    fn round(&self, state: &mut State) -> Result<bool, ServiceError> {
+        let (start, before, spool) = (Instant::now(), state.delivered, self.outbox.spool);
+        for batch in self.outbox.unspooled() {
+            self.send(state, &batch)?;
+            self.outbox.forget(batch.sequence);
+        }
+        // A spool that cannot be listed shows in the end, in `undelivered`.
+        let mut files = spool.waiting().unwrap_or_default();
+        let passed = files.partition_point(|file| Some(file) <= state.stumbled.as_ref());
+        files.rotate_left(passed);
+        files.retain(|file| {
+            state
+                .refused
+                .get(file)
+                .is_none_or(|(when, _)| when.elapsed() > REFUSAL_PAUSE)
+        });
+        let mut is_done = true;
+        for file in files {
+            if start.elapsed() > ROUND {
+                is_done = false;
+                break;
+            }
+            let result =
+                match spool::read(&file).map(|batch| batch.map(|batch| self.send(state, &batch))) {
+                    Ok(Some(Err(error))) if !is_refusal(&error) => {
+                        state.stumbled = Some(file);
+                        return Err(error);
+                    }
+                    Ok(Some(Err(error))) => Err(error.into()),
+                    Ok(_) => spool.remove(&file),
+                    Err(error) => Err(error),
+                };
+            let Err(error) = result else {
+                state.refused.remove(&file);
+                continue;
+            };
+            let cause = format!("{}: {error:#}", file.display());
+            if state
+                .refused
+                .insert(file, (Instant::now(), cause.clone()))
+                .is_none()
+            {
+                tracing::warn!("{cause}; it stays in the spool");
+            }
+        }
+        if state.delivered > before {
+            self.catch_up(state)?;
+            self.has_contact.store(true, Ordering::Relaxed);
+        }
+        Ok(is_done)
+    }
+
+    fn send(&self, state: &mut State, batch: &Batch) -> Result<(), ServiceError> {
+        let receipt = deliver(self.service, batch)?;
+        self.news.lock().unwrap().extend(receipt.news);
+        let has_inputs = batch.tallies.iter().any(|tally| !tally.findings.is_empty());
+        self.sent_inputs.fetch_or(has_inputs, Ordering::Relaxed);
+        (state.backoff, state.delivered) = (Backoff::default(), state.delivered + 1);
+        if state.outage.take().is_some() {
+            tracing::info!("the service answers again");
         }
         Ok(())
     }
 
-    /// Delivers from the spool, unless it is backing off, and says whether the spool is empty now.
-    pub(crate) fn deliver(&mut self) -> Result<bool> {
-        let Some(service) = self.service else {
-            return Ok(false);
-        };
-        if self.outage.is_some_and(|retry| Instant::now() < retry) {
-            return Ok(false);
-        }
-        let start = Instant::now();
-        let files = self.spool.waiting()?;
-        for file in &files {
-            if start.elapsed() > ROUND {
-                return Ok(false);
-            }
-            let refusal =
-                match spool::read(file).map(|batch| batch.map(|batch| service.report(&batch))) {
-                    Ok(None) => continue,
-                    Ok(Some(Ok(receipt))) => {
-                        self.news.extend(receipt.news);
-                        self.spool.remove(file)?;
-                        self.end_outage();
-                        continue;
-                    }
-                    Ok(Some(Err(error @ ServiceError::Unavailable { .. }))) => {
-                        self.back_off(error);
-                        return Ok(false);
-                    }
-                    Ok(Some(Err(ServiceError::Unauthorized(cause)))) => bail!("{cause}"),
-                    Ok(Some(Err(error))) => error.into(),
-                    Err(error) => error,
-                };
-            let aside = self.spool.set_aside(file)?;
-            tracing::warn!(
-                "a batch was refused, and is kept as {}: {refusal:#}",
-                aside.display()
-            );
-        }
-        if !files.is_empty()
-            && let Err(error) = self.catch_up(service)
-        {
-            self.back_off(error);
-        }
-        Ok(true)
-    }
-
-    /// Delivers all that it can within `patience`, and says whether that was everything.
-    pub(crate) fn deliver_all(&mut self, patience: Duration) -> Result<bool> {
-        let mut last_progress = Instant::now();
-        while self.service.is_some() {
-            if let Some(retry) = &mut self.outage {
-                *retry = Instant::now().min(*retry);
-            }
-            if self.deliver()? {
-                return Ok(true);
-            }
-            let left = patience.saturating_sub(last_progress.elapsed());
-            match &self.outage {
-                None => last_progress = Instant::now(),
-                Some(_) if left.is_zero() => break,
-                Some(retry) => {
-                    std::thread::sleep(retry.saturating_duration_since(Instant::now()).min(left))
-                }
-            }
-        }
-        Ok(false)
-    }
-
-    /// Shows the bugs that were opened or reopened since the last call.
-    pub(crate) fn tell_news(&mut self, watcher: &mut dyn Watcher) {
-        self.news.drain(..).for_each(|news| watcher.news(&news));
-    }
-
-    pub(crate) fn has_contact(&self) -> bool {
-        self.service.is_some() && self.outage.is_none()
-    }
-
     /// Fetches the signatures that the service knows, so that needless inputs are not sent.
-    fn catch_up(&mut self, service: &dyn Service) -> Result<(), ServiceError> {
+    fn catch_up(&self, state: &mut State) -> Result<(), ServiceError> {
         loop {
-            let page = service.known(self.known_since)?;
+            let page = self.service.known(state.known_since)?;
             page.signatures
                 .into_iter()
-                .for_each(|known| self.pending.learn(known));
-            self.known_since = page.cursor;
+                .for_each(|known| self.outbox.pending.learn(known));
+            state.known_since = page.cursor;
             if !page.more {
                 return Ok(());
             }
         }
     }
 
-    fn back_off(&mut self, error: ServiceError) {
-        if self.outage.is_none() {
-            tracing::warn!("{error}; results wait in {}", self.spool.folder().display());
+    /// Delivers all that it can, and says why if anything is left.
+    pub(crate) fn deliver_all(&self, signal: &Stop) -> Result<Option<String>> {
+        // A proxy's refusal may be as brief as an outage, so each batch gets one more chance.
+        self.state.lock().unwrap().refused.clear();
+        let (mut last_progress, mut delivered) = (Instant::now(), None);
+        loop {
+            let mut state = self.state.lock().unwrap();
+            if delivered.replace(state.delivered) != Some(state.delivered) {
+                last_progress = Instant::now();
+            }
+
+            let pause = match &mut state.outage {
+                None => Duration::ZERO,
+                Some((retry, error)) => {
+                    let is_busy = matches!(
+                        error,
+                        ServiceError::Unavailable {
+                            retry_after: Some(_),
+                            ..
+                        }
+                    );
+                    let patience = if is_busy && !signal.is_raised() {
+                        BUSY_PATIENCE
+                    } else {
+                        PATIENCE
+                    };
+                    if last_progress.elapsed() > patience {
+                        let cause = error.to_string();
+                        let is_empty = self.outbox.spool.waiting()?.is_empty()
+                            && self.outbox.unspooled().is_empty();
+                        return Ok((!is_empty).then_some(cause));
+                    }
+                    *retry = (*retry).min(Instant::now() + patience / 8);
+                    retry.saturating_duration_since(Instant::now())
+                }
+            };
+            drop(state);
+            std::thread::sleep(pause);
+            if self.deliver()? {
+                return self.undelivered();
+            }
         }
-        let retry = Instant::now() + self.backoff.after(&error);
-        self.outage = Some(retry);
     }
 
-    fn end_outage(&mut self) {
-        self.backoff = Backoff::default();
-        if self.outage.take().is_some() {
-            tracing::info!("the service answers again");
-        }
+    fn undelivered(&self) -> Result<Option<String>> {
+        let (files, state) = (self.outbox.spool.waiting()?, self.state.lock().unwrap());
+        Ok(files
+            .iter()
+            .find_map(|file| Some(state.refused.get(file)?.1.clone())))
+    }
+
+    /// Shows the bugs that were opened or reopened since the last call.
+    pub(crate) fn tell_news(&self, watcher: &mut dyn Watcher) {
+        let news = std::mem::take(&mut *self.news.lock().unwrap());
+        news.iter().for_each(|news| watcher.news(news));
+    }
+
+    /// Whether the service has got inputs, which may need tasks, since the last call.
+    pub(crate) fn has_sent_inputs(&self) -> bool {
+        self.sent_inputs.swap(false, Ordering::Relaxed)
+    }
+
+    pub(crate) fn has_contact(&self) -> bool {
+        self.has_contact.load(Ordering::Relaxed)
     }
 }

@@ -2,16 +2,27 @@
 
 use std::collections::BTreeMap;
 
-use spvtrip_protocol::{BugId, Finding, FindingId, SignatureId, Time};
+use spvtrip_protocol::{BugId, Finding, FindingId, Repeat, SignatureId};
 
+use super::placing;
 use crate::grouping::filing::{self as rules, Filing, Source};
 use crate::grouping::signature::{Key, Signature, Variant};
 use crate::tables::events::{self, EventKind};
-use crate::tables::{activity, bugs, findings, signatures, tasks};
+use crate::tables::{bugs, findings, news, signatures, tasks};
 use crate::{Db, Result, limits};
 
-/// For each signature's text, the findings that have their inputs, and the count with repeats.
-pub(super) type Groups<'a> = BTreeMap<&'a str, (Vec<&'a Finding>, i64)>;
+/// The findings of one signature's text.
+#[derive(Default)]
+pub(super) struct Group<'a> {
+    /// Those that have their inputs.
+    pub samples: Vec<&'a Finding>,
+    /// The repeats that name a trigger.
+    pub likened: Vec<&'a Repeat>,
+    /// All of them, with every repeat.
+    pub count: i64,
+}
+
+pub(super) type Groups<'a> = BTreeMap<&'a str, Group<'a>>;
 
 pub(super) struct Filed {
     pub signature: SignatureId,
@@ -30,7 +41,7 @@ pub(super) async fn file_all(
     let texts: Vec<&str> = groups.keys().copied().collect();
     let (mut news, mut counts) = (Vec::new(), Vec::new());
     for mut signature in signatures::with_bugs(db, &source.build.subject, &texts).await? {
-        let (samples, count) = groups.remove(&*signature.text).unwrap_or_default();
+        let Group { samples, count, .. } = groups.remove(&*signature.text).unwrap_or_default();
         if news.iter().any(|&(bug, _)| Some(bug) == signature.bug) {
             // Another of the bug's signatures has just reopened it.
             (signature.reopened_by, signature.outdated) = (None, true);
@@ -40,8 +51,9 @@ pub(super) async fn file_all(
         counts.push((signature.id, count));
     }
     signatures::count(db, source, &counts).await?;
-    for (text, (samples, count)) in groups {
-        let filed = file(db, source, text, &samples, count).await?;
+    for (text, group) in groups {
+        let count = group.count;
+        let filed = file(db, source, text, group).await?;
         news.extend(filed.news.map(|bug| (bug, count)));
     }
     Ok(news)
@@ -49,24 +61,26 @@ pub(super) async fn file_all(
 
 pub(super) async fn file_one(db: &mut Db, source: &Source, finding: &Finding) -> Result<Filed> {
     let text = limits::line(&finding.outcome.signature);
-    file(db, source, text, &[finding], 1).await
+    let group = Group {
+        samples: vec![finding],
+        count: 1,
+        ..Group::default()
+    };
+    file(db, source, text, group).await
 }
 
-/// Files `count` findings with one signature, of which `samples` have their inputs. Repeats may
-/// overtake the finding that opens their bug, which then starts with their count.
-async fn file(
-    db: &mut Db,
-    source: &Source,
-    text: &str,
-    mut samples: &[&Finding],
-    mut count: i64,
-) -> Result<Filed> {
-    let provisional = samples.first().is_some_and(|it| it.outcome.provisional);
+/// Files the findings of one signature. Repeats may overtake the finding that opens their bug, which
+/// then starts with their count.
+async fn file(db: &mut Db, source: &Source, text: &str, mut group: Group<'_>) -> Result<Filed> {
+    let provisional = group
+        .samples
+        .first()
+        .map_or(!group.likened.is_empty(), |it| it.outcome.provisional);
     let key = |variant| Key::new(text, variant, provisional);
     let plain = signatures::find_or_add(db, source, &key(Variant::Plain)).await?;
     if !provisional || plain.bug.is_some() {
-        let filed = keep(db, &plain, source, samples).await?;
-        signatures::count(db, source, &[(plain.id, count)]).await?;
+        let filed = keep(db, &plain, source, &group.samples).await?;
+        signatures::count(db, source, &[(plain.id, group.count)]).await?;
         return Ok(filed);
     }
 
@@ -77,22 +91,14 @@ async fn file(
     };
     let sql = "SELECT EXISTS (SELECT 1 FROM signatures WHERE subject = ? AND text = ? AND bug IS NOT NULL)";
     let has_bug: bool = one!(db, sql, plain.subject, text)?;
-    if !has_bug {
+    if !has_bug && !group.samples.is_empty() {
         let first = signatures::find_or_add(db, source, &key(Variant::Unreduced)).await?;
-        filed = keep(db, &first, source, &samples[..1]).await?;
+        filed = keep(db, &first, source, &[group.samples.remove(0)]).await?;
         signatures::count(db, source, &[(first.id, 1)]).await?;
-        (samples, count) = (&samples[1..], count - 1);
+        group.count -= 1;
     }
-    let room = rules::room_to_place(&plain, source, Time::now());
-    for sample in samples.iter().take(room) {
-        let id = findings::add(db, plain.id, source, sample, false).await?;
-        tasks::place(db, plain.id, id).await?;
-        findings::trim(db, plain.id).await?;
-        filed.finding = Some(id);
-    }
-    if count > 0 {
-        signatures::count(db, source, &[(plain.id, count)]).await?;
-    }
+    let waiting = placing::file(db, source, &plain, group).await?;
+    filed.finding = waiting.or(filed.finding);
     Ok(filed)
 }
 
@@ -160,15 +166,15 @@ async fn apply(
     if !kept.is_empty() {
         findings::trim(db, signature.id).await?;
     }
-    if news.is_some() {
-        signatures::credit(db, source, signature.id).await?;
+    if let Some((run, bug)) = source.run.zip(news) {
+        news::credit(db, run, signature.id, bug).await?;
     }
     Ok(news)
 }
 
 async fn open(db: &mut Db, signature: SignatureId, source: &Source) -> Result<BugId> {
     let bug = bugs::create(db, signature).await?;
-    activity::count_bug(db, &source.build.subject, source.at).await?;
+
     let text = format!("Found in {}", source.build.label());
     events::record(db, bug, None, EventKind::Opened, &text).await?;
     Ok(bug)

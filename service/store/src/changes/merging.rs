@@ -1,12 +1,12 @@
 //! Merging and splitting, which only move signatures between bugs.
 
-use spvtrip_protocol::{BugId, FindingId, SignatureId};
+use spvtrip_protocol::{BugId, FindingId, SignatureId, Time};
 
 use super::filing;
 use crate::grouping::signature::{Key, Variant};
 use crate::limits::require;
 use crate::tables::events::{self, EventKind, Person};
-use crate::tables::{bugs, findings, signatures, tasks};
+use crate::tables::{bugs, findings, news, signatures, tasks};
 use crate::{Db, Error, Result};
 
 /// Merges two bugs that have turned out to be one. The lower number stays.
@@ -35,6 +35,13 @@ pub(super) async fn merge(
 
     if let Some(standing) = staying.reopened_by_merging(&going) {
         bugs::set_standing(db, into, &standing).await?;
+        execute!(
+            db,
+            "UPDATE bugs SET news_at = ? WHERE id = ?",
+            Time::now(),
+            into
+        )?;
+        news::pass_on(db, from, into).await?;
         let text = format!("Reopened, since #{from} still fails");
         let event = events::record(db, into, person, EventKind::Regressed, &text).await?;
         events::set_undo(db, event, Some(&staying.standing)).await?;

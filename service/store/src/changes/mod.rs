@@ -1,9 +1,12 @@
 //! What batches, finished tasks and people do to bugs. Each change reads facts from `tables`, has
 //! `grouping` decide, and writes the decision.
 
-mod batches;
+mod arrivals;
+pub(crate) mod batches;
 mod filing;
 mod merging;
+pub(crate) mod offers;
+mod placing;
 mod recompute;
 pub(crate) mod replays;
 pub(crate) mod shrinks;

@@ -9,7 +9,7 @@ use crate::grouping::replay::{Then, decide};
 use crate::sql::Json;
 use crate::tables::events::{self, EventKind};
 use crate::tables::tasks::{self, StoredTask};
-use crate::tables::{bugs, builds, findings, signatures};
+use crate::tables::{bugs, builds, findings, holdings, news, signatures};
 use crate::{Db, Result, Store, limits};
 
 pub(crate) async fn finish(
@@ -39,7 +39,9 @@ pub(crate) async fn finish(
         ON CONFLICT DO UPDATE SET result = ?3, failures = ?4, runs = ?5";
     let result = Json(decision.result);
     execute!(db, sql, id, build.id, result, shown.failures, shown.runs)?;
+    let mut opened = Vec::new();
     if decision.reopens {
+        opened.push(id);
         bugs::reopen(db, bug, &build).await?;
         signatures::set_outdated(db, id, false).await?;
     }
@@ -64,16 +66,26 @@ pub(crate) async fn finish(
     }
 
     // An input that fails in another way is a finding of its own.
-    let source = Source::task(build);
+    let (worker, run) = holdings::latest(db, build.id).await?.unzip();
+    let source = Source {
+        worker,
+        run,
+        ..Source::task(build)
+    };
     for (input, trial) in inputs.into_iter().flatten().zip(trials) {
         if trial.failures == 0 && trial.outcome.verdict.is_finding() {
-            let finding = Finding {
-                input: findings::input(db, input).await?,
-                outcome: trial.outcome.clone(),
-                origin: format!("replay of bug {bug}"),
-            };
-            filing::file_one(db, &source, &finding).await?;
+            let (input, outcome) = (findings::input(db, input).await?, trial.outcome.clone());
+            let finding = Finding::new(input, outcome, format!("replay of bug {bug}"));
+            let filed = filing::file_one(db, &source, &finding).await?;
+            opened.extend(filed.news.map(|_| filed.signature));
         }
+    }
+    // Whoever did the replay, it is news to a run that has the build.
+    for signature in opened {
+        news::leave_unclaimed(db, source.build.id, signature).await?;
+    }
+    if let Some(run) = run {
+        news::claim(db, run, source.build.id).await?;
     }
     Ok(())
 }

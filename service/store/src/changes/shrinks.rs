@@ -37,10 +37,7 @@ struct Reduction {
 impl Reduction {
     async fn new(db: &mut Db, task: &StoredTask, shrunk: &Shrunk) -> Result<Self> {
         limits::trial(&shrunk.trial)?;
-        limits::entries("features", shrunk.trigger.len())?;
-        for feature in &shrunk.trigger {
-            limits::name("a feature's name", feature)?;
-        }
+        limits::trigger(&shrunk.trigger)?;
         let id = present(task.finding)?;
         let original = findings::get(db, id).await?.finding;
         limits::same_format(&shrunk.input, original.input.format())?;
@@ -49,11 +46,11 @@ impl Reduction {
         let outcome = last.unwrap_or(&original.outcome).clone();
         let same = limits::line(&outcome.signature) == original.outcome.signature;
         Ok(Self {
-            finding: Finding {
-                input: shrunk.input.clone(),
+            finding: Finding::new(
+                shrunk.input.clone(),
                 outcome,
-                origin: format!("reduced from finding {id}"),
-            },
+                format!("reduced from finding {id}"),
+            ),
             source: Source::task(builds::get(db, present(task.leased_build)?).await?),
             flaky: flakiness(&shrunk.trial).filter(|_| same),
         })
@@ -106,7 +103,7 @@ pub(crate) async fn finish(db: &mut Db, task: &StoredTask, shrunk: &Shrunk) -> R
     tasks::done(db, task).await?;
     let home = if task.kind == TaskKind::Place {
         let to = signatures::find_or_add(db, &reduction.source, &key).await?;
-        signatures::note_placing(db, from.id, to.bug.is_none()).await?;
+
         let filing = filing::refile(db, present(task.finding)?, &from, &to).await?;
         if filing.wants_original {
             // The finding became the original, and has just been shrunk.
@@ -181,7 +178,7 @@ pub(crate) async fn place(db: &mut Db, task: &StoredTask, suspect: SignatureId) 
     })?;
     let to = signatures::get(db, suspect).await?;
     tasks::done(db, task).await?;
-    signatures::note_placing(db, from.id, false).await?;
+
     filing::refile(db, present(task.finding)?, &from, &to).await?;
     Ok(())
 }
@@ -206,7 +203,6 @@ pub(crate) async fn give_up(db: &mut Db, task: &StoredTask, trial: &Trial) -> Re
     tasks::done(db, task).await?;
     let signature = signatures::get(db, present(task.signature)?).await?;
     let Some(bug) = signature.bug else {
-        signatures::note_placing(db, signature.id, false).await?;
         return findings::drop_unplaced(db, signature.id, finding).await;
     };
     let never = Flaky {

@@ -8,8 +8,8 @@ use super::merging::{merge, split_finding, split_signature};
 use crate::grouping::life::Standing;
 use crate::grouping::regrouping::can_give_back;
 use crate::limits::require;
-use crate::tables::bugs;
 use crate::tables::events::{self, EventKind};
+use crate::tables::{bugs, news};
 use crate::{Db, Error, Result, Store};
 
 /// A person's decision about a bug.
@@ -120,6 +120,7 @@ impl Store {
             ),
         };
         bugs::refresh(&mut db, bug).await?;
+        news::pass_on(&mut db, bug, new).await?;
         let text = format!("Split {what} off as #{new}");
         let event = events::record(&mut db, bug, Some(person), EventKind::Split, &text).await?;
         events::record_move(&mut db, event, new, [bug, new]).await?;

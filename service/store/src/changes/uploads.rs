@@ -1,15 +1,18 @@
 //! Uploaded files, and what replaying them showed.
 
 use spvtrip_codec::words_from_bytes;
-use spvtrip_protocol::{Artifact, ArtifactId, ArtifactStatus, Blob, Judged, Time};
+use spvtrip_protocol::{
+    Artifact, ArtifactId, ArtifactStatus, Blob, FindingId, Judged, MAX_INPUT_BYTES, SignatureId,
+    Time,
+};
 
 use super::filing;
 use crate::error::present;
 use crate::grouping::filing::Source;
 use crate::queries::uploads::status;
 use crate::sql::Json;
-use crate::tables::builds;
 use crate::tables::tasks::{self, StoredTask};
+use crate::tables::{builds, subjects};
 use crate::{Db, Error, Result, Store, limits};
 
 fn check(artifact: &Artifact) -> Result<()> {
@@ -21,7 +24,20 @@ fn check(artifact: &Artifact) -> Result<()> {
     if let Some(subject) = &artifact.subject {
         limits::name("a subject's name", subject)?;
     }
-    if artifact.target.is_none() && artifact.module.is_none() && !name.ends_with(".spvasm") {
+    if bytes
+        .0
+        .len()
+        .max(artifact.module.as_ref().map_or(0, |it| it.0.len()))
+        > MAX_INPUT_BYTES
+    {
+        return Err(Error::TooLarge(format!(
+            "{name} is larger than the limit of {MAX_INPUT_BYTES} bytes"
+        )));
+    }
+    if artifact.target.is_none()
+        && artifact.module.is_none()
+        && !name.to_lowercase().ends_with(".spvasm")
+    {
         words_from_bytes(&bytes.0).map_err(|error| {
             Error::Invalid(format!("{name} is not a module ({error}); for an artifact of libFuzzer, name its fuzz target"))
         })?;
@@ -51,9 +67,10 @@ async fn add(db: &mut Db, artifact: &Artifact) -> Result<ArtifactId> {
         bytes,
         target,
         module,
-        subject,
         rules,
+        ..
     } = artifact;
+    let subject = artifact.needed_subject();
     let identity = serde_json::json!([
         target,
         subject,
@@ -62,53 +79,115 @@ async fn add(db: &mut Db, artifact: &Artifact) -> Result<ArtifactId> {
         module.as_ref().map(Blob::digest)
     ]);
     let digest = Blob(identity.to_string().into()).digest();
-    if let Some(id) = first!(db, "SELECT id FROM artifacts WHERE digest = ?", &digest)? {
-        // Handing a file in again is a way to say "try once more".
-        let sql = "UPDATE tasks SET parked = FALSE, failures = 0, losses = 0 WHERE artifact = ? AND parked";
-        execute!(db, sql, id)?;
-        return Ok(id);
+    let known = first!(db, "SELECT id FROM artifacts WHERE digest = ?", &digest)?;
+    let sql = "INSERT INTO artifacts (digest, at, name, target, subject, rules, bytes, module)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id";
+    let id = match known {
+        Some(id) => id,
+        None => one!(
+            db,
+            sql,
+            digest,
+            Time::now(),
+            name,
+            target,
+            subject,
+            Json(rules),
+            bytes,
+            module
+        )?,
+    };
+    let for_all = subject.is_none() && target.is_none();
+    let sql = "UPDATE artifacts SET at = ?, for_all = ?, cancelled = FALSE WHERE id = ?";
+    execute!(db, sql, Time::now(), for_all, id)?;
+
+    let all = if for_all {
+        subjects::taking_modules(db).await?
+    } else {
+        Vec::new()
+    };
+    let each = all.iter().map(|name| Some(&**name));
+    for subject in each.chain(all.is_empty().then_some(subject)) {
+        let judge = subject.filter(|_| target.is_none());
+        if !has_current_result(db, id, judge).await? {
+            tasks::judge(db, id, subject, target.as_deref()).await?;
+        }
     }
-    let id = one!(
-        db,
-        "INSERT INTO artifacts (digest, at, name, target, subject, rules, bytes, module)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-        digest,
-        Time::now(),
-        name,
-        target,
-        subject,
-        Json(rules),
-        bytes,
-        module
-    )?;
-    let sql = "INSERT INTO tasks (kind, created, subject, target, artifact) VALUES ('artifact', ?, ?, ?, ?)";
-    execute!(db, sql, Time::now(), subject, target, id)?;
     Ok(id)
+}
+
+/// Whether judging an upload again could tell nothing new. A program may have been rebuilt a moment
+/// ago, so it always could if a worker looks at the program first.
+async fn has_current_result(db: &mut Db, id: ArtifactId, subject: Option<&str>) -> Result<bool> {
+    let sql = "SELECT EXISTS (
+            SELECT 1 FROM artifact_results r LEFT JOIN subjects ON name = subject
+            WHERE artifact = ?1 AND subject = coalesce(?2, subject) AND NOT coalesce(rechecked, FALSE)
+                AND (build IS NULL OR build = (SELECT id FROM builds WHERE subject = r.subject ORDER BY turn DESC LIMIT 1)))";
+    Ok(one!(db, sql, id, subject)?)
+}
+
+/// Gives a subject that has come into use the modules that were uploaded for all.
+pub(super) async fn extend_to(db: &mut Db, subject: &str) -> Result<()> {
+    let sql = "SELECT id FROM artifacts a WHERE for_all
+        AND (NOT EXISTS (SELECT 1 FROM artifact_results WHERE artifact = a.id AND subject = ?)
+            OR EXISTS (SELECT 1 FROM tasks WHERE artifact = a.id AND subject IS NULL))
+        ORDER BY id";
+    for id in all!(db, sql, subject)? {
+        tasks::judge(db, id, Some(subject), None).await?;
+    }
+    Ok(())
 }
 
 pub(crate) async fn finish(db: &mut Db, task: &StoredTask, judged: &[Judged]) -> Result<()> {
     limits::entries("results", judged.len())?;
     tasks::done(db, task).await?;
+    let artifact = present(task.artifact)?;
     for Judged { build, finding } in judged {
         let source = Source {
             by_hand: true,
             ..Source::task(builds::register(db, build).await?)
         };
         let outcome = &finding.outcome;
-        let mut filed = None;
-        if outcome.verdict.is_finding() {
+        // The same failure on the same build has been counted.
+        let sql = "SELECT finding, signature FROM artifact_results r JOIN signatures s ON s.id = signature
+            WHERE artifact = ?1 AND r.subject = ?2 AND coalesce(build, ?3) = ?3 AND (text = ?4 OR summary = ?5)";
+        let (signature, summary) = (
+            limits::line(&outcome.signature),
+            limits::line(&outcome.summary),
+        );
+        let mut filed: Option<(Option<FindingId>, SignatureId)> = first!(
+            db,
+            sql,
+            artifact,
+            build.subject,
+            source.build.id,
+            signature,
+            summary
+        )?;
+        if !outcome.verdict.is_finding() {
+            filed = None;
+        } else if filed.is_none() {
             limits::finding(finding)?;
-            filed = Some(filing::file_one(db, &source, finding).await?);
+            let new = filing::file_one(db, &source, finding).await?;
+            filed = Some((new.finding, new.signature));
         }
+        // An artifact's one result may come from its target's binary or from the subject behind that.
+        let sql = "DELETE FROM artifact_results WHERE artifact = ?1
+                AND (subject = ?2 OR (SELECT target FROM artifacts WHERE id = ?1) IS NOT NULL);
+            INSERT INTO artifact_results (artifact, subject, verdict, summary, finding, signature, build, at)
+            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)";
+        let (kept, signature) = filed.unzip();
         execute!(
             db,
-            "INSERT INTO artifact_results VALUES (?, ?, ?, ?, ?, ?)",
-            present(task.artifact)?,
-            &build.subject,
+            sql,
+            artifact,
+            build.subject,
             outcome.verdict,
-            limits::line(&outcome.summary),
-            filed.as_ref().and_then(|filed| filed.finding),
-            filed.as_ref().map(|filed| filed.signature)
+            summary,
+            kept.flatten(),
+            signature,
+            source.build.id,
+            source.at
         )?;
     }
     Ok(())

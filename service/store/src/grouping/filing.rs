@@ -3,26 +3,21 @@
 //! Equal signatures are one bug. A provisional signature says too little for that: its first
 //! finding opens a bug, and later ones wait at the plain variant until a task places them.
 
-use std::time::Duration;
-
-use spvtrip_protocol::{RunId, Time};
+use spvtrip_protocol::{RunId, Time, WorkerId};
 
 use super::order::StoredBuild;
 use super::signature::Signature;
 
 /// How many findings a signature keeps, besides its reduced input.
 pub(crate) const SAMPLES: usize = 5;
-/// How many findings of one provisional signature may wait to be placed. Others are only counted.
-const WAITING: usize = 16;
-/// After this many placings in a row without a new bug, a signature gets one for each `PAUSE`, so
-/// that a frequent crash does not take the time from fuzzing.
-const SETTLED: u32 = 64;
-const PAUSE: Duration = Duration::from_secs(20);
+/// How many generated findings of one provisional signature may wait to be placed.
+const WAITING: usize = 64;
 
 /// Where findings come from.
 pub(crate) struct Source {
     pub build: StoredBuild,
     pub run: Option<RunId>,
+    pub worker: Option<WorkerId>,
     pub at: Time,
     /// Somebody uploaded the input, and expects to find it again.
     pub by_hand: bool,
@@ -34,6 +29,7 @@ impl Source {
         Self {
             build,
             run: None,
+            worker: None,
             at: Time::now(),
             by_hand: false,
         }
@@ -74,14 +70,22 @@ pub(crate) fn file(signature: &Signature, source: &Source, sizes: &[usize]) -> F
     }
 }
 
-/// How many more findings may wait at the plain variant of a provisional signature.
-pub(crate) fn room_to_place(unplaced: &Signature, source: &Source, now: Time) -> usize {
-    let room = WAITING.saturating_sub(unplaced.samples);
-    if source.by_hand {
-        usize::MAX
-    } else if unplaced.placed >= SETTLED {
-        room.min(usize::from(now >= unplaced.placed_at + PAUSE))
+/// What becomes of a generated finding that comes to be placed.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Admission {
+    Waits,
+    /// It waits in place of the one that is most like a known bug, which is only counted.
+    Displaces,
+    OnlyCounted,
+}
+
+/// `likest` is the highest likeness among the `waiting` findings that no worker has taken.
+pub(crate) fn admit(likeness: u8, waiting: usize, likest: Option<u8>) -> Admission {
+    if waiting < WAITING {
+        Admission::Waits
+    } else if Some(likeness) < likest {
+        Admission::Displaces
     } else {
-        room
+        Admission::OnlyCounted
     }
 }

@@ -6,4 +6,5 @@ pub(crate) mod life;
 pub(crate) mod order;
 pub(crate) mod regrouping;
 pub(crate) mod replay;
+pub(crate) mod runs;
 pub(crate) mod signature;

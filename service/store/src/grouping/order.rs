@@ -14,6 +14,8 @@ pub(crate) struct StoredBuild {
     pub built: Time,
     pub version_order: VersionOrder,
     pub last_seen: Time,
+    /// Set if it is or has been its subject's newest.
+    pub turn: Option<i64>,
 }
 
 impl StoredBuild {
@@ -36,9 +38,12 @@ impl From<StoredBuild> for Build {
     }
 }
 
-/// Greater is newer: by the number in the version, and then by the time of the build.
+/// Greater is newer: by the reverts before it, then by the number in the version, and then by the
+/// time of the build.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct VersionOrder {
+    #[serde(default)]
+    reverts: u32,
     number: [u32; 4],
     microsecond: i64,
 }
@@ -56,9 +61,50 @@ impl VersionOrder {
         let mut parts = dotted.or(plain).unwrap_or_default().split('.');
         let has_time = built > Timestamp::UNIX_EPOCH;
         Self {
+            reverts: 0,
             number: [(); 4].map(|()| parts.next().and_then(|part| part.parse().ok()).unwrap_or(0)),
             microsecond: if has_time { built } else { now }.as_microsecond(),
         }
+    }
+
+    /// The order of a build that is first seen while `newest` is its subject's newest.
+    pub(crate) fn beside(self, newest: Self) -> Self {
+        Self {
+            reverts: newest.reverts,
+            ..self
+        }
+    }
+
+    /// The order of a build that takes the place of `newest` again at the time `at`. It keeps its
+    /// number, so that a fix on top of it counts as newer still.
+    pub(crate) fn reverted(self, newest: Self, at: Timestamp) -> Self {
+        Self {
+            reverts: newest.reverts + 1,
+            microsecond: at.as_microsecond(),
+            ..self
+        }
+    }
+
+    pub(crate) fn is_before(self, time: Timestamp) -> bool {
+        self.microsecond < time.as_microsecond()
+    }
+}
+
+/// What is known when a build that was once the newest is offered again.
+#[derive(Clone, Copy)]
+pub(crate) struct Comeback {
+    /// Its program was written after the newest build's.
+    pub written_later: bool,
+    /// The machine that offers it had the newest build before.
+    pub replaces_newest: bool,
+    /// Another worker has the newest build now.
+    pub newest_in_use: bool,
+}
+
+impl Comeback {
+    /// Whether the subject has gone back to this build. If not, one machine lags behind.
+    pub(crate) fn is_revert(self) -> bool {
+        (self.written_later || self.replaces_newest) && !self.newest_in_use
     }
 }
 

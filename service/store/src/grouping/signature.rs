@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use spvtrip_protocol::{BugId, FindingId, Flaky, SignatureId, Time};
+use spvtrip_protocol::{BugId, FindingId, Flaky, SignatureId};
 
 use super::life::ReopenedBy;
 
@@ -24,9 +24,7 @@ pub(crate) struct Signature {
     pub samples: usize,
     pub smallest: Option<usize>,
     pub flaky: Option<Flaky>,
-    /// Placings in a row that found no new bug, and when the latest was queued.
-    pub placed: u32,
-    pub placed_at: Time,
+
     /// Set while its bug is closed.
     pub reopened_by: Option<ReopenedBy>,
 }

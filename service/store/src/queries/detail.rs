@@ -59,7 +59,9 @@ pub struct SignatureRow {
     pub trigger: Vec<String>,
     /// Its findings.
     pub count: i64,
-    /// Findings with this provisional text that were counted, but not placed in any bug.
+    /// How many of those were counted here because they are most like it, and were not tested.
+    pub alike: i64,
+    /// Findings with this provisional text that wait to be placed, or did not fail again.
     pub unplaced: i64,
 }
 
@@ -125,7 +127,7 @@ impl Store {
             reduced,
             signatures: all!(
                 db,
-                r#"SELECT id, text, variant, provisional, coalesce(features, '[]') AS "trigger", count,
+                r#"SELECT id, text, variant, provisional, coalesce(features, '[]') AS "trigger", count, alike,
                        coalesce((SELECT count FROM signatures
                            WHERE (subject, text, variant) = (s.subject, s.text, 'plain') AND bug IS NULL), 0) AS unplaced
                    FROM signatures s WHERE bug = ? ORDER BY id = ? DESC, id"#,

@@ -4,19 +4,17 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use spvtrip_protocol::{HEARTBEAT, RunId, Sighting, Sightings, Time};
+use spvtrip_protocol::{RunId, Sighting, Sightings, Time, WorkerId};
 use sqlx::sqlite::SqliteRow;
 use utoipa::ToSchema;
 
 use super::Paging;
+use crate::grouping::runs::SILENCE;
 use crate::sql::decode;
 use crate::tables::activity::Range;
 use crate::{Db, Error, Result, Store};
 
-/// A worker that has sent nothing for this long is lost.
-pub(crate) const SILENCE: Duration = HEARTBEAT.saturating_mul(4);
-
-/// How a worker or a run is doing.
+/// How a worker is doing. A run that has ended is as well as its worst worker.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, ToSchema, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Health {
@@ -28,6 +26,8 @@ pub enum Health {
     Failed,
     /// It stopped reporting without saying that it had ended.
     Lost,
+    /// It was stopped well before its time.
+    Stopped,
 }
 
 impl Health {
@@ -48,6 +48,8 @@ pub struct WorkerRow {
     /// In decimal, since JSON's numbers do not hold 64 bits.
     pub seed: String,
     pub started: Time,
+    /// How long it was meant to fuzz.
+    pub seconds: Option<u32>,
     pub last_seen: Time,
     pub executions: i64,
     pub findings: i64,
@@ -55,7 +57,7 @@ pub struct WorkerRow {
     pub failure: Option<String>,
 }
 
-/// The workers that gave one name.
+/// The workers that gave one name at about one time.
 #[derive(Serialize, ToSchema, Deserialize)]
 pub struct RunRow {
     pub id: RunId,
@@ -64,10 +66,10 @@ pub struct RunRow {
     pub last_seen: Time,
     pub executions: i64,
     pub findings: i64,
-    /// The bugs that it opened or reopened.
+    /// The bugs that it opened or reopened, less those that have been merged into others.
     pub new_bugs: i64,
     pub workers: i64,
-    /// Workers that failed, were lost, or did no work.
+    /// Workers that failed, were lost, were stopped early or did no work.
     pub troubled: i64,
     pub health: Health,
 }
@@ -101,10 +103,11 @@ pub struct RunDetail {
 macro_rules! workers_where {
     ($rest:literal) => {
         concat!(
-            "SELECT w.name AS id, run, r.name AS run_name, host, shard, jobs, seed, w.started, w.last_seen,
+            "SELECT w.name AS id, run, r.name AS run_name, host, shard, jobs, seed, seconds, w.started, w.last_seen,
                  w.executions, w.findings, failure,
                  CASE WHEN failure IS NOT NULL THEN 'failed' WHEN NOT ended THEN iif(w.last_seen > ?1, 'working', 'lost')
-                     WHEN w.executions = 0 THEN 'no-work' ELSE 'finished' END AS health
+                     WHEN w.executions = 0 THEN 'no-work'
+                    WHEN cut_short THEN 'stopped' ELSE 'finished' END AS health
              FROM workers w JOIN runs r ON r.id = run WHERE ",
             $rest
         )
@@ -116,10 +119,11 @@ macro_rules! runs_where {
     ($rest:literal) => {
         concat!(
             "SELECT r.*, count(*) AS workers,
-                 sum(failure IS NOT NULL OR iif(ended, w.executions = 0, w.last_seen <= ?1)) AS troubled,
-                 CASE WHEN max(NOT ended AND w.last_seen > ?1) THEN 'working' WHEN r.executions = 0 THEN 'no-work'
-                     WHEN min(failure IS NOT NULL) THEN 'failed' WHEN NOT max(ended) THEN 'lost'
-                     ELSE 'finished' END AS health
+                 sum(failure IS NOT NULL OR cut_short OR iif(ended, w.executions = 0, w.last_seen <= ?1)) AS troubled,
+                 CASE WHEN max(NOT ended AND w.last_seen > ?1) THEN 'working' WHEN max(failure IS NOT NULL) THEN 'failed'
+                    WHEN NOT min(ended) THEN 'lost'
+                    WHEN min(w.executions) = 0 THEN 'no-work'
+                    WHEN max(cut_short) THEN 'stopped' ELSE 'finished' END AS health
              FROM (SELECT * FROM runs WHERE ",
             $rest,
             ") r JOIN workers w ON run = r.id GROUP BY r.id ORDER BY r.id DESC"
@@ -155,9 +159,29 @@ async fn days(db: &mut Db) -> Result<Vec<Day>> {
         .collect())
 }
 
+/// When a run that executed anything was last heard from.
+pub(crate) async fn last_work(db: &mut Db) -> Result<Option<Time>> {
+    Ok(first!(
+        db,
+        "SELECT last_seen FROM runs WHERE executions > 0 ORDER BY last_seen DESC LIMIT 1"
+    )?)
+}
+
 pub(crate) async fn latest_run(db: &mut Db) -> Result<Option<RunRow>> {
     let sql = runs_where!("TRUE ORDER BY last_seen DESC LIMIT 1");
     Ok(first!(db, sql, Time::now() - SILENCE)?)
+}
+
+/// The workers that did not end well in runs that were heard from after `since`, the latest first.
+/// A later run of the same name takes an earlier one's place.
+pub(crate) async fn troubled(db: &mut Db, since: Time) -> Result<Vec<WorkerRow>> {
+    let sql = workers_where!(
+        "r.id IN (SELECT id FROM runs this WHERE last_seen > ?2
+                AND NOT EXISTS (SELECT 1 FROM runs WHERE name = this.name AND started > this.started))
+            AND health NOT IN ('working', 'finished')
+            ORDER BY w.last_seen DESC"
+    );
+    Ok(all!(db, sql, Time::now() - SILENCE, since)?)
 }
 
 impl Store {
@@ -189,10 +213,12 @@ impl Store {
                 Paging::SIZE,
                 paging.offset()
             )?,
-            bugs: sightings(run!(fetch_all, db, "SELECT sum(seen.count) AS hits, max(new) AS new, bugs.*
-                 FROM (SELECT * FROM sightings WHERE run = ? ORDER BY new DESC, signature DESC LIMIT ? OFFSET ?) seen
-                 JOIN signatures s ON s.id = signature JOIN bugs ON bugs.id = bug
-                 GROUP BY bug ORDER BY new DESC, gravity, bug DESC", id, Paging::SIZE, paging.offset() )?)?,
+            bugs: sightings(run!(fetch_all, db, "SELECT (SELECT sum(hit.count) FROM signatures own CROSS JOIN sightings hit
+                        ON (hit.run, hit.signature) = (?1, own.id) WHERE own.bug = bugs.id) AS hits,
+                    EXISTS (SELECT 1 FROM news WHERE bug = bugs.id AND run = ?1) AS is_new, bugs.*
+                FROM (SELECT * FROM sightings WHERE run = ?1 ORDER BY new DESC, signature DESC LIMIT ?2 OFFSET ?3) seen
+                JOIN signatures s ON s.id = signature JOIN bugs ON bugs.id = bug
+                GROUP BY bug ORDER BY is_new DESC, gravity, bug DESC", id, Paging::SIZE, paging.offset() )?)?,
         })
     }
 
@@ -203,26 +229,27 @@ impl Store {
         Ok(all!(db, sql, silent, Paging::SIZE, paging.offset())?)
     }
 
-    /// A bug is new to a run if the run opened or reopened it. One that shrinking has since merged
-    /// into an older bug is not.
-    pub async fn sightings(&self, run: &str) -> Result<Sightings> {
+    /// What the run of a worker has found, or else the latest run with a name.
+    pub async fn sightings(&self, name: &str, worker: Option<&str>) -> Result<Sightings> {
         let mut db = self.read().await?;
-        let rows = run!(
-            fetch_all,
-            db,
-            "SELECT sum(seen.count) AS hits, max(new) AND news_at >= runs.started AS new, bugs.*
-             FROM runs JOIN sightings seen ON run = runs.id
-             JOIN signatures s ON s.id = signature JOIN bugs ON bugs.id = bug
-             WHERE name = ? GROUP BY bug ORDER BY bug",
-            run
-        )?;
-        let sql =
-            "SELECT count(*) FROM runs JOIN sightings ON run = runs.id JOIN tasks USING (signature)
-         WHERE name = ? AND NOT parked AND build IS NULL";
+        let sql = "SELECT coalesce(run, (SELECT id FROM runs WHERE name = ? ORDER BY started DESC LIMIT 1)), id
+            FROM (SELECT 1) LEFT JOIN workers ON name = ?";
+        let (run, worker): (Option<RunId>, Option<WorkerId>) = one!(db, sql, name, worker)?;
+        let sql = "SELECT sum(seen.count) AS hits,
+                EXISTS (SELECT 1 FROM news WHERE bug = bugs.id AND run = ?1) AS is_new, bugs.*
+            FROM sightings seen JOIN signatures s ON s.id = signature JOIN bugs ON bugs.id = bug
+            WHERE run = ?1 GROUP BY bug ORDER BY bug";
+        let bugs = sightings(run!(fetch_all, db, sql, run)?)?;
+        let sql = "SELECT count(*) FROM sightings JOIN tasks USING (signature)
+            WHERE run = ? AND NOT parked AND build IS NULL";
         let unfinished_tasks = one!(db, sql, run)?;
+        let sql = "SELECT count(*) FROM tasks WHERE finder = ?1 AND likeness IS NOT 100
+            OR kind = 'replay' AND NOT parked AND build IN (SELECT build FROM holdings WHERE worker = ?1)";
+        let undecided = one!(db, sql, worker)?;
         Ok(Sightings {
-            bugs: sightings(rows)?,
+            bugs,
             unfinished_tasks,
+            undecided,
         })
     }
 }

@@ -1,6 +1,6 @@
 //! The overview: what is new, and the plots of work over time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -8,13 +8,13 @@ use spvtrip_protocol::{Bug, BugId, State, Time};
 use spvtrip_verdict::VerdictKind;
 use utoipa::{IntoParams, ToSchema};
 
-use super::farm::{self, RunRow};
+use super::farm::{self, RunRow, WorkerRow};
 use super::list::{self, BugCount};
 use crate::sql::Json;
-use crate::tables::activity::{BUCKETS, Range, extent};
+use crate::tables::activity::{BUCKETS, Range, plotted};
 use crate::{Db, Result, Store};
 
-const DAY: Duration = Duration::from_hours(24);
+pub(crate) const DAY: Duration = Duration::from_hours(24);
 /// Counts that could take long stop here.
 const COUNTED: i64 = 500;
 
@@ -41,6 +41,11 @@ pub struct Overview {
     /// Tasks that wait for a person, up to 500.
     pub parked: i64,
     pub latest_run: Option<RunRow>,
+    /// The workers that did not end well in the runs of the last 24 hours: the latest five. A later
+    /// run of the same name takes an earlier one's place.
+    pub troubled: Vec<WorkerRow>,
+    /// How many there are.
+    pub troubled_count: usize,
     /// There have been runs, but nothing was executed in the last 24 hours.
     pub idle: bool,
     pub range: Range,
@@ -68,13 +73,13 @@ pub struct Series {
     pub executions: Vec<i64>,
     /// The highest that a worker reported, or 0.
     pub coverage: Vec<i64>,
-    /// Bugs that were opened.
+    /// Bugs that were opened, less those that have been merged into others.
     pub bugs: Vec<i64>,
 }
 
 async fn fitting_range(db: &mut Db) -> Result<Range> {
     for range in [Range::Minutes, Range::Hours] {
-        if extent(db, range)
+        if plotted(db, range)
             .await?
             .is_none_or(|(first, last)| last - first < BUCKETS)
         {
@@ -94,12 +99,11 @@ impl Store {
         };
         let width = range.width();
         let now = Time::now().0 / width;
-        let (first, last) = extent(&mut db, range).await?.unwrap_or((now, now));
+        let (first, last) = plotted(&mut db, range).await?.unwrap_or((now, now));
         // The bucket before the first work is the plots' zero.
         let first = (first - 1).max(last + 1 - BUCKETS);
-        let mut subjects = series(&mut db, width, first, last).await?;
-
         let counts = list::counts(&mut db).await?;
+        let mut subjects = series(&mut db, &counts, width, first, last).await?;
         let count = |which: &dyn Fn(&BugCount) -> bool| {
             let active = counts.iter().filter(|it| it.state.is_active() && which(it));
             active.map(|it| it.bugs).sum()
@@ -113,9 +117,10 @@ impl Store {
         let sql = "SELECT count(*) FROM (SELECT 1 FROM tasks WHERE parked = TRUE LIMIT ?)";
         let parked = one!(db, sql, COUNTED)?;
         let latest_run = farm::latest_run(&mut db).await?;
-        let last_work = extent(&mut db, Range::Minutes)
-            .await?
-            .map(|(_, last)| Time(last * Range::Minutes.width()));
+        let last_work = farm::last_work(&mut db).await?;
+        let mut troubled = farm::troubled(&mut db, yesterday).await?;
+        let troubled_count = troubled.len();
+        troubled.truncate(5);
         let sql = "SELECT * FROM bugs WHERE id IN (SELECT value FROM json_each(?))
             ORDER BY state != 'regressed', gravity, id DESC LIMIT 8";
         Ok(Overview {
@@ -129,6 +134,8 @@ impl Store {
                 .is_some_and(|run| run.health != farm::Health::Working)
                 && last_work.is_none_or(|time| time < yesterday),
             latest_run,
+            troubled,
+            troubled_count,
             range,
             start: Time(first * width),
             step: width / 1000,
@@ -137,7 +144,14 @@ impl Store {
     }
 }
 
-async fn series(db: &mut Db, width: i64, first: i64, last: i64) -> Result<Vec<SubjectSummary>> {
+/// A subject is listed for its work or its bugs, since uploads bring bugs without work.
+async fn series(
+    db: &mut Db,
+    counts: &[BugCount],
+    width: i64,
+    first: i64,
+    last: i64,
+) -> Result<Vec<SubjectSummary>> {
     let sql = "SELECT subject, bucket - ?2, sum(count) FROM executions WHERE width = ?1 AND bucket >= ?2 GROUP BY bucket, subject";
     let executions: Vec<(String, usize, i64)> = all!(db, sql, width, first)?;
     let sql = "SELECT subject, verdict, sum(count) FROM executions WHERE width = ? AND bucket >= ? GROUP BY 1, 2";
@@ -146,20 +160,31 @@ async fn series(db: &mut Db, width: i64, first: i64, last: i64) -> Result<Vec<Su
     let sql = "SELECT subject, min(bucket, ?3) - ?2, coverage, bugs FROM progress WHERE width = ?1 AND bucket >= ?2";
     let progress: Vec<(String, usize, i64, i64)> = all!(db, sql, width, first, last)?;
 
+    let worked = verdicts.iter().map(|row| &row.0);
+    let found = progress.iter().filter(|row| row.3 > 0).map(|row| &row.0);
+    let active = counts
+        .iter()
+        .filter(|it| it.state.is_active())
+        .map(|it| &it.subject);
     let mut subjects = BTreeMap::<String, SubjectSummary>::new();
-    for (subject, verdict, count) in verdicts {
+    for subject in worked.chain(found).chain(active).collect::<BTreeSet<_>>() {
         let zeros = || vec![0; (last + 1 - first) as usize];
         let series = Series {
             executions: zeros(),
             coverage: zeros(),
             bugs: zeros(),
         };
-        let summary = subjects.entry(subject.clone()).or_insert(SubjectSummary {
-            subject,
+        let summary = SubjectSummary {
+            subject: subject.clone(),
             series,
             ..Default::default()
-        });
-        summary.verdicts.insert(verdict, count);
+        };
+        subjects.insert(subject.clone(), summary);
+    }
+    for (subject, verdict, count) in verdicts {
+        if let Some(summary) = subjects.get_mut(&subject) {
+            summary.verdicts.insert(verdict, count);
+        }
     }
     for (subject, index, count) in executions {
         if let Some(summary) = subjects.get_mut(&subject) {

@@ -1,8 +1,13 @@
 //! What became of uploaded files.
 
-use spvtrip_protocol::{ArtifactId, ArtifactStatus, Time};
+use spvtrip_protocol::{
+    ArtifactId, ArtifactResult, ArtifactStatus, BuildId, PendingResult, Progress,
+};
 
 use super::Paging;
+use super::tasks::{self, TaskRow};
+use crate::sql::decode;
+use crate::tables::builds;
 use crate::{Db, Error, Result, Store};
 
 impl Store {
@@ -24,14 +29,52 @@ impl Store {
 }
 
 pub(crate) async fn status(db: &mut Db, id: ArtifactId) -> Result<ArtifactStatus> {
-    let sql = "SELECT a.id, name, a.target, error, '[]' AS results,
-            CASE WHEN t.id IS NULL THEN 'done' WHEN parked THEN 'parked'
-                WHEN lease IS NOT NULL AND busy_until > ? THEN 'running' ELSE 'waiting' END AS progress
-        FROM artifacts a LEFT JOIN tasks t ON artifact = a.id WHERE a.id = ?";
-    let status = first!(db, sql, Time::now(), id)?;
-    let status = status.ok_or_else(|| Error::NotFound(format!("artifact {id}")))?;
-    let sql = "SELECT r.subject, verdict, summary, bug FROM artifact_results r LEFT JOIN signatures s ON s.id = signature
-        WHERE artifact = ? ORDER BY r.subject";
-    let results = all!(db, sql, id)?;
-    Ok(ArtifactStatus { results, ..status })
+    let row = first!(
+        db,
+        "SELECT name, target, cancelled FROM artifacts WHERE id = ?",
+        id
+    )?;
+    let (name, target, cancelled) = row.ok_or_else(|| Error::NotFound(format!("artifact {id}")))?;
+    let tasks = tasks::of_artifact(db, id).await?;
+    let mut unfinished = [Progress::Running, Progress::Waiting, Progress::Parked].into_iter();
+    let progress = unfinished.find(|&progress| tasks.iter().any(|task| task.progress == progress));
+    let pending = |task: TaskRow| PendingResult {
+        task: task.id,
+        needs: task.needs,
+        progress: task.progress,
+        waits_for: task.waits_for,
+        broken: task.broken,
+        error: task.error,
+    };
+    Ok(ArtifactStatus {
+        id,
+        name,
+        target,
+        progress: progress.unwrap_or(if cancelled {
+            Progress::Cancelled
+        } else {
+            Progress::Done
+        }),
+        error: tasks.iter().find_map(|task| task.error.clone()),
+        results: results(db, id).await?,
+        pending: tasks.into_iter().map(pending).collect(),
+    })
+}
+
+/// A result that is being made again is out of date, and left out.
+async fn results(db: &mut Db, id: ArtifactId) -> Result<Vec<ArtifactResult>> {
+    let sql = "SELECT build AS build_id, r.subject, verdict, summary, bug, at
+        FROM artifact_results r LEFT JOIN signatures s ON s.id = signature
+        WHERE artifact = ?1 AND NOT EXISTS (
+            SELECT 1 FROM tasks WHERE artifact = ?1 AND (subject = r.subject OR target IS NOT NULL))
+        ORDER BY r.subject";
+    let mut results = Vec::new();
+    for row in run!(fetch_all, db, sql, id)? {
+        let mut result: ArtifactResult = decode(&row)?;
+        if let Some(build) = decode::<Option<BuildId>>(&row)? {
+            result.build = Some(builds::get(db, build).await?.into());
+        }
+        results.push(result);
+    }
+    Ok(results)
 }

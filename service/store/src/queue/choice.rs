@@ -42,10 +42,13 @@ async fn first_without(
             AND (subject IS NULL OR subject IN (SELECT value FROM json_each(?2)))
             AND (build IS NULL OR build IN (SELECT value FROM json_each(?3)))
             AND (target IS NULL OR target IN (SELECT value FROM json_each(?4)))
-            AND (target IS NOT NULL OR ?3 != '[]')
+            AND coalesce(subject, target) IS NOT NULL
+            AND (likeness IS NULL OR subject NOT IN (SELECT value FROM json_each(?6)))
+            AND (NOT ?7 OR kind = 'replay' OR family IS NOT NULL)
             AND (kind != 'place' OR NOT EXISTS (
-                SELECT 1 FROM tasks earlier INDEXED BY tasks_by_family
-                WHERE family = t.family AND id < t.id AND build IS NULL AND NOT parked))
+                SELECT 1 FROM tasks other INDEXED BY tasks_by_family
+                WHERE family = t.family AND build IS NULL AND NOT parked
+                    AND (kind = 'shrink' OR lease IS NOT NULL AND busy_until > ?1)))
             AND (?5 = '[]' OR NOT EXISTS (
                 SELECT 1 FROM json_each(?5) lacked, (
                     SELECT format, rules FROM signatures s JOIN findings f
@@ -54,7 +57,7 @@ async fn first_without(
                     UNION ALL SELECT NULL, rules FROM artifacts WHERE id = t.artifact) input
                 WHERE lacked.value IN (t.kind, input.format) OR lacked.value IN (
                     SELECT key FROM json_tree(input.rules) WHERE type NOT IN ('null', 'false') AND value != '[]')))
-        ORDER BY urgency, id LIMIT 1";
+        ORDER BY urgency, likeness, id LIMIT 1";
     let (subjects, ids): (Vec<_>, Vec<_>) = builds.iter().map(|it| (&it.subject, it.id)).unzip();
     let [subjects, targets] = [Json(subjects), Json(offer.targets.iter().collect())];
     Ok(first!(
@@ -64,6 +67,8 @@ async fn first_without(
         subjects,
         Json(ids),
         targets,
-        Json(lacking)
+        Json(lacking),
+        Json(&offer.no_placing),
+        offer.only_deciding
     )?)
 }

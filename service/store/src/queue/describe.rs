@@ -1,6 +1,6 @@
 //! What a worker is told about a task that it has leased.
 
-use spvtrip_protocol::{Build, Replay, Shrink, Task, TaskKind};
+use spvtrip_protocol::{Artifact, Build, Replay, Shrink, Task, TaskKind};
 
 use crate::error::present;
 use crate::sql::Json;
@@ -18,7 +18,11 @@ pub(super) async fn describe(db: &mut Db, task: StoredTask, build: Option<Build>
     Ok(match task.kind {
         TaskKind::Artifact => {
             let sql = "SELECT * FROM artifacts WHERE id = ?";
-            Task::Artifact(one!(db, sql, task.artifact)?)
+            let artifact: Artifact = one!(db, sql, task.artifact)?;
+            Task::Artifact(Artifact {
+                subject: task.subject,
+                ..artifact
+            })
         }
         TaskKind::Shrink | TaskKind::Place => {
             Task::Shrink(shrink(db, task, present(build)?).await?)

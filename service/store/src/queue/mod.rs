@@ -3,16 +3,14 @@
 mod choice;
 mod describe;
 
-use std::time::Duration;
-
 use spvtrip_protocol::{Lease, LeaseId, Offer, Renewal, TaskId, TaskKind, TaskResult, Time};
 
 use self::choice::next;
 use self::describe::describe;
-use crate::changes::{replays, shrinks, uploads};
+use crate::changes::{offers, replays, shrinks, uploads};
 use crate::grouping::order::StoredBuild;
-use crate::tables::builds;
-use crate::tables::tasks::{StoredTask, hand_back};
+use crate::tables::tasks::{self, StoredTask, hand_back};
+use crate::tables::{findings, signatures};
 use crate::{Db, Error, Result, Store, limits};
 
 /// A task is parked when it has failed this often.
@@ -27,19 +25,13 @@ async fn leased(db: &mut Db, lease: LeaseId) -> Result<StoredTask> {
 
 impl Store {
     pub async fn lease(&self, offer: &Offer) -> Result<Option<Lease>> {
-        limits::name("a worker's name", &offer.worker)?;
-        let names = offer.builds.len() + offer.targets.len();
-        limits::entries("builds and targets", names)?;
-        limits::entries("abilities", offer.abilities.len())?;
+        offers::check(offer)?;
         if self.has_nothing_for(offer).await? {
             return Ok(None);
         }
 
         let mut db = self.write().await?;
-        let mut builds = Vec::new();
-        for build in &offer.builds {
-            builds.push(builds::register(&mut db, build).await?);
-        }
+        let builds = offers::note(&mut db, offer).await?;
         let mut lease = None;
         while lease.is_none()
             && let Some(task) = next(&mut db, offer, &builds).await?
@@ -53,16 +45,10 @@ impl Store {
     /// Idle workers ask all the time, and should not queue for the writer to hear "no".
     async fn has_nothing_for(&self, offer: &Offer) -> Result<bool> {
         let mut db = self.read().await?;
-        let mut builds = Vec::new();
-        for build in &offer.builds {
-            match builds::find(&mut db, build).await? {
-                Some(known) if known.last_seen > Time::now() - Duration::from_hours(1) => {
-                    builds.push(known)
-                }
-                _ => return Ok(false),
-            }
-        }
-        Ok(next(&mut db, offer, &builds).await?.is_none())
+        Ok(match offers::if_noted(&mut db, offer).await? {
+            Some(builds) => next(&mut db, offer, &builds).await?.is_none(),
+            None => false,
+        })
     }
 
     /// Leases a task, or parks it if too many workers have vanished with it.
@@ -142,6 +128,22 @@ impl Store {
             }
         }
         Ok(transaction.commit().await?)
+    }
+
+    /// Takes a task out of the queue. A worker that is at it loses its lease.
+    pub async fn cancel(&self, id: TaskId) -> Result<()> {
+        let mut db = self.write().await?;
+        let task: Option<StoredTask> = first!(db, "SELECT * FROM tasks WHERE id = ?", id)?;
+        let task = task.ok_or_else(|| Error::NotFound(format!("unfinished task {id}")))?;
+        tasks::done(&mut db, &task).await?;
+        let sql = "UPDATE artifacts SET cancelled = TRUE, for_all = FALSE WHERE id = ?";
+        execute!(db, sql, task.artifact)?;
+        if let Some((signature, finding)) = task.signature.zip(task.finding) {
+            // A bug that was not shrunk gets another chance with its next finding.
+            signatures::set_outdated(&mut db, signature, true).await?;
+            findings::drop_unplaced(&mut db, signature, finding).await?;
+        }
+        Ok(db.commit().await?)
     }
 
     /// Puts a parked task back in the queue.

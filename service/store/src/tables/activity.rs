@@ -66,8 +66,9 @@ pub(crate) async fn count_tally(db: &mut Db, tally: &Tally, at: Time) -> Result<
     }
 }
 
-pub(crate) async fn count_bug(db: &mut Db, subject: &str, at: Time) -> Result<()> {
-    count_progress(db, subject, at, 0, 1).await
+/// Adds a bug to the plot of bugs found or, with -1, takes it out.
+pub(crate) async fn count_bug(db: &mut Db, subject: &str, at: Time, change: i64) -> Result<()> {
+    count_progress(db, subject, at, 0, change).await
 }
 
 async fn count_progress(
@@ -75,16 +76,28 @@ async fn count_progress(
     subject: &str,
     at: Time,
     coverage: u32,
-    bugs: u32,
+    bugs: i64,
 ) -> Result<()> {
-    let sql = "INSERT INTO progress SELECT value, ? / value, ?, ?, ? FROM json_each(?) WHERE TRUE
-     ON CONFLICT DO UPDATE SET coverage = max(coverage, excluded.coverage), bugs = bugs + excluded.bugs";
+    let sql = "INSERT INTO progress SELECT value, ?1 / value, ?2, ?3, max(?4, 0) FROM json_each(?5) WHERE TRUE
+     ON CONFLICT DO UPDATE SET coverage = max(coverage, excluded.coverage), bugs = max(bugs + ?4, 0)";
     execute!(db, sql, at, subject, coverage, bugs, Range::widths())?;
     Ok(())
 }
 
+/// The buckets that the plots span. Uploads open bugs with no work, and one after the last work is
+/// shown with that.
+pub(crate) async fn plotted(db: &mut Db, range: Range) -> Result<Option<(i64, i64)>> {
+    let sql = "SELECT (SELECT min(bucket) FROM progress WHERE width = ?1 AND bugs > 0),
+        (SELECT max(bucket) FROM progress WHERE width = ?1)";
+    let (first, last): (Option<i64>, Option<i64>) = one!(db, sql, range.width())?;
+    Ok(match extent(db, range).await? {
+        Some((start, end)) => Some((start.min(first.unwrap_or(start)), end)),
+        None => first.zip(last),
+    })
+}
+
 /// The first and last bucket that have any work.
-pub(crate) async fn extent(db: &mut Db, range: Range) -> Result<Option<(i64, i64)>> {
+async fn extent(db: &mut Db, range: Range) -> Result<Option<(i64, i64)>> {
     let sql = "SELECT (SELECT min(bucket) FROM executions WHERE width = ?1), (SELECT max(bucket) FROM executions WHERE width = ?1)";
     let (first, last): (Option<i64>, Option<i64>) = one!(db, sql, range.width())?;
     Ok(first.zip(last))
@@ -102,8 +115,10 @@ pub(crate) async fn prune(db: &mut Db, oldest: Time) -> Result<()> {
         let first = before.unwrap_or(last - BUCKETS).max(oldest.0 / width);
         let sql = "DELETE FROM executions WHERE width = ? AND bucket < ?";
         execute!(db, sql, width, first)?;
-        let sql = "DELETE FROM progress WHERE width = ? AND bucket < ?";
-        execute!(db, sql, width, first)?;
+        let sql = "DELETE FROM progress WHERE width = ?1 AND bucket < max(?3, coalesce(
+            (SELECT max(bucket) FROM progress WHERE width = ?1 AND bucket <= ?2 AND bugs > 0), ?2))
+            OR width = ?1 AND bucket <= ?2 AND bugs = 0";
+        execute!(db, sql, width, last - BUCKETS, oldest.0 / width)?;
     }
     Ok(())
 }

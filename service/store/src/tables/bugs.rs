@@ -4,6 +4,7 @@ use spvtrip_protocol::{Bug, BugId, Flaky, SignatureId, State, Time};
 use spvtrip_verdict::VerdictKind;
 
 use super::events::{self, EventKind};
+use super::{activity, news};
 use crate::grouping::life::{BugFacts, Standing};
 use crate::grouping::order::StoredBuild;
 use crate::grouping::signature::title;
@@ -36,10 +37,11 @@ pub(crate) async fn lead(db: &mut Db, bug: BugId) -> Result<SignatureId> {
 
 /// Makes a bug of a signature that has an original.
 pub(crate) async fn create(db: &mut Db, signature: SignatureId) -> Result<BugId> {
-    let sql = "INSERT INTO bugs (subject, verdict, news_at, first_seen, last_seen)
-        SELECT subject, verdict, ?, first_seen, last_seen FROM signatures s JOIN findings f ON f.id = original
-        WHERE s.id = ? RETURNING id";
-    let bug = one!(db, sql, Time::now(), signature)?;
+    let sql = "INSERT INTO bugs (subject, verdict, news_at, opened_at, first_seen, last_seen)
+        SELECT subject, verdict, ?, at, first_seen, last_seen FROM signatures s JOIN findings f ON f.id = original
+        WHERE s.id = ? RETURNING id, subject, opened_at";
+    let (bug, subject, at): (_, String, _) = one!(db, sql, Time::now(), signature)?;
+    activity::count_bug(db, &subject, at, 1).await?;
     take(db, bug, &[signature]).await?;
     Ok(bug)
 }
@@ -51,10 +53,19 @@ pub(crate) async fn take(db: &mut Db, bug: BugId, signatures: &[SignatureId]) ->
     refresh(db, bug).await
 }
 
+/// Merges a bug away or brings it back, in its runs' counts and in the plot too.
 pub(crate) async fn set_merged_into(db: &mut Db, bug: BugId, into: Option<BugId>) -> Result<()> {
-    let sql = "UPDATE bugs SET merged_into = ? WHERE id = ?";
-    execute!(db, sql, into, bug)?;
-    Ok(())
+    let sql = "SELECT subject, opened_at, merged_into IS NULL FROM bugs WHERE id = ?";
+    let (subject, at, counted): (String, _, i64) = one!(db, sql, bug)?;
+    execute!(
+        db,
+        "UPDATE bugs SET merged_into = ? WHERE id = ?",
+        into,
+        bug
+    )?;
+    let change = i64::from(into.is_none()) - counted;
+    news::recount(db, bug, change).await?;
+    activity::count_bug(db, &subject, at, change).await
 }
 
 pub(crate) async fn set_standing(db: &mut Db, bug: BugId, to: &Standing) -> Result<()> {

@@ -1,7 +1,7 @@
 //! The findings that are kept: a few for each signature, and always its smallest.
 
 use serde::Serialize;
-use spvtrip_protocol::{BugId, Build, Finding, FindingId, Input, SignatureId, Time};
+use spvtrip_protocol::{BugId, Build, Finding, FindingId, Input, SignatureId, Time, fitting_log};
 use utoipa::ToSchema;
 
 use super::builds;
@@ -35,11 +35,8 @@ pub(crate) async fn get(db: &mut Db, id: FindingId) -> Result<StoredFinding> {
     let row = run!(fetch_optional, db, sql, id)?;
     let row = row.ok_or_else(|| Error::NotFound(format!("finding {id}")))?;
     let (bug, reduced, build, at, instructions, origin, format, bytes, rules) = decode(&row)?;
-    let finding = Finding {
-        input: present(Input::from_parts(format, bytes, rules))?,
-        outcome: decode(&row)?,
-        origin,
-    };
+    let input = present(Input::from_parts(format, bytes, rules))?;
+    let finding = Finding::new(input, decode(&row)?, origin);
     let build = builds::get(db, build).await?.into();
     Ok(StoredFinding {
         id,
@@ -77,6 +74,7 @@ pub(crate) async fn add(
         input,
         outcome,
         origin,
+        ..
     } = finding;
     Ok(one!(
         db,
@@ -85,7 +83,7 @@ pub(crate) async fn add(
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
         signature, reduced, source.build.id, source.run, source.at, input.size(), input.instructions(), input.format(),
         input.rules().map(Json), input.to_blob(), outcome.verdict, outcome.minor, limits::line(&outcome.step),
-        limits::line(&outcome.summary), limits::line(origin), outcome.output, &*limits::log(&outcome.log),
+        limits::line(&outcome.summary), limits::line(origin), outcome.output, &*fitting_log(&outcome.log),
         outcome.notes.clone().map(limits::notes).map(Json)
     )?)
 }
@@ -106,7 +104,7 @@ pub(crate) async fn trim(db: &mut Db, signature: SignatureId) -> Result<()> {
     Ok(())
 }
 
-/// Drops a provisional finding that cannot be placed. It stays counted.
+/// Drops the input of a provisional finding that will not be placed. It stays counted.
 pub(crate) async fn drop_unplaced(
     db: &mut Db,
     signature: SignatureId,

@@ -5,5 +5,8 @@ pub(crate) mod bugs;
 pub(crate) mod builds;
 pub(crate) mod events;
 pub(crate) mod findings;
+pub(crate) mod holdings;
+pub(crate) mod news;
 pub(crate) mod signatures;
+pub(crate) mod subjects;
 pub(crate) mod tasks;

@@ -33,6 +33,24 @@ pub(crate) async fn with_bugs(
     Ok(all!(db, sql, Json(texts), subject)?)
 }
 
+/// Of the bugs behind a provisional text that are not closed, the one with this trigger, or else the
+/// most frequent. Also says whether it has the trigger.
+pub(crate) async fn likest(
+    db: &mut Db,
+    unplaced: &Signature,
+    trigger: &[String],
+) -> Result<Option<(SignatureId, bool)>> {
+    let sql = "SELECT s.id, features IS ? AS exact FROM signatures s JOIN bugs ON bugs.id = bug
+        WHERE s.subject = ? AND text = ? AND reopened_by IS NULL ORDER BY exact DESC, s.count DESC, s.id LIMIT 1";
+    Ok(first!(
+        db,
+        sql,
+        Json(trigger),
+        unplaced.subject,
+        unplaced.text
+    )?)
+}
+
 pub(crate) async fn find_or_add(db: &mut Db, source: &Source, key: &Key<'_>) -> Result<Signature> {
     let subject = &source.build.subject;
     if let Some(known) = find(db, subject, key).await? {
@@ -76,13 +94,6 @@ pub(crate) async fn set_flaky(db: &mut Db, id: SignatureId, flaky: Option<Flaky>
     Ok(())
 }
 
-/// Counts the placings in a row that found no new bug.
-pub(crate) async fn note_placing(db: &mut Db, id: SignatureId, new_bug: bool) -> Result<()> {
-    let sql = "UPDATE signatures SET placed = iif(?, 0, placed + 1) WHERE id = ?";
-    execute!(db, sql, new_bug, id)?;
-    Ok(())
-}
-
 /// Adds findings to every count that they belong in, for pairs of a signature's id and a number.
 ///
 /// Each statement is a trip to SQLite's thread and back, which costs more than the row does. So a
@@ -95,7 +106,35 @@ pub(crate) async fn count(
     if counts.is_empty() {
         return Ok(());
     }
-    let counts = Json(counts.iter().copied().collect::<BTreeMap<_, _>>());
+    let counts = Json(counts.iter().copied().collect());
+    let sql = "INSERT INTO results (signature, build, findings, result)
+        SELECT key, ?, value, 'fails' FROM json_each(?) WHERE TRUE
+        ON CONFLICT DO UPDATE SET findings = findings + excluded.findings, result = 'fails'";
+    execute!(db, sql, source.build.id, &counts)?;
+    add_to_totals(db, source, counts).await
+}
+
+/// Counts findings that only look like a signature's. They do not show that their build has its bug.
+pub(crate) async fn count_alike(
+    db: &mut Db,
+    source: &Source,
+    id: SignatureId,
+    count: i64,
+) -> Result<()> {
+    execute!(
+        db,
+        "UPDATE signatures SET alike = alike + ? WHERE id = ?",
+        count,
+        id
+    )?;
+    add_to_totals(db, source, Json([(id, count)].into())).await
+}
+
+async fn add_to_totals(
+    db: &mut Db,
+    source: &Source,
+    counts: Json<BTreeMap<SignatureId, i64>>,
+) -> Result<()> {
     let sql = "UPDATE signatures
      SET count = count + value, first_seen = min(first_seen, ?1), last_seen = max(last_seen, ?1)
      FROM json_each(?2) WHERE signatures.id = CAST(key AS INTEGER)";
@@ -107,24 +146,11 @@ pub(crate) async fn count(
          FROM json_each(?2) CROSS JOIN signatures s ON s.id = CAST(key AS INTEGER) GROUP BY bug)
      WHERE id = bug";
     execute!(db, sql, source.at, &counts)?;
-    let sql = "INSERT INTO results (signature, build, findings, result)
-     SELECT key, ?, value, 'fails' FROM json_each(?) WHERE TRUE
-     ON CONFLICT DO UPDATE SET findings = findings + excluded.findings, result = 'fails'";
-    execute!(db, sql, source.build.id, &counts)?;
+
     let sql =
         "INSERT INTO sightings SELECT ?1, key, value, FALSE FROM json_each(?2) WHERE ?1 IS NOT NULL
      ON CONFLICT DO UPDATE SET count = count + excluded.count";
     execute!(db, sql, source.run, &counts)?;
-    Ok(())
-}
-
-/// Credits a run with opening or reopening a signature's bug.
-pub(crate) async fn credit(db: &mut Db, source: &Source, signature: SignatureId) -> Result<()> {
-    let sql = "INSERT INTO sightings SELECT ?1, ?2, 0, TRUE WHERE ?1 IS NOT NULL
-     ON CONFLICT DO UPDATE SET new = TRUE";
-    execute!(db, sql, source.run, signature)?;
-    let sql = "UPDATE runs SET new_bugs = new_bugs + 1 WHERE id = ?";
-    execute!(db, sql, source.run)?;
     Ok(())
 }
 
@@ -144,6 +170,7 @@ impl Store {
     pub async fn known(&self, since: i64) -> Result<KnownPage> {
         let sql = r#"SELECT revision, s.subject, text AS signature, coalesce(features, '[]') AS "trigger",
                 provisional OR outdated OR samples < ? OR reopened_by IS NOT NULL AS wants_inputs,
+                provisional AND features IS NOT NULL AND reopened_by IS NULL AS suspect,
                 coalesce(smallest, 0) AS smallest
             FROM signatures s JOIN bugs ON bugs.id = bug WHERE revision > ? ORDER BY revision LIMIT ?"#;
         let mut db = self.read().await?;

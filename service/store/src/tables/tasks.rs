@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use spvtrip_protocol::{
-    ArtifactId, BuildId, FindingId, Input, LeaseId, SignatureId, TaskId, TaskKind, Time,
+    ArtifactId, BuildId, FindingId, Input, LeaseId, Resemblance, SignatureId, TaskId, TaskKind,
+    Time, WorkerId,
 };
 
 use crate::grouping::order::StoredBuild;
+use crate::sql::Json;
 use crate::{Db, Result};
 
 /// A build counts as in use for this long after a worker last had it.
@@ -34,7 +36,9 @@ pub(crate) struct StoredTask {
 /// Has a signature's original shrunk, in place of any earlier attempt.
 pub(crate) async fn shrink(db: &mut Db, signature: SignatureId, on: Option<BuildId>) -> Result<()> {
     cancel_shrinking(db, signature).await?;
-    add(db, TaskKind::Shrink, signature, None, on).await
+    add(db, TaskKind::Shrink, signature, None, on)
+        .await
+        .map(drop)
 }
 
 pub(crate) async fn cancel_shrinking(db: &mut Db, signature: SignatureId) -> Result<()> {
@@ -43,10 +47,25 @@ pub(crate) async fn cancel_shrinking(db: &mut Db, signature: SignatureId) -> Res
     Ok(())
 }
 
-pub(crate) async fn place(db: &mut Db, unplaced: SignatureId, finding: FindingId) -> Result<()> {
-    let sql = "UPDATE signatures SET provisional = TRUE, placed_at = ? WHERE id = ?";
-    execute!(db, sql, Time::now(), unplaced)?;
-    add(db, TaskKind::Place, unplaced, Some(finding), None).await
+pub(crate) async fn place(
+    db: &mut Db,
+    unplaced: SignatureId,
+    finding: FindingId,
+    finder: Option<WorkerId>,
+    resembles: Option<&Resemblance>,
+) -> Result<()> {
+    execute!(
+        db,
+        "UPDATE signatures SET provisional = TRUE WHERE id = ?",
+        unplaced
+    )?;
+    let task = add(db, TaskKind::Place, unplaced, Some(finding), None).await?;
+    let sql = "UPDATE tasks SET finder = ?, likeness = ?, resembles = ? WHERE id = ?";
+    let (likeness, trigger) = resembles
+        .map(|it| (u32::from(it.percent), Json(&it.trigger)))
+        .unzip();
+    execute!(db, sql, finder, likeness, trigger, task)?;
+    Ok(())
 }
 
 /// The task is about the signature's original unless it names another finding.
@@ -56,18 +75,19 @@ async fn add(
     signature: SignatureId,
     finding: Option<FindingId>,
     build: Option<BuildId>,
-) -> Result<()> {
+) -> Result<TaskId> {
     let sql = "INSERT INTO tasks (kind, created, subject, build, signature, finding, family)
         SELECT ?, ?, subject, ?, id, coalesce(?, original), iif(provisional, subject || char(10) || text, NULL)
-        FROM signatures WHERE id = ?";
-    execute!(db, sql, kind, Time::now(), build, finding, signature)?;
-    Ok(())
+        FROM signatures WHERE id = ? RETURNING id";
+    Ok(one!(db, sql, kind, Time::now(), build, finding, signature)?)
 }
 
-/// Has every bug of a new build's subject replayed on it.
+/// Has every bug of a new build's subject replayed on it, and what was parked tried again.
 pub(crate) async fn replay_subject(db: &mut Db, build: &StoredBuild) -> Result<()> {
     let sql = "INSERT INTO tasks (kind, created, subject, build, signature)
-        SELECT 'replay', ?, subject, ?, id FROM signatures WHERE subject = ? AND original IS NOT NULL";
+        SELECT 'replay', ?1, subject, ?2, id FROM signatures WHERE subject = ?3 AND original IS NOT NULL
+            AND id NOT IN (SELECT signature FROM tasks WHERE build = ?2 AND kind = 'replay');
+        UPDATE tasks SET parked = FALSE, failures = 0, losses = 0 WHERE parked = TRUE AND subject = ?3 AND build IS NULL";
     execute!(db, sql, Time::now(), build.id, build.subject)?;
     Ok(())
 }
@@ -80,6 +100,19 @@ pub(crate) async fn replay_signature(db: &mut Db, signature: SignatureId, all: b
             AND (? OR NOT EXISTS (SELECT 1 FROM results WHERE signature = s.id AND build = b.id))
             AND NOT EXISTS (SELECT 1 FROM tasks WHERE signature = s.id AND build = b.id AND kind = 'replay')";
     execute!(db, sql, Time::now(), signature, Time::now() - IN_USE, all)?;
+    Ok(())
+}
+
+/// Has an upload judged by a subject or a fuzz target, afresh if that is under way.
+pub(crate) async fn judge(
+    db: &mut Db,
+    artifact: ArtifactId,
+    subject: Option<&str>,
+    target: Option<&str>,
+) -> Result<()> {
+    let sql = "DELETE FROM tasks WHERE artifact = ?1 AND (subject IS NULL OR subject = ?2 OR target IS NOT NULL);
+        INSERT INTO tasks (kind, artifact, subject, target, created) VALUES ('artifact', ?1, ?2, ?3, ?4)";
+    execute!(db, sql, artifact, subject, target, Time::now())?;
     Ok(())
 }
 

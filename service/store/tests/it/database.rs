@@ -91,7 +91,7 @@ impl Database {
     }
 
     pub(crate) fn send(&self, batch: &Value) -> Answer {
-        self.ask(async |store| store.report(&parse(batch)).await)
+        self.ask(async |store| Ok(store.report(&parse(batch)).await?.receipt))
     }
 
     /// Reports findings on version `1.minor` from a new worker, and gives the receipt.
@@ -184,7 +184,7 @@ impl Database {
     }
 
     pub(crate) fn sightings(&self) -> Value {
-        self.get(async |store| store.sightings("night").await)
+        self.get(async |store| store.sightings("night", None).await)
     }
 
     pub(crate) fn overview(&self, query: Value) -> Value {

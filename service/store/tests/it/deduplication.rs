@@ -137,14 +137,6 @@ fn two_bugs_behind_one_signal_come_apart() {
 }
 
 #[test]
-fn a_flood_of_provisional_findings_is_counted_but_queues_few_tasks() {
-    let db = Database::new();
-    db.report(1, &vec![finding("SIGSEGV", 50); 200]);
-    assert_eq!(db.tasks()["queued"].as_array().unwrap().len(), 17);
-    assert_eq!(db.bug(1)["signatures"][0]["unplaced"], 199);
-}
-
-#[test]
 fn a_bug_that_reduces_to_another_joins_it() {
     let db = Database::new();
     db.reduced_bug("assertion");
@@ -219,19 +211,6 @@ fn every_kind_of_finding_has_its_rank_and_a_lost_hint_comes_before_refusals_only
     }
     let listed = db.get(async |store| Ok(store.bugs(&Default::default()).await?.bugs));
     assert_eq!(column(&listed, "id"), db.bugs("id"));
-}
-
-#[test]
-fn a_provisional_signature_that_finds_no_new_bug_is_placed_less_often() {
-    let db = Database::new();
-    db.reduced_bug("SIGSEGV");
-    for _ in 0..64 {
-        db.report(1, &[finding("SIGSEGV", 50)]);
-        db.work(1, "shrink", shrunk("SIGSEGV", 20, &["switch"]));
-    }
-    db.report(1, &vec![finding("SIGSEGV", 50); 5]);
-    assert!(db.tasks()["queued"].as_array().unwrap().len() <= 1);
-    assert_eq!(db.bugs("count"), json!([65]));
 }
 
 #[test]

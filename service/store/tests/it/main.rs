@@ -4,8 +4,12 @@ mod database;
 mod deduplication;
 mod file;
 mod life;
+mod parts;
+mod placing;
 mod queue;
 mod retention;
+mod reverts;
+mod runs;
 mod triage;
 
 #[path = "../../../tests/shared/messages.rs"]

@@ -17,6 +17,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(workers))
         .routes(routes!(tasks))
         .routes(routes!(retry))
+        .routes(routes!(cancel))
         .routes(routes!(artifacts))
 }
 
@@ -52,6 +53,12 @@ async fn tasks(app: State, Query(paging): Query<Paging>) -> Result<Json<Queue>> 
 #[utoipa::path(post, path = "/tasks/{id}/retry", tag = "farm", params(("id" = i64, Path)), responses((status = OK)))]
 async fn retry(app: State, Path(id): Path<TaskId>) -> Result<Json<()>> {
     Ok(Json(app.store.retry(id).await?))
+}
+
+/// Take a task out of the queue
+#[utoipa::path(post, path = "/tasks/{id}/cancel", tag = "farm", params(("id" = i64, Path)), responses((status = OK)))]
+async fn cancel(app: State, Path(id): Path<TaskId>) -> Result<Json<()>> {
+    Ok(Json(app.store.cancel(id).await?))
 }
 
 /// List uploads, the latest first

@@ -5,18 +5,19 @@ use axum::extract::{Path, Query};
 use serde::Deserialize;
 use spvtrip_protocol::{
     Artifact, ArtifactId, ArtifactStatus, Batch, CorpusChange, CorpusPage, KnownPage, Lease,
-    LeaseId, Offer, Receipt, Renewal, Sightings, TaskResult,
+    LeaseId, Offer, Part, Receipt, Renewal, Sightings, TaskResult,
 };
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use super::Routes;
-use crate::State;
 use crate::failure::Result;
+use crate::{State, uploads};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(report))
+        .routes(routes!(report_part))
         .routes(routes!(known))
         .routes(routes!(sightings))
         .routes(routes!(steering))
@@ -32,6 +33,12 @@ pub(super) fn routes() -> Routes {
 #[utoipa::path(post, path = "/batches", tag = "workers", responses((status = OK, body = Receipt)))]
 async fn report(app: State, Json(batch): Json<Batch>) -> Result<Json<Receipt>> {
     Ok(Json(app.report(&batch).await?))
+}
+
+/// Count those of a batch's entries that were not counted before
+#[utoipa::path(post, path = "/batches/parts", tag = "workers", responses((status = OK, body = Receipt)))]
+async fn report_part(app: State, Json(part): Json<Part>) -> Result<Json<Receipt>> {
+    Ok(Json(app.report_part(&part).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -50,14 +57,20 @@ async fn known(app: State, Query(query): Query<KnownQuery>) -> Result<Json<Known
 
 #[derive(Deserialize, IntoParams)]
 struct SightingsQuery {
-    /// The run's name.
+    /// The run's name, which stands for the latest run that has it.
     run: String,
+    /// The id of one of its workers, which tells the run from others of that name.
+    worker: Option<String>,
 }
 
 /// List the bugs that a run has hit
 #[utoipa::path(get, path = "/sightings", tag = "workers", params(SightingsQuery), responses((status = OK, body = Sightings)))]
 async fn sightings(app: State, Query(query): Query<SightingsQuery>) -> Result<Json<Sightings>> {
-    Ok(Json(app.store.sightings(&query.run).await?))
+    Ok(Json(
+        app.store
+            .sightings(&query.run, query.worker.as_deref())
+            .await?,
+    ))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -108,7 +121,7 @@ async fn finish(
 /// Upload a module or an artifact of libFuzzer, to be replayed
 #[utoipa::path(post, path = "/artifacts", tag = "workers", responses((status = OK, body = ArtifactStatus)))]
 async fn submit(app: State, Json(artifact): Json<Artifact>) -> Result<Json<ArtifactStatus>> {
-    Ok(Json(app.store.submit(&[artifact]).await?.remove(0)))
+    Ok(Json(uploads::submit(&app, vec![artifact]).await?.remove(0)))
 }
 
 /// See what became of an upload

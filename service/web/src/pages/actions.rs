@@ -65,3 +65,23 @@ pub(super) async fn retry(app: State, Path(id): Path<TaskId>) -> Result<Redirect
     app.store.retry(id).await?;
     Ok(Redirect::to("/tasks"))
 }
+
+/// The button is on two pages.
+#[derive(Deserialize)]
+pub(super) struct CancelForm {
+    #[serde(default)]
+    upload: bool,
+}
+
+pub(super) async fn cancel(
+    app: State,
+    Path(id): Path<TaskId>,
+    Form(form): Form<CancelForm>,
+) -> Result<Redirect> {
+    app.store.cancel(id).await?;
+    Ok(Redirect::to(if form.upload {
+        "/uploads"
+    } else {
+        "/tasks"
+    }))
+}

@@ -207,10 +207,12 @@ fn signatures(detail: &BugDetail) -> Markup {
                         small {
                             (counted(signature.count, "finding"))
                             @if !signature.variant.is_empty() && signature.trigger.is_empty() { ", " (signature.variant) }
-                            @if signature.unplaced > 0 {
-                                ". The signature is too vague to tell bugs apart, and " (number(signature.unplaced))
-                                " more with it are not placed in any bug."
-                            }
+                            @if signature.alike > 0 {
+                                    ", " (number(signature.alike)) " of them counted here only because they are most like it"
+                                }
+                                @if signature.unplaced > 0 {
+                                    ". " (number(signature.unplaced)) " more with this signature wait to be placed, or did not fail again."
+                                }
                         }
                         @if !signature.trigger.is_empty() {
                             small { "Trigger: " @for feature in &signature.trigger { span.badge { (feature) } " " } }

@@ -4,6 +4,7 @@ use axum::extract::Path;
 use maud::{Markup, html};
 use spvtrip_protocol::FindingId;
 use spvtrip_store::StoredFinding;
+use spvtrip_verdict::without_escapes;
 
 use super::layout::{self, Section};
 use super::widgets::{self, ago, command, counted};
@@ -62,7 +63,7 @@ pub(super) fn evidence(app: &App, stored: &StoredFinding, title: &str) -> Markup
                     h2 { "Log" @if !outcome.step.is_empty() { span.faint { " · " (outcome.step) } } }
                     span.links { (download(stored, "log.txt", "log.txt")) }
                 }
-                pre.log tabindex="0" { (outcome.log.trim_end()) }
+                pre.log tabindex="0" { (without_escapes(&outcome.log).trim_end()) }
             }
         }
         section #module.card {

@@ -3,8 +3,8 @@
 use axum::extract::{Path, Query};
 use jiff::Timestamp;
 use maud::{Markup, html};
-use spvtrip_protocol::{Progress, RunId};
-use spvtrip_store::{Day, Health, Paging, TaskRow, WorkerRow};
+use spvtrip_protocol::{Progress, RunId, TaskId};
+use spvtrip_store::{Day, Health, Paging, RunRow, TaskRow, WorkerRow};
 
 use super::layout::{self, Section};
 use super::widgets::{self, ago, command, counted, empty, number, short_number, span};
@@ -18,18 +18,53 @@ pub(super) fn health(health: Health) -> Markup {
         Health::NoWork => ("bad", "did no work"),
         Health::Failed => ("bad", "failed"),
         Health::Lost => ("bad", "lost"),
+        Health::Stopped => ("bad", "stopped early"),
     };
     html! { span class={ "badge " (tone) } { (words) } }
 }
 
 pub(super) fn progress(progress: Progress) -> Markup {
     let tone = match progress {
-        Progress::Waiting => "",
+        Progress::Waiting | Progress::Cancelled => "",
         Progress::Running => "busy",
         Progress::Parked => "bad",
         Progress::Done => "good",
     };
     html! { span class={ "badge " (tone) } { (progress) } }
+}
+
+/// What went wrong with a worker, to follow its name.
+pub(super) fn trouble(worker: &WorkerRow) -> Option<String> {
+    let lasted = span(worker.last_seen.0 - worker.started.0);
+    Some(match worker.health {
+        Health::Working | Health::Finished => return None,
+        Health::NoWork => "did no work".into(),
+        Health::Failed => format!("failed: {}", worker.failure.as_deref().unwrap_or_default()),
+        Health::Lost => format!("fell silent after {lasted}"),
+        Health::Stopped => {
+            let planned = span(i64::from(worker.seconds.unwrap_or_default()) * 1000);
+            format!("was stopped after {lasted} of its {planned}")
+        }
+    })
+}
+
+/// A run that is still working is red as soon as one of its workers is.
+pub(super) fn run_health(run: &RunRow) -> Markup {
+    html! {
+        @if run.health == Health::Working && run.troubled > 0 {
+            span.badge.bad { "working, " (run.troubled) " in trouble" }
+        } @else {
+            (health(run.health))
+        }
+    }
+}
+
+pub(super) fn cancel(task: TaskId, is_on_uploads: bool) -> Markup {
+    html! {
+        form method="post" action={ "/tasks/" (task) "/cancel" } {
+            button.quiet name="upload" value=(is_on_uploads) { "Cancel" }
+        }
+    }
 }
 
 /// For a page whose longest list has this many rows.
@@ -61,11 +96,11 @@ pub(super) async fn runs(visit: Visit, Query(paging): Query<Paging>) -> Result<M
                             @for name in ["Workers", "Executions", "Findings", "New bugs", "Lasted", "Started"] { th.number { (name) } }
                         } }
                         tbody { @for run in &runs.runs {
-                            tr.bad[run.health.is_bad()] {
+                            tr.bad[run.troubled > 0] {
                                 td.cause { a.row href={ "/runs/" (run.id) } { (run.name) } }
-                                td { (health(run.health)) }
-                                td.number {
-                                    @if run.troubled > 0 { span.badge.bad { (run.troubled) " in trouble" } " " }
+                                td { (run_health(run)) }
+                                        td.number {
+                                            @if run.troubled > 0 && run.health.is_bad() { span.badge.bad { (run.troubled) " in trouble" } " " }
                                     (number(run.workers))
                                 }
                                 td.number { (number(run.executions)) }
@@ -113,7 +148,7 @@ pub(super) async fn run(
                 p.faint { a href="/runs" { "Runs" } " /" }
                 h1.sentence { (run.name) }
                 p.facts {
-                    (health(run.health))
+                    (run_health(run))
                     span { "started " (ago(run.started)) ", lasted " (span(run.last_seen.0 - run.started.0)) }
                     span { (counted(run.executions, "execution")) }
                     span { (counted(run.findings, "finding")) }
@@ -165,7 +200,7 @@ fn worker_table(workers: &[WorkerRow], with_run: bool) -> Markup {
             } }
             tbody { @for worker in workers {
                 tr.bad[worker.health.is_bad()] {
-                    td.cause { (worker.host) @if let Some(failure) = &worker.failure { small.sentence { (failure) } } }
+                    td.cause { (worker.host) @if let Some(trouble) = trouble(worker) { small.sentence { (trouble) } } }
                     @if with_run { td.name { a.row href={ "/runs/" (worker.run) } { (worker.run_name) } } }
                     td { (health(worker.health)) }
                     td.number { (worker.shard) }
@@ -217,17 +252,21 @@ fn task_table(tasks: &[TaskRow]) -> Markup {
                             (_, Some(_)) => a.row href="/uploads" { "replay an upload" },
                             _ => "place a provisional finding",
                         }
-                        @if let Some(error) = &task.error { small.sentence { (error) } }
+                        @if let Some(what) = &task.waits_for { small.sentence { "Waits for " (what) } }
+                                @if let Some(error) = &task.error { small.sentence { (error) } }
                     }
                     td.name { (task.needs.as_deref().unwrap_or("any subject")) " " span.faint { (task.version.as_deref().unwrap_or_default()) } }
                     td { (progress(task.progress)) }
                     td.name.faint { (task.worker.as_deref().unwrap_or_default()) }
                     td.number.faint { (ago(task.created)) }
                     td.number {
-                        @if task.progress == Progress::Parked {
-                            form method="post" action={ "/tasks/" (task.id) "/retry" } { button.quiet { "Try again" } }
-                        }
-                    }
+                                div.actions {
+                                    @if task.progress == Progress::Parked {
+                                        form method="post" action={ "/tasks/" (task.id) "/retry" } { button.quiet { "Try again" } }
+                                    }
+                                    (cancel(task.id, false))
+                                }
+                            }
                 }
             } }
         } }

@@ -86,7 +86,10 @@ pub(super) fn frame(title: &str, navigation: Markup, content: Markup) -> Markup 
                     span { "spvtrip " (env!("CARGO_PKG_VERSION")) }
                     a href="/api/v1/openapi.json" { "API" }
                     span.keys { kbd { "/" } " search " kbd { "j" } " " kbd { "k" } " next and previous row" }
-                    span #offline hidden role="status" { "The service does not answer. This page may be out of date." }
+                    span #signed-out.notice hidden role="status" {
+                        "Your session has ended, so this page is out of date. " a href="" { "Sign in again" }
+                    }
+                    span #offline.notice hidden role="status" { "The service does not answer. This page may be out of date." }
                 }
             }
         }

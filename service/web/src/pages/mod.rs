@@ -20,11 +20,12 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
-use axum::middleware::from_fn_with_state;
+use axum::middleware::{from_fn, from_fn_with_state};
 use axum::routing::{get, post};
 
 pub(super) use self::flow::flow;
 pub(super) use self::layout::failure;
+pub(super) use self::sign_in::session_ended;
 use super::{App, access, admission};
 
 pub(super) fn router(app: &Arc<App>) -> Router<Arc<App>> {
@@ -50,8 +51,8 @@ pub(super) fn router(app: &Arc<App>) -> Router<Arc<App>> {
         .route("/workers", get(farm::workers))
         .route("/tasks", get(farm::tasks))
         .route("/tasks/{id}/retry", post(actions::retry))
+        .route("/tasks/{id}/cancel", post(actions::cancel))
         .route("/uploads", get(uploads::page).post(uploads::upload))
-        .route("/sign-out", post(sign_in::sign_out))
         .route_layer(admit())
         .route_layer(from_fn_with_state(app.clone(), access::person))
         // Anybody may post here, so it takes no turn from workers, and only a small body.
@@ -59,8 +60,10 @@ pub(super) fn router(app: &Arc<App>) -> Router<Arc<App>> {
             "/sign-in",
             get(sign_in::page)
                 .post(sign_in::sign_in)
-                .layer(axum::extract::DefaultBodyLimit::max(8 << 10)),
+                .layer(axum::extract::DefaultBodyLimit::max(8 << 10))
+                .layer(from_fn(admission::in_time)),
         )
+        .route("/sign-out", post(sign_in::sign_out))
         .route(
             "/assets/style.css",
             asset("text/css; charset=utf-8", layout::STYLE),

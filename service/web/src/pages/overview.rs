@@ -18,7 +18,7 @@ pub(super) async fn page(visit: Visit, Query(query): Query<OverviewQuery>) -> Re
     let overview = visit.store.overview(&query).await?;
     let content = html! {
         div #overview.stack data-live {
-            @if overview.latest_run.is_none() && overview.active == 0 {
+            @if overview.latest_run.is_none() && overview.active == 0 && overview.parked == 0 {
                 (welcome(&visit.url))
             } @else {
                 h1.unseen { "Overview" }
@@ -59,13 +59,19 @@ fn alarms(overview: &Overview) -> Markup {
     html! {
         @if overview.idle {
             p.alarm { strong { "No work in the last 24 hours. " } a href="/runs" { "See the runs" } }
-        } @else if let Some(run) = overview.latest_run.as_ref().filter(|run| run.health.is_bad() || run.troubled > 0) {
-            p.alarm {
-                strong {
-                    @if run.executions == 0 { "The latest run did no work. " }
-                    @else { (run.troubled) " of the latest run's " (counted(run.workers, "worker")) " did not end well. " }
+        }
+        @if overview.troubled_count > 0 {
+            div.alarm {
+                strong { (counted(overview.troubled_count as i64, "worker")) " did not end well." }
+                @if overview.troubled_count > overview.troubled.len() { " " a href="/workers" { "See all workers" } }
+                ul {
+                    @for worker in &overview.troubled {
+                        li.sentence {
+                            a href={ "/runs/" (worker.run) } { (worker.run_name) }
+                            ": shard " (worker.shard) " on " (worker.host) " " (farm::trouble(worker).unwrap_or_default())
+                        }
+                    }
                 }
-                a href={ "/runs/" (run.id) } { "See the run" }
             }
         }
         @if overview.parked > 0 {
@@ -84,7 +90,7 @@ fn figures(overview: &Overview) -> Markup {
             }
             @if let Some(run) = &overview.latest_run {
                 a.card href={ "/runs/" (run.id) } {
-                    span { "Latest run " (farm::health(run.health)) }
+                    span { "Latest run " (farm::run_health(run)) }
                     strong { (short_number(run.executions)) small { " executions, " (ago(run.last_seen)) } }
                 }
             }

@@ -42,6 +42,13 @@ fn form(next: &str, problem: Option<&str>) -> Markup {
     layout::frame("Sign in", html! {}, content)
 }
 
+/// The answer to a button on a page whose session has ended. Signing in leads back to `page`.
+pub(crate) fn session_ended(page: &str) -> Response {
+    let problem =
+        "Your session has ended, so nothing was changed. The service needs a token again.";
+    (StatusCode::UNAUTHORIZED, form(page, Some(problem))).into_response()
+}
+
 pub(super) async fn page(Query(destination): Query<Destination>) -> Markup {
     form(&destination.next, None)
 }

@@ -9,12 +9,12 @@ use maud::{Markup, html};
 use spvtrip_protocol::{Artifact, ArtifactStatus, Blob, MAX_BODY_BYTES};
 use spvtrip_store::{Error, Paging};
 
-use super::farm::{pager, progress};
+use super::farm::{cancel, pager, progress};
 use super::layout::{self, Section};
-use super::widgets::{empty, verdict};
-use crate::State;
+use super::widgets::{ago, empty, verdict};
 use crate::access::Visit;
 use crate::failure::{Failure, Result};
+use crate::{State, uploads};
 
 pub(super) async fn page(visit: Visit, Query(paging): Query<Paging>) -> Result<Markup> {
     let artifacts = visit.store.artifacts(paging).await?;
@@ -57,12 +57,31 @@ fn row(artifact: &ArtifactStatus) -> Markup {
             td.name { (artifact.name) @if let Some(target) = &artifact.target { small { "fuzz target " (target) } } }
             td { (progress(artifact.progress)) }
             td.cause {
-                @if let Some(error) = &artifact.error { span.sentence { (error) } }
                 @for result in &artifact.results {
-                    div.clamp {
-                        (verdict(result.verdict)) " in " (result.subject)
-                        @if let Some(bug) = result.bug { ": " a.row href={ "/bugs/" (bug) } { "#" (bug) " " (result.summary) } }
-                        @else { span.faint { ": " (result.summary) } }
+                    div.result {
+                        div {
+                            div.clamp {
+                                (verdict(result.verdict)) " in " (result.subject)
+                                @if let Some(bug) = result.bug {
+                                    ": " a.row href={ "/bugs/" (bug) } { "#" (bug) " " (result.summary) }
+                                } @else {
+                                    span.faint { ": " (result.summary) }
+                                }
+                            }
+                            @if let (Some(build), Some(at)) = (&result.build, result.at) {
+                                small { (build.version) " " code { (build.fingerprint.chars().take(8).collect::<String>()) } ", " (ago(at)) }
+                            }
+                        }
+                    }
+                }
+                @for pending in &artifact.pending {
+                    div.result {
+                        div {
+                            (progress(pending.progress)) " " (pending.needs.as_deref().unwrap_or("all subjects"))
+                            @if let Some(what) = &pending.waits_for { small.sentence { "Waits for " (what) } }
+                            @if let Some(error) = &pending.error { small.sentence { (error) } }
+                        }
+                        (cancel(pending.task, true))
                     }
                 }
             }
@@ -103,11 +122,14 @@ pub(super) async fn upload(app: State, mut form: Multipart) -> Result<Redirect> 
         files.extract_if(.., |(name, _)| is_beside(name)).collect();
     let mut artifacts = Vec::new();
     for (name, bytes) in files {
-        let is_module = name.ends_with(".spv") || name.ends_with(".spvasm");
+        let is_module = [".spv", ".spvasm"]
+            .iter()
+            .any(|ending| name.to_lowercase().ends_with(ending));
+        let target = target.clone().filter(|_| !is_module);
         let mut artifact = Artifact {
             module: saved.remove(&format!("{name}.spv")),
-            target: target.clone().filter(|_| !is_module),
-            subject: subject.clone(),
+            subject: subject.clone().filter(|_| target.is_none()),
+            target,
             name: name.clone(),
             bytes,
             ..Artifact::default()
@@ -118,6 +140,6 @@ pub(super) async fn upload(app: State, mut form: Multipart) -> Result<Redirect> 
         }
         artifacts.push(artifact);
     }
-    app.store.submit(&artifacts).await?;
+    uploads::submit(&app, artifacts).await?;
     Ok(Redirect::to("/uploads"))
 }

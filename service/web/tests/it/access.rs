@@ -1,6 +1,8 @@
 //! Tokens, sessions, and pages from other origins.
 
 use std::fs;
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::path::Path;
 
 use spvtrip_store::Role;
@@ -14,13 +16,13 @@ use crate::service::{Service, in_store, start_in};
 
 const FORM: (&str, &str) = ("content-type", "application/x-www-form-urlencoded");
 
-fn token(folder: &Path, name: &str, role: Role) -> String {
+pub(crate) fn token(folder: &Path, name: &str, role: Role) -> String {
     in_store(folder, async |store| {
         store.add_token(name, role, None).await
     })
 }
 
-fn revoke(folder: &Path, name: &str) {
+pub(crate) fn revoke(folder: &Path, name: &str) {
     in_store(folder, async |store| store.revoke_token(name).await);
 }
 
@@ -56,6 +58,7 @@ fn without_a_token_the_service_refuses_to_start_beyond_loopback() {
     };
     refuses(&["--listen", "0.0.0.0:0"]);
     refuses(&["--require-token"]);
+    refuses(&["--public-url", "https://bugs.example.org"]);
     token(folder.path(), "ada", Role::Person);
     revoke(folder.path(), "ada");
     refuses(&["--listen", "0.0.0.0:0"]);
@@ -202,4 +205,56 @@ fn a_page_from_another_origin_can_neither_change_nor_read_anything() {
             .status,
         303
     );
+}
+
+#[test]
+fn a_public_address_and_a_request_that_a_proxy_has_marked_need_a_token() {
+    let mut service = Service::start();
+    let bearer = format!(
+        "Bearer {}",
+        token(service.folder.path(), "ada", Role::Person)
+    );
+    for mark in [
+        "forwarded",
+        "x-forwarded-for",
+        "x-forwarded-proto",
+        "x-real-ip",
+        "via",
+        "cf-connecting-ip",
+    ] {
+        let mark = (mark, "192.0.2.1");
+        service
+            .request("GET", "/api/v1/bugs", &[mark], b"")
+            .refuses(401, "needs a token");
+        service
+            .request(
+                "GET",
+                "/api/v1/bugs",
+                &[
+                    mark,
+                    ("host", "bugs.example.org"),
+                    ("authorization", &bearer),
+                ],
+                b"",
+            )
+            .ok();
+    }
+    let (mut stream, mut answer) = (
+        TcpStream::connect(service.url.trim_start_matches("http://")).unwrap(),
+        String::new(),
+    );
+    stream
+        .write_all(
+            b"GET /api/v1/bugs HTTP/1.0\r\nHost: 127.0.0.1:7878\r\nConnection: close\r\n\r\n",
+        )
+        .unwrap();
+    stream.read_to_string(&mut answer).unwrap();
+    assert!(
+        answer.starts_with("HTTP/1.0 401"),
+        "as nginx sends it: {answer}"
+    );
+
+    service.fetch("/api/v1/bugs").ok();
+    service.restart(&["--public-url", "https://bugs.example.org"]);
+    service.fetch("/api/v1/bugs").refuses(401, "needs a token");
 }

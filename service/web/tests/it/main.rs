@@ -4,6 +4,7 @@ mod access;
 mod api;
 mod browser;
 mod malformed;
+mod nights;
 mod operation;
 mod pages;
 mod service;

@@ -1,14 +1,12 @@
 //! Bad requests get a 4xx that names the cause, and store nothing.
 
 use std::fs;
-use std::io::Write;
-use std::net::TcpStream;
 
-use serde_json::{Value, json};
+use serde_json::json;
+use sqlx::{Connection, SqliteConnection};
 
 use crate::messages::{base64, batch, build, ends_in, finding, shrunk};
 use crate::service::{Service, in_store};
-use crate::waiting::eventually;
 
 const JSON: (&str, &str) = ("content-type", "application/json");
 
@@ -118,7 +116,7 @@ fn every_route_of_the_api_refuses_what_is_malformed() {
                 refuses(&format!("{path}?{name}=1&{name}=2"), &[], b"", name);
                 if *required {
                     refuses(&path, &[], b"", "missing field");
-                } else if !["q", "subject"].contains(&&**name) {
+                } else if !["q", "subject", "worker"].contains(&&**name) {
                     refuses(&format!("{path}?{name}=nonsense"), &[], b"", name);
                 }
             }
@@ -216,7 +214,6 @@ fn a_request_with_one_bad_part_stores_none_of_it() {
                 json!("x".repeat(201)),
                 "subject's name",
             ),
-            ("/tallies/1/build/fingerprint", json!("f1"), "two tallies"),
             ("/tallies/1/verdicts/pass", json!(u64::MAX), "executions"),
             (
                 "/tallies/1/findings/0/outcome/verdict",
@@ -305,29 +302,24 @@ fn too_much_at_once_gets_413() {
 #[test]
 fn an_overloaded_service_answers_429_and_still_shows_pages() {
     let service = Service::with(&["--queue-time", "100ms"]);
-    let address = service.url.trim_start_matches("http://");
-    let ask = || service.send("/leases", &json!({ "worker": "w", "builds": [] }));
-    let mut slow_uploads = Vec::new();
-    let refused = eventually("uploads that never end fill the service", || {
-        let mut stream = TcpStream::connect(address).unwrap();
-        let length = 16 << 20;
-        write!(
-            stream,
-            "POST /api/v1/batches HTTP/1.1\r\nhost: {address}\r\ncontent-length: {length}\r\n\r\n"
-        )
+    service.report(1, &[]);
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let mut db = runtime
+        .block_on(SqliteConnection::connect(service.db().to_str().unwrap()))
         .unwrap();
-        slow_uploads.push(stream);
-        Some(ask()).filter(|answer| answer.status != 200)
+    runtime
+        .block_on(sqlx::query("BEGIN IMMEDIATE").execute(&mut db))
+        .unwrap();
+    let ask = || service.send("/corpus", &json!({ "target": "naga" }));
+    let (sender, answers) = std::sync::mpsc::channel();
+    std::thread::scope(|scope| {
+        // There are turns for 64, which then wait for the database.
+        (0..65).for_each(|_| _ = scope.spawn(|| sender.send(ask())));
+        let refused = answers.recv().unwrap();
+        refused.refuses(429, "overloaded");
+        assert_eq!(refused.header("retry-after"), "5");
+        service.fetch("/").ok();
+        runtime.block_on(db.close()).unwrap();
     });
-    refused.refuses(429, "overloaded");
-    assert_eq!(refused.header("retry-after"), "5");
-    service.fetch("/").ok();
-
-    drop(slow_uploads);
-    assert_eq!(
-        eventually("the service has room", || Some(ask())
-            .filter(|answer| answer.status == 200))
-        .json(),
-        Value::Null
-    );
+    ask().ok();
 }

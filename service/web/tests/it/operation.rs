@@ -54,19 +54,17 @@ fn receive(hook: &TcpListener, status: u16) -> Value {
 fn the_webhook_hears_of_new_and_regressed_bugs_even_if_it_was_down() {
     let hook = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = format!("http://{}/hook", hook.local_addr().unwrap());
-    let service = Service::with(&[
-        "--webhook",
-        &address,
-        "--public-url",
-        "https://bugs.example.org",
-    ]);
+    let service = Service::with(&["--webhook", &address]);
     service.report(1, &[finding("<!channel>", 50)]);
     let refused = receive(&hook, 500);
     let new = receive(&hook, 200);
     assert_eq!((&refused["id"], &new["event"]), (&new["id"], &json!("new")));
     assert_eq!(
         new["text"],
-        "New bug #1 in tool (crash): it died of &lt;!channel&gt; https://bugs.example.org/bugs/1"
+        format!(
+            "New bug #1 in tool (crash): it died of &lt;!channel&gt; {}/bugs/1",
+            service.url
+        )
     );
 
     service.work(1, "shrink", shrunk("<!channel>", 20, &[]));

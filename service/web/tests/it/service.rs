@@ -2,9 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use std::sync::Arc;
+
 use clap::Parser;
+use spvtrip_protocol::Artifact;
 use spvtrip_store::{Access, Error, Store, block_on};
-use spvtrip_web::{Options, Server};
+use spvtrip_web::{Options, Server, Toolbox};
 use tempfile::TempDir;
 
 use crate::http::Http;
@@ -24,7 +27,28 @@ pub(crate) fn start_in(folder: &Path, flags: &[&str]) -> anyhow::Result<Server> 
     }
     // The environment's webhook must not hear of a test's bugs.
     options.webhook.take_if(|_| !flags.contains(&"--webhook"));
-    Server::start(&options, |subject| subject)
+    Server::start(&options, Arc::new(NoTools))
+}
+
+/// A machine that has no subject.
+struct NoTools;
+
+impl Toolbox for NoTools {
+    fn fuzz_target_of<'a>(&self, subject: &'a str) -> &'a str {
+        subject
+    }
+
+    fn subjects(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn targets(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn check_module(&self, _: &Artifact) -> Result<(), String> {
+        Ok(())
+    }
 }
 
 /// Does a job on the database in `folder`, as a command beside the server would.

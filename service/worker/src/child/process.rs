@@ -7,21 +7,21 @@ use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rustix::process::Signal;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use spvtrip_oracle::{Ending, Stage};
+use spvtrip_oracle::{Ending, SECRET_VARIABLES, Stage};
 use spvtrip_protocol::MAX_LOG_BYTES;
 use tempfile::TempDir;
 
 use super::TOOLS_LIMIT;
 use super::message::{Event, JOURNAL, Request, Setup};
 use crate::stop::Stop;
+use crate::workspace::{self, Watched, janitor};
 
 /// How often the parent looks at a busy child. Time is counted in these, and not read from a clock,
 /// so that a suspended job or a sleeping laptop is no hang.
@@ -35,6 +35,7 @@ pub(super) struct Process {
     log: File,
     /// The child's `TMPDIR`, so that what it leaves when it is killed is removed too.
     _scratch: TempDir,
+    _watched: Watched,
 }
 
 /// The answers to a request. They are incomplete after a death or a stop.
@@ -52,7 +53,7 @@ pub(super) struct Death {
 
 impl Process {
     pub(super) fn start(setup: &Setup) -> Result<Self> {
-        let scratch = TempDir::with_prefix("spvtrip-").context("cannot make a scratch folder")?;
+        let scratch = workspace::scratch()?;
         let create = |name| {
             File::options()
                 .read(true)
@@ -63,23 +64,31 @@ impl Process {
         let (journal, log) = (create(JOURNAL)?, create("log")?);
         let (socket, theirs) = UnixStream::pair()?;
         socket.set_read_timeout(Some(TICK))?;
-        let child = Command::new(own_program()?)
+        let mut command = workspace::own_program();
+        command
             .arg0("spvtrip")
             .arg(super::COMMAND)
             .env("TMPDIR", scratch.path())
             .stdin(OwnedFd::from(theirs))
             .stdout(log.try_clone()?)
-            .stderr(log.try_clone()?)
-            // Ctrl-C goes to the terminal's whole process group, and would look like a crash.
-            .process_group(0)
-            .spawn()
-            .context("cannot start a child process")?;
+            .stderr(log.try_clone()?);
+        SECRET_VARIABLES
+            .iter()
+            .for_each(|name| _ = command.env_remove(name));
+        // SAFETY: this is one system call. Ctrl-C goes to the terminal's whole process group, and would look
+        // like a crash. The session also holds every step that the child starts.
+        unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+        let watched = workspace::watch(&mut command)?;
+        let child = command.spawn().context("cannot start a child process")?;
+        // The command holds the child's end of the socket, whose closing is how its death shows.
+        drop(command);
         let mut process = Self {
             child,
             socket,
             journal,
             log,
             _scratch: scratch,
+            _watched: watched,
         };
         process.send(setup)?;
         Ok(process)
@@ -157,8 +166,9 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        // Both fail only for a child that has ended already.
+        // Killing and waiting fail only for a child that has ended already.
         let _ = self.child.kill();
+        janitor::end_session(self.child.id());
         let _ = self.child.wait();
     }
 }
@@ -215,18 +225,8 @@ impl fmt::Display for Death {
 /// Has the kernel kill this process when the thread that started it ends, so that a hung subject
 /// does not outlive a parent that was killed.
 pub(super) fn end_with_parent() -> io::Result<()> {
-    #[cfg(target_os = "linux")]
     rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
     Ok(())
-}
-
-/// On Linux this stays the running build even after an upgrade has replaced the file.
-fn own_program() -> io::Result<PathBuf> {
-    if cfg!(target_os = "linux") {
-        Ok(Path::new("/proc/self/exe").to_owned())
-    } else {
-        std::env::current_exe()
-    }
 }
 
 fn tail(log: &File) -> io::Result<String> {

@@ -1,24 +1,29 @@
 //! Fuzz targets: libFuzzer binaries that cargo-fuzz built, spvtrip's own or a user's.
 
+mod merge;
 mod process;
 mod sidecar;
+mod signal_stack;
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
-use spvtrip_oracle::{FuzzTarget, Verdict, VerdictKind};
-use tempfile::TempDir;
+use spvtrip_oracle::{Ending, FuzzTarget, Verdict, VerdictKind};
 
+pub use merge::unfinished_inputs;
 pub use process::{Finished, Status, run};
-pub use sidecar::{is_artifact, read_artifact};
+pub use sidecar::{is_artifact, is_foreign, read_artifact};
 
 use crate::modules::file_name;
 use crate::stop::{Stop, Stopped};
+use crate::workspace;
 use spvtrip_protocol::{Blob, Build};
 
 /// libFuzzer's own default is twenty minutes.
@@ -31,8 +36,10 @@ pub struct Target {
     pub own: Option<FuzzTarget>,
     /// How long one input may take.
     pub timeout: Duration,
-    binary: PathBuf,
+    pub(crate) binary: PathBuf,
     flags: Vec<String>,
+    /// Whether the binary had a sanitizer when it was last probed.
+    has_sanitizer: Arc<AtomicBool>,
 }
 
 /// The part of the configuration file that the oracle leaves alone.
@@ -66,6 +73,7 @@ impl Target {
             timeout: defined.timeout.unwrap_or(TIMEOUT),
             binary: folder.join(defined.binary),
             flags: defined.flags,
+            has_sanitizer: Arc::default(),
         };
         Ok(targets.into_iter().map(target).collect())
     }
@@ -94,12 +102,17 @@ impl Target {
             newest
         };
         let name = file_name(&binary);
+        // Other projects have targets such as `decode` too, but only ours read this variable.
+        let is_ours = |_: &FuzzTarget| {
+            fs::read(&binary).is_ok_and(|contents| mentions(&contents, "SPVTRIP_KNOWN"))
+        };
         Ok(Self {
-            own: name.parse().ok(),
+            own: name.parse().ok().filter(is_ours),
             name,
             timeout: TIMEOUT,
             binary: path::absolute(binary)?,
             flags: Vec::new(),
+            has_sanitizer: Arc::default(),
         })
     }
 
@@ -150,6 +163,10 @@ impl Target {
                 help.log.contains("artifact_prefix"),
                 "it is not a libFuzzer binary: -help=1 does not list its flags"
             );
+            let has_sanitizer = ["__asan_init", "__msan_init", "__tsan_init"]
+                .iter()
+                .any(|name| mentions(&contents.0, name));
+            self.has_sanitizer.store(has_sanitizer, Ordering::Relaxed);
             let fingerprint = contents.digest()[..12].to_owned();
             let built = self.binary.metadata()?.modified()?.try_into()?;
             Ok(Build {
@@ -170,20 +187,21 @@ impl Target {
 
     /// Runs one input.
     pub fn replay(&self, bytes: &[u8], timeout: Duration, stop: &Stop) -> Result<Verdict> {
-        let input = tempfile::Builder::new().prefix("spvtrip-").tempfile()?;
+        let scratch = workspace::scratch()?;
+        let input = scratch.path().join("input");
         fs::write(&input, bytes)?;
-        let finished = self.run_briefly(&[input.path().as_os_str()], timeout, stop)?;
+        let finished = self.run_briefly(&[input.as_os_str()], timeout, stop)?;
         match self.verdict(&finished) {
-            Some(verdict) => Ok(verdict),
+            Some(verdict) if !finished.interrupted => Ok(verdict),
             None if finished.exit.success() => Ok(Verdict::pass()),
-            None => bail!("{} {finished}", self.name),
+            _ => bail!("{} {finished}", self.name),
         }
     }
 
     /// The failure that ended a process, if one did.
     pub fn verdict(&self, finished: &Finished) -> Option<Verdict> {
         let (subject, exit) = (self.subject_name(), finished.exit);
-        if exit.success() || finished.interrupted {
+        if exit.success() || Ending::from(exit).is_interruption() {
             return None;
         }
         // A stack overflow kills the process before libFuzzer can say anything.
@@ -192,11 +210,21 @@ impl Target {
             Verdict::from_log(&subject, VerdictKind::Crash, "run", log)
         };
         Verdict::from_fuzzer_log(&subject, &finished.log)
-            .or_else(|| exit.code().is_none().then(bare_signal))
+            .or_else(|| (exit.code().is_none() && !finished.interrupted).then(bare_signal))
+    }
+
+    /// A command that goes through many inputs, and saves each one that fails in `scratch`.
+    pub fn search_command(&self, scratch: &Path) -> Result<Command> {
+        let mut command = self.command(scratch, self.timeout);
+        // A sanitizer has a second stack of its own, and may insist on being loaded first.
+        if !self.has_sanitizer.load(Ordering::Relaxed) {
+            signal_stack::preload(&mut command)?;
+        }
+        Ok(command)
     }
 
     /// A command that keeps its artifacts and temporary files in `scratch`, and passes over no signature.
-    pub fn command(&self, scratch: &Path, timeout: Duration) -> Command {
+    fn command(&self, scratch: &Path, timeout: Duration) -> Command {
         let mut command = Command::new(&self.binary);
         command
             .arg(format!("-artifact_prefix={}/", scratch.display()))
@@ -215,7 +243,7 @@ impl Target {
         timeout: Duration,
         stop: &Stop,
     ) -> Result<Finished> {
-        let scratch = TempDir::with_prefix("spvtrip-")?;
+        let scratch = workspace::scratch()?;
         let mut command = self.command(scratch.path(), timeout);
         command.args(arguments);
         // libFuzzer reports a timeout itself, but only looks every half of it.
@@ -226,6 +254,10 @@ impl Target {
         ensure!(!stop.is_raised(), Stopped);
         Ok(finished)
     }
+}
+
+fn mentions(binary: &[u8], text: &str) -> bool {
+    memchr::memmem::find(binary, text.as_bytes()).is_some()
 }
 
 fn timeout_flag(timeout: Duration) -> String {

@@ -11,6 +11,8 @@ use anyhow::{Context, Result};
 use spvtrip_oracle::{Order, supervise};
 use spvtrip_protocol::MAX_LOG_BYTES;
 
+use crate::workspace;
+
 const TICK: Duration = Duration::from_millis(100);
 /// How long the binary has to print its last figures after it was asked to end.
 const LAST_WORDS: Duration = Duration::from_secs(2);
@@ -20,6 +22,8 @@ pub struct Status {
     pub executions: u64,
     /// Edges covered.
     pub coverage: u32,
+    /// It has been through its corpus.
+    pub is_mutating: bool,
 }
 
 pub struct Finished {
@@ -34,6 +38,7 @@ pub struct Finished {
 /// Runs `command` until it ends, or until `enough`, which is asked often, says so.
 pub fn run(mut command: Command, enough: &mut dyn FnMut(Status) -> bool) -> Result<Finished> {
     let program = command.get_program().to_owned();
+    let _watched = workspace::watch(&mut command)?;
     let (printed, stderr) = std::io::pipe()?;
     command.stdout(Stdio::null()).stderr(stderr);
     let (status, mut asked) = (Mutex::new(Status::default()), None::<Instant>);
@@ -102,6 +107,7 @@ impl Status {
             .nth(1);
         *self = Self {
             executions,
+            is_mutating: self.is_mutating || fields.starts_with("INITED"),
             coverage: coverage
                 .and_then(|edges| edges.parse().ok())
                 .unwrap_or(self.coverage),
@@ -130,7 +136,8 @@ mod tests {
             status.into_inner().unwrap(),
             Status {
                 executions: 1100,
-                coverage: 90
+                coverage: 90,
+                is_mutating: true
             }
         );
         assert!(log.starts_with("panicked\n    #0 0x55"), "{log}");

@@ -1,8 +1,10 @@
 //! Artifacts, and the files that spvtrip's own fuzz targets save beside them.
 
-use std::path::Path;
+use std::fs;
+use std::path::{self, Path};
 
 use anyhow::{Context, Result};
+use spvtrip_oracle::FuzzTarget;
 use spvtrip_protocol::{Artifact, Blob};
 
 use crate::modules::{file_name, read_bytes};
@@ -13,6 +15,27 @@ pub fn is_artifact(file: &Path) -> bool {
     let (kind, hash) = name.rsplit_once('-').unwrap_or_default();
     let mut kinds = "crash timeout oom leak slow-unit minimized-from".split(' ');
     kinds.any(|known| known == kind) && hash.bytes().all(|digit| digit.is_ascii_hexdigit())
+}
+
+/// Whether an artifact is another project's, though its folder is named after one of spvtrip's targets.
+///
+/// Ours are in spvtrip's checkout, or have a module beside them or their neighbours. Only where
+/// libFuzzer itself ended the process do they leave none.
+pub fn is_foreign(file: &Path, target: &str) -> bool {
+    let has_module = |file: &Path| is_artifact(file) && file.with_added_extension("spv").exists();
+    if target.parse::<FuzzTarget>().is_err() || has_module(file) {
+        return false;
+    }
+    let folder = path::absolute(file).unwrap_or_default().with_file_name("");
+    if let Ok(manifest) = fs::read_to_string(folder.join("../../Cargo.toml")) {
+        return !manifest.contains("\"spvtrip-fuzz\"");
+    }
+    let mut neighbours = fs::read_dir(folder).into_iter().flatten().flatten();
+    let name = file_name(file);
+    !["timeout-", "oom-", "slow-unit-"]
+        .iter()
+        .any(|kind| name.starts_with(kind))
+        && !neighbours.any(|neighbour| has_module(&neighbour.path()))
 }
 
 /// Reads an artifact of `target`'s, with what was saved beside it.

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use spvtrip_oracle::{Case, FuzzTarget, Subject, Subjects, Verdict};
-use spvtrip_protocol::{Artifact, Input};
+use spvtrip_oracle::{Case, FuzzTarget, Verdict};
+use spvtrip_protocol::{Artifact, Build, Input};
 
 use crate::child::Child;
 use crate::modules;
@@ -14,6 +14,7 @@ use crate::subjects::{LocalSubjects, Program, Tested};
 /// What one program did with an artifact.
 pub(crate) struct Replayed<'a> {
     pub tested: &'a Tested,
+    pub build: Build,
     pub input: Input,
     pub verdict: Verdict,
 }
@@ -25,11 +26,12 @@ pub(crate) fn replay<'a>(
     local: &'a LocalSubjects,
     child: &mut Child,
     stop: &Stop,
-) -> Result<Vec<Replayed<'a>>> {
-    let run = |tested: &'a Tested, input: Input, child: &mut Child| {
+) -> Result<Replayed<'a>> {
+    let run = |tested: &'a Tested, input: Input, child: &mut Child| -> Result<_> {
         let verdict = tested.run(child, &input, tested.timeout(&input), stop)?;
         Ok(Replayed {
             tested,
+            build: tested.build(),
             input,
             verdict,
         })
@@ -41,17 +43,11 @@ pub(crate) fn replay<'a>(
             &artifact.rules,
             child,
         )?;
-        let subjects = match &artifact.subject {
-            Some(subject) => vec![local.get(subject)?],
-            None => local
-                .all()
-                .filter(|tested| tested.subject().is_some_and(is_listed))
-                .collect(),
-        };
-        return subjects
-            .into_iter()
-            .map(|tested| run(tested, Input::Module(case.clone()), child))
-            .collect();
+        let subject = artifact
+            .subject
+            .as_deref()
+            .context("the task names no subject")?;
+        return run(local.get(subject)?, Input::Module(case), child);
     };
 
     let binary = local.target(name);
@@ -65,28 +61,18 @@ pub(crate) fn replay<'a>(
         }
         _ => None,
     };
-    let replayed = match (as_module, binary) {
-        (Some(replayed), _) if replayed.verdict.is_finding() => replayed,
-        (_, Some(binary)) => run(binary, Input::Bytes(artifact.bytes.clone()), child)?,
+    match (as_module, binary) {
+        (Some(replayed), _) if replayed.verdict.is_finding() => Ok(replayed),
+        (_, Some(binary)) => run(binary, Input::Bytes(artifact.bytes.clone()), child),
         (as_module, None) => as_module
-            .with_context(|| format!("the fuzz target {name:?} is not in the configuration"))?,
-    };
-    Ok(vec![replayed])
-}
-
-/// Some linked subjects exist only for a fuzz target.
-fn is_listed(subject: &Subject) -> bool {
-    subject.is_command()
-        || Subjects::built_in()
-            .iter()
-            .any(|listed| listed.name() == subject.name())
+            .with_context(|| format!("the fuzz target {name:?} is not in the configuration")),
+    }
 }
 
 /// The saved module where there is one, since the bytes mean something else to a later generator.
 fn module_of(artifact: &Artifact, own: Option<FuzzTarget>) -> Option<(&str, Case)> {
     let subject = artifact
-        .subject
-        .as_deref()
+        .needed_subject()
         .or(own.map(|own| own.subject().name()))?;
     let made = own.and_then(|own| own.case(&artifact.bytes.0));
     let Some(saved) = &artifact.module else {

@@ -11,14 +11,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use spvtrip_protocol::{
-    Build, Finding, Input, Judged, Lease, Renewal, Service, ServiceError, Task, TaskResult,
+    Blob, Build, Finding, Input, Judged, Lease, Offer, Renewal, Replay, Service, ServiceError,
+    Shrink, Task, TaskResult,
 };
 
-use self::artifact::Replayed;
 use super::pending::PendingResults;
 use super::subjects::{LocalSubjects, Tested};
 use crate::backoff::{Backoff, retry};
 use crate::child::Child;
+use crate::delivery::is_refusal;
+use crate::patience::{BRIEF, persist};
 use crate::stop::{Stop, Stopped};
 
 /// How long a result is offered to a service that is away. After that the task is done again.
@@ -31,6 +33,8 @@ pub(crate) struct TaskRunner<'a> {
     pub pending: &'a PendingResults,
     /// Names this process to people.
     pub worker: String,
+    /// The id in its batches, if it fuzzes.
+    pub id: Option<String>,
     /// How long to wait after there was no task.
     pub pause: Duration,
     pub shrink_time: Duration,
@@ -63,21 +67,35 @@ impl<'a> TaskRunner<'a> {
             }
             *due = Some(Instant::now() + self.pause);
         }
-        self.lease_now()
+        // A process that does not fuzz has nothing better to do.
+        let no_placing = self
+            .id
+            .as_ref()
+            .map(|_| self.pending.done_with_placing())
+            .unwrap_or_default();
+        self.lease_for(&Offer {
+            no_placing,
+            ..self.offer()
+        })
     }
 
-    pub(super) fn lease_now(&self) -> Option<Lease> {
-        let answer = self.service.lease(&self.local.offer(&self.worker));
+    /// An offer to do any task.
+    pub(super) fn offer(&self) -> Offer {
+        Offer {
+            id: self.id.clone(),
+            ..self.local.offer(&self.worker)
+        }
+    }
+
+    pub(super) fn lease_for(&self, offer: &Offer) -> Option<Lease> {
+        let answer = self.service.lease(offer);
         let (due, backoff) = &mut *self.next_call.lock().unwrap();
         match &answer {
             Ok(None) => *backoff = Backoff::default(),
             Ok(Some(_)) => (*due, *backoff) = Default::default(),
             Err(error) => {
                 *due = Some(Instant::now() + backoff.after(error));
-                if !matches!(
-                    error,
-                    ServiceError::Unavailable { .. } | ServiceError::Unauthorized(_)
-                ) {
+                if is_refusal(error) {
                     tracing::warn!("cannot lease a task: {error}");
                 }
             }
@@ -101,7 +119,12 @@ impl<'a> TaskRunner<'a> {
             result.unwrap_or_else(|_| Err(anyhow!("the task panicked; this is a bug in spvtrip")))
         });
         let result = result.unwrap_or_else(|error| {
-            if stop.is_raised() || error.is::<Stopped>() {
+            // A subject that has stopped working is no longer offered, and the task waits for one that works.
+            let is_broken = |tested: &Tested| tested.recheck(child, stop).is_err();
+            if stop.is_raised()
+                || error.is::<Stopped>()
+                || self.program_of(&lease.task).is_some_and(is_broken)
+            {
                 return TaskResult::Released(None);
             }
             tracing::warn!("a task failed: {error:#}");
@@ -112,7 +135,16 @@ impl<'a> TaskRunner<'a> {
         } else {
             PATIENCE
         };
-        match retry(patience, || self.service.finish(lease.id, &result)) {
+        let finish =
+            |result: &TaskResult| retry(patience, || self.service.finish(lease.id, result));
+        let finished = match finish(&result) {
+            // Left to run out, the lease would only go to another worker, whose result is refused too.
+            Err(error @ (ServiceError::TooLarge(_) | ServiceError::Refused(_))) => finish(
+                &TaskResult::Failed(format!("its result was refused: {error}")),
+            ),
+            finished => finished,
+        };
+        match finished {
             Ok(()) | Err(ServiceError::Stale) => {}
             Err(error) => tracing::warn!("a task's result was not taken: {error}"),
         }
@@ -124,35 +156,57 @@ impl<'a> TaskRunner<'a> {
             let renewal = Renewal {
                 best: best.lock().unwrap().take(),
             };
-            if let Err(ServiceError::Stale) = self.service.renew(lease.id, &renewal) {
+            let renewed = match self.service.renew(lease.id, &renewal) {
+                Err(ServiceError::TooLarge(_)) => self.service.renew(lease.id, &Renewal::default()),
+                renewed => renewed,
+            };
+            if let Err(ServiceError::Stale) = renewed {
                 ended.raise();
             }
         }
     }
 
+    /// The program that a task needs, unless its fuzz target stands for a built-in subject.
+    fn program_of(&self, task: &Task) -> Option<&'a Tested> {
+        match task {
+            Task::Shrink(Shrink { build, .. }) | Task::Replay(Replay { build, .. }) => {
+                self.local.get(&build.subject).ok()
+            }
+            Task::Artifact(file) => match (file.needed_subject(), &file.target) {
+                (Some(subject), _) => self.local.get(subject).ok(),
+                (None, target) => self.local.target(target.as_deref()?),
+            },
+        }
+    }
+
     fn perform(&self, task: &Task, context: &mut TaskContext<'_>) -> Result<TaskResult> {
+        let (tested, stop) = (self.program_of(task), context.stop);
+        if let Some(tested) = tested {
+            persist(BRIEF, stop, || tested.recheck(context.child, stop))?;
+        }
         match task {
             Task::Artifact(file) => {
-                let judged = |it: Replayed<'_>| Judged {
-                    build: it.tested.build(),
-                    finding: Finding {
-                        input: it.input,
-                        outcome: it.verdict.into(),
-                        origin: file.name.clone(),
-                    },
+                let it = artifact::replay(file, self.local, context.child, stop)?;
+                // The service has no use for an input that did not fail.
+                let input = if it.verdict.is_finding() {
+                    it.input
+                } else {
+                    Input::Bytes(Blob::default())
                 };
-                let replayed = artifact::replay(file, self.local, context.child, context.stop)?;
-                Ok(TaskResult::Judged(
-                    replayed.into_iter().map(judged).collect(),
-                ))
+                let finding = Finding::new(input, it.verdict.into(), file.name.clone());
+                Ok(TaskResult::Judged(vec![Judged {
+                    build: it.build,
+                    finding,
+                }]))
             }
             Task::Replay(task) => {
-                replay::replay(task, self.confirm(&task.build, context)?, context)
+                self.on_build(&task.build, |tested| replay::replay(task, tested, context))
             }
             Task::Shrink(task) => {
                 let start = Instant::now();
-                let tested = self.confirm(&task.build, context)?;
-                let result = shrink::shrink(task, tested, self.shrink_time, context);
+                let result = self.on_build(&task.build, |tested| {
+                    shrink::shrink(task, tested, self.shrink_time, context)
+                });
                 if task.bug.is_none() {
                     self.pending
                         .open(&task.build)
@@ -163,13 +217,16 @@ impl<'a> TaskRunner<'a> {
         }
     }
 
-    /// The program, if it still is the build that was offered. If not, the task goes back, and the
-    /// next offer names the new build.
-    fn confirm(&self, build: &Build, context: &mut TaskContext<'_>) -> Result<&'a Tested> {
+    /// Does a task if the program is the build that was offered, before and after. If not, the task
+    /// goes back, and the next offer names the new build.
+    fn on_build(
+        &self,
+        build: &Build,
+        work: impl FnOnce(&Tested) -> Result<TaskResult>,
+    ) -> Result<TaskResult> {
         let tested = self.local.get(&build.subject)?;
-        if tested.recheck(context.child, context.stop)?.fingerprint != build.fingerprint {
-            return Err(Stopped.into());
-        }
-        Ok(tested)
+        let is_same = || tested.build().fingerprint == build.fingerprint;
+        let result = is_same().then(|| work(tested)).filter(|_| is_same());
+        result.unwrap_or(Ok(TaskResult::Released(None)))
     }
 }

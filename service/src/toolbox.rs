@@ -1,0 +1,75 @@
+//! What the service in this process is told of the subjects here.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use anyhow::Result;
+use spvtrip_oracle::FuzzTarget;
+use spvtrip_protocol::Artifact;
+use spvtrip_web::{Options, Server, Toolbox};
+use spvtrip_worker::libfuzzer::Target;
+use spvtrip_worker::{Program, modules};
+use strum::VariantArray;
+
+use crate::Global;
+
+pub(crate) fn start_server(options: &Options, global: &Global) -> Result<Server> {
+    let (global, assembling) = (global.clone(), Mutex::default());
+    Server::start(options, Arc::new(Configured { global, assembling }))
+}
+
+/// Every subject and fuzz target that is built in or configured now.
+pub(crate) fn programs(global: &Global) -> Result<Vec<Program>> {
+    let mut subjects = global.subjects()?.all();
+    subjects.extend(FuzzTarget::VARIANTS.iter().map(|it| it.subject().clone()));
+    let targets = global.targets()?.into_iter().map(Program::Target);
+    Ok(subjects
+        .into_iter()
+        .map(Program::Subject)
+        .chain(targets)
+        .collect())
+}
+
+struct Configured {
+    global: Global,
+    /// Uploads take turns, since each needs a child process.
+    assembling: Mutex<()>,
+}
+
+impl Configured {
+    fn names(&self, of_subjects: bool) -> Vec<String> {
+        let programs = programs(&self.global).unwrap_or_default();
+        let wanted = programs
+            .iter()
+            .filter(|it| matches!(it, Program::Subject(_)) == of_subjects);
+        wanted.map(Program::name).collect()
+    }
+}
+
+impl Toolbox for Configured {
+    fn fuzz_target_of<'a>(&self, subject: &'a str) -> &'a str {
+        Target::name_of(subject)
+    }
+
+    fn subjects(&self) -> Vec<String> {
+        self.names(true)
+    }
+
+    fn targets(&self) -> Vec<String> {
+        self.names(false)
+    }
+
+    fn check_module(
+        &self,
+        Artifact {
+            name, bytes, rules, ..
+        }: &Artifact,
+    ) -> Result<(), String> {
+        let _turn = self.assembling.lock();
+        let parse = |mut child| modules::parse(Path::new(name), bytes.0.clone(), rules, &mut child);
+        self.global.child().and_then(parse).map(drop).map_err(|error| match modules::is_module(Path::new(name)) {
+            true => format!("{name}: {error:#}"),
+            false => format!("{name} is not a module ({error:#}); for an artifact of libFuzzer, name its fuzz target"),
+        })
+    }
+}

@@ -1,0 +1,74 @@
+//! The end of a run that is a gate. It cannot say "no bugs" while findings wait to be placed or a
+//! build waits to be replayed, so it does those tasks first.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use spvtrip_protocol::{Offer, ServiceError, TaskResult};
+
+use super::WorkerPool;
+use crate::Watcher;
+use crate::backoff::retry;
+
+use crate::stop::Stop;
+
+/// The least time that the tasks get. They otherwise get as long as shrinking one finding may take.
+const LEAST_TIME: Duration = Duration::from_secs(90);
+/// How long the service may be away.
+const PATIENCE: Duration = Duration::from_secs(10);
+const POLL: Duration = Duration::from_millis(500);
+
+impl WorkerPool<'_> {
+    /// Says whether a bug fails the gate, or nothing that waits could make one do so.
+    pub(super) fn await_decision(&self, watcher: &mut dyn Watcher) -> Result<bool> {
+        let Some((fails, link)) = self
+            .plan
+            .gate
+            .zip(self.link)
+            .filter(|_| !self.signal.is_raised())
+        else {
+            return Ok(false);
+        };
+        let _ = self.outbox.collect(None);
+        if link.uploader.deliver_all(self.signal)?.is_some() {
+            return Ok(false);
+        }
+        let (runner, service) = (&link.runner, link.runner.service);
+        let offer = || Offer {
+            only_deciding: true,
+            ..runner.offer()
+        };
+        // The service learns from an offer which builds this worker has, and a short run may have made none.
+        match retry(PATIENCE, || service.lease(&offer())) {
+            Ok(Some(lease)) => _ = service.finish(lease.id, &TaskResult::Released(None)),
+            Ok(None) => {}
+            Err(_) => return Ok(false),
+        }
+        let is_decided = || -> Result<bool, ServiceError> {
+            let sightings = retry(PATIENCE, || service.sightings(&self.plan.worker))?;
+            Ok(sightings.undecided == 0 || sightings.bugs.iter().any(fails))
+        };
+
+        let decided = AtomicBool::new(false);
+        let job = |_, stop: &Stop| {
+            let mut child = self.plan.local.child(stop);
+            while !stop.is_raised() {
+                let answer = is_decided();
+                if !matches!(answer, Ok(false)) {
+                    decided.fetch_or(answer.is_ok(), Ordering::Relaxed);
+                    stop.raise();
+                } else if let Some(lease) = runner.lease_for(&offer()) {
+                    self.work_on(lease, &mut child, stop);
+                } else {
+                    stop.wait(POLL);
+                    self.plan.local.recheck_if_due(&mut child, stop);
+                }
+            }
+            Ok(())
+        };
+        let (start, time) = (Instant::now(), self.plan.shrink_time.max(LEAST_TIME));
+        self.run_jobs(watcher, &job, &|| start.elapsed() > time)?;
+        Ok(decided.into_inner())
+    }
+}
