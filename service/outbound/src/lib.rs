@@ -59,10 +59,16 @@ fn proxy_for(address: &Uri) -> Result<Option<Proxy>, String> {
             name,
         ))
     };
-    let parse = |(value, name): (String, _)| {
-        Proxy::new(&value).map_err(|error| format!("cannot use ${name}: {error}"))
+    let Some((value, name)) = names.into_iter().find_map(set) else {
+        return Ok(None);
     };
-    names.into_iter().find_map(set).map(parse).transpose()
+    let proxy = Proxy::new(&value).map_err(|error| format!("cannot use ${name}: {error}"))?;
+    // ureq would panic.
+    if !matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https) {
+        tracing::warn!("${name} names a SOCKS proxy, which is not used");
+        return Ok(None);
+    }
+    Ok(Some(proxy))
 }
 
 /// The machine's roots, and Mozilla's for an image that has none.

@@ -69,7 +69,7 @@ fn a_proxy_gets_only_the_requests_that_its_variable_is_for() {
     let all = [("HTTPS_PROXY", &*proxy), ("HTTP_PROXY", &*proxy)];
     let serve = format!("serve --listen 127.0.0.1:0 --webhook {hook}");
     let service = Running::start(&mut with_proxies(&folder, &serve, &all)).listening();
-    let submit = |url: &str, variables| {
+    let submit = |url: &str, variables: &[(&str, &str)]| {
         let arguments =
             format!("submit corpus --subject tool --wait 10m --token secret --server {url}");
         Running::start(&mut with_proxies(&folder, &arguments, variables))
@@ -83,6 +83,10 @@ fn a_proxy_gets_only_the_requests_that_its_variable_is_for() {
         .exits(2)
         .warns("only to localhost");
     assert_eq!(requests.try_recv().ok(), None);
+    submit(&foreign, &[("ALL_PROXY", "socks5://127.0.0.1:1")])
+        .wait()
+        .exits(2)
+        .warns("only to localhost");
     let _proxied = submit(&foreign, &all[1..]);
     assert!(requests.recv().unwrap().contains("0.0.0.0"));
 }

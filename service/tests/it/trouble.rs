@@ -42,6 +42,18 @@ fn a_program_or_a_script_that_is_missing_for_a_moment_is_waited_for() {
 }
 
 #[test]
+fn a_temporary_folder_that_is_emptied_is_filled_again() {
+    let folder = Folder::with_boom();
+    let run = folder.listen(RUN);
+    await_more_work(&run);
+    for root in fs::read_dir(folder.path("tmp")).unwrap().flatten() {
+        fs::rename(root.path(), folder.path("swept")).unwrap();
+    }
+    await_more_work(&run);
+    run.stop(Signal::TERM).exits(0).prints("no bugs");
+}
+
+#[test]
 fn a_program_that_stays_missing_fails_the_run() {
     let folder = Folder::new();
     folder.subjects(&[("tool", "[ -e gone ] && exec no-such-program")]);

@@ -115,20 +115,17 @@ impl Guided<'_> {
         {
             self.corpus.drop_starting_with(&artifact.bytes)?;
         }
-        // An input that does not fail again, or could not be tried, is filed as libFuzzer saw it,
-        // unless the request to end may have been its cause. Then it is tried though the work is over.
-        let again = match finished.interrupted {
-            true => replay(
-                &artifact,
-                self.local,
-                &mut self.local.child(&Stop::default()),
-                &Stop::default(),
-            ),
-            false => replay(&artifact, self.local, child, stop),
-        };
+        let mut again = replay(&artifact, self.local, child, stop);
+        if again.is_err() && stop.is_raised() && verdict.kind == VerdictKind::Crash {
+            // This takes a moment, and its signature may say more than libFuzzer's words.
+            let never = &Stop::default();
+            again = replay(&artifact, self.local, &mut self.local.child(never), never);
+        }
+        // An input that does not fail again, or could not be tried, is filed as libFuzzer saw it, unless
+        // the request to end may have been the cause of its crash.
         let failed = match again.ok().filter(|again| again.verdict.is_finding()) {
             Some(again) => again,
-            None if finished.interrupted => return Ok(()),
+            None if finished.interrupted && verdict.kind == VerdictKind::Crash => return Ok(()),
             None => Replayed {
                 tested: self.tested,
                 build,

@@ -26,6 +26,7 @@ pub mod spool;
 mod steering;
 pub mod stop;
 mod subjects;
+mod tallies;
 mod tasks;
 mod uploader;
 pub mod workspace;

@@ -11,8 +11,9 @@ use spvtrip_protocol::{
     Batch, Build, Ending, GATHERED_BYTES, MAX_BATCH_ENTRIES, Outcome, Tally, Worker,
 };
 
-use crate::pending::{PendingResults, tally_of};
+use crate::pending::PendingResults;
 use crate::spool::Spool;
+use crate::tallies::tally_of;
 
 pub(crate) struct Outbox<'a> {
     pub pending: &'a PendingResults,
@@ -78,6 +79,11 @@ impl<'a> Outbox<'a> {
             state.has_warned = false;
         }
         Ok(())
+    }
+
+    /// How many batches there have been.
+    pub(crate) fn made(&self) -> u32 {
+        self.state.lock().unwrap().sequence
     }
 
     /// The batches that the spool has not taken.

@@ -45,6 +45,8 @@ struct State {
     refused: HashMap<PathBuf, (Instant, String)>,
     /// How many batches the service has taken.
     delivered: u64,
+    /// How many this worker had made when it last fetched the known signatures.
+    caught_up: u32,
 }
 
 impl<'a> Uploader<'a> {
@@ -88,7 +90,7 @@ impl<'a> Uploader<'a> {
     }
 
     fn round(&self, state: &mut State) -> Result<bool, ServiceError> {
-        let (start, before, spool) = (Instant::now(), state.delivered, self.outbox.spool);
+        let (start, made, spool) = (Instant::now(), self.outbox.made(), self.outbox.spool);
         for batch in self.outbox.unspooled() {
             self.send(state, &batch)?;
             self.outbox.forget(batch.sequence);
@@ -132,9 +134,14 @@ impl<'a> Uploader<'a> {
                 tracing::warn!("{cause}; it stays in the spool");
             }
         }
-        if state.delivered > before {
+        // Another worker that shares the spool may have delivered this one's batches.
+        if made > state.caught_up || !self.has_contact() {
             self.catch_up(state)?;
+            (state.caught_up, state.backoff) = (made, Backoff::default());
             self.has_contact.store(true, Ordering::Relaxed);
+        }
+        if state.outage.take().is_some() {
+            tracing::info!("the service answers again");
         }
         Ok(is_done)
     }
@@ -145,9 +152,6 @@ impl<'a> Uploader<'a> {
         let has_inputs = batch.tallies.iter().any(|tally| !tally.findings.is_empty());
         self.sent_inputs.fetch_or(has_inputs, Ordering::Relaxed);
         (state.backoff, state.delivered) = (Backoff::default(), state.delivered + 1);
-        if state.outage.take().is_some() {
-            tracing::info!("the service answers again");
-        }
         Ok(())
     }
 

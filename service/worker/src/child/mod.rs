@@ -43,6 +43,11 @@ impl Child {
         }
     }
 
+    /// Has the next request start a new process, with a new scratch folder.
+    pub(crate) fn restart(&mut self) {
+        self.process = None;
+    }
+
     /// The words of a `.spvasm` file.
     pub fn assemble(&mut self, text: Vec<u8>, env: Option<TargetEnv>) -> Result<Vec<u32>> {
         let request = Request::Assemble(text, env);

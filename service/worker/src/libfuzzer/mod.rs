@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
-use spvtrip_oracle::{Ending, FuzzTarget, Verdict, VerdictKind};
+use spvtrip_oracle::{Ending, FuzzTarget, Log, Verdict, VerdictKind};
 
 pub use merge::unfinished_inputs;
 pub use process::{Finished, Status, run};
@@ -206,7 +206,7 @@ impl Target {
         }
         // A stack overflow kills the process before libFuzzer can say anything.
         let bare_signal = || {
-            let log = format!("{}\n{exit}", finished.log);
+            let log = Log::from(finished.log.clone()).ended(exit.into());
             Verdict::from_log(&subject, VerdictKind::Crash, "run", log)
         };
         Verdict::from_fuzzer_log(&subject, &finished.log)

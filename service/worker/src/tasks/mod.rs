@@ -182,7 +182,12 @@ impl<'a> TaskRunner<'a> {
     fn perform(&self, task: &Task, context: &mut TaskContext<'_>) -> Result<TaskResult> {
         let (tested, stop) = (self.program_of(task), context.stop);
         if let Some(tested) = tested {
-            persist(BRIEF, stop, || tested.recheck(context.child, stop))?;
+            // Placing is too frequent for more than a look at the program's files.
+            let look = match task {
+                Task::Shrink(Shrink { bug: None, .. }) => Tested::current,
+                _ => Tested::recheck,
+            };
+            persist(BRIEF, stop, || look(tested, context.child, stop))?;
         }
         match task {
             Task::Artifact(file) => {

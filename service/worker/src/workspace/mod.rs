@@ -6,11 +6,11 @@
 
 pub mod janitor;
 
-use std::fs::{self, File};
+use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read};
 use std::net::Shutdown;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{self, Path, PathBuf};
@@ -86,6 +86,8 @@ fn remove_abandoned(parent: &Path) {
 /// A new folder, which is removed when it is dropped or this process ends.
 pub(crate) fn scratch() -> Result<TempDir> {
     let root = &Workspace::get()?.root;
+    // Many machines empty their temporary folder now and then. This fails as long as the root is there.
+    let _ = DirBuilder::new().mode(0o700).create(root);
     TempDir::new_in(root)
         .with_context(|| format!("cannot make a scratch folder in {}", root.display()))
 }
