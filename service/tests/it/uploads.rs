@@ -111,7 +111,7 @@ fn a_module_of_eight_mebibytes_gets_its_verdicts() {
     let folder = Folder::new();
     folder.subjects(&[(
         "tool",
-        r#"[ $(wc -c < "$1") -gt 9999 ] && { cp "$1" "$2"; truncate -s -4 "$2"; exit; }"#,
+        r#"[ $(wc -c < "$1") -gt 999999 ] && { cp "$1" "$2"; truncate -s -4 "$2"; exit; }"#,
     )]);
     let sources = format!("OpSourceExtension \"{}\"\n", "x".repeat(65_000)).repeat(129);
     folder.write(
@@ -119,7 +119,9 @@ fn a_module_of_eight_mebibytes_gets_its_verdicts() {
         crate::program::module_naming("x").replace("OpName", &(sources + "OpName")),
     );
     folder.run("roundtrip large.spvasm -o large.spv").exits(0);
-    let service = folder.listen("serve --shrink-time 1s");
+    let service = folder.listen("serve --jobs 0");
+    let subjects = "--subject tool --subject codec --only names --size 1 --shrink-time 1s";
+    let _worker = folder.spawn(&format!("worker --server {} {subjects} -j 1", service.url));
     submit(&folder, &service, "large.spv")
         .exits(0)
         .prints("tool: invalid-output (bug")

@@ -53,7 +53,8 @@ function identity(element) {
 async function refresh() {
   if (!document.hidden) {
     const response = await fetch(location.href).catch(() => null);
-    const signedOut = response?.redirected === true && new URL(response.url).pathname === "/sign-in";
+    const signedOut =
+      response?.redirected === true && new URL(response.url).pathname === "/sign-in";
     document.getElementById("signed-out")?.toggleAttribute("hidden", !signedOut);
     const text = response?.ok ? await response.text().catch(() => null) : null;
     document.getElementById("offline")?.toggleAttribute("hidden", text !== null);
