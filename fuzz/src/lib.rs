@@ -4,6 +4,7 @@ mod apart;
 mod artifact;
 mod known;
 mod mutator;
+mod signal_stack;
 
 use std::fmt;
 
@@ -12,6 +13,7 @@ use spvtrip_codec::disassemble;
 use spvtrip_oracle::{FuzzTarget, VerdictKind};
 
 pub use self::mutator::mutate;
+pub use self::signal_stack::add_signal_stack;
 
 /// Defines the fuzz target for a [`FuzzTarget`], with an input that `cargo fuzz fmt` shows as assembly.
 #[macro_export]
@@ -35,7 +37,7 @@ macro_rules! target {
             $crate::mutate($target, data, size, max_size, seed)
         });
 
-        libfuzzer_sys::fuzz_target!(|input: Input<'_>| -> libfuzzer_sys::Corpus {
+        libfuzzer_sys::fuzz_target!(init: $crate::add_signal_stack(), |input: Input<'_>| -> libfuzzer_sys::Corpus {
             $crate::run($target, input.0)
         });
     };

@@ -154,16 +154,19 @@ impl Client {
                 retry_after,
             ));
         }
+        if status == StatusCode::PAYLOAD_TOO_LARGE {
+            let limit = MAX_BODY_BYTES >> 20;
+            return Err(ServiceError::TooLarge(format!(
+                "a proxy at {url} answers {status}; let it pass bodies of {limit} MiB"
+            )));
+        }
         let to = text(header::LOCATION)
             .map(|location| format!(" to {location}"))
             .unwrap_or_default();
         let cause = format!(
-            "{url} answers {status}{to}, and not as this version of spvtrip's service would"
+            "{url} answers {status}{to}, which comes from a proxy, another program or an older spvtrip"
         );
-        Err(match status {
-            StatusCode::PAYLOAD_TOO_LARGE => ServiceError::TooLarge(cause),
-            _ => ServiceError::Unavailable { cause, retry_after },
-        })
+        Err(ServiceError::Unavailable { cause, retry_after })
     }
 }
 

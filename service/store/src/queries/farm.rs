@@ -28,6 +28,8 @@ pub enum Health {
     Lost,
     /// It was stopped well before its time.
     Stopped,
+    /// It has ended, and some of its results are still in its spool.
+    Incomplete,
 }
 
 impl Health {
@@ -69,7 +71,7 @@ pub struct RunRow {
     /// The bugs that it opened or reopened, less those that have been merged into others.
     pub new_bugs: i64,
     pub workers: i64,
-    /// Workers that failed, were lost, were stopped early or did no work.
+    /// Workers that are neither working nor finished.
     pub troubled: i64,
     pub health: Health,
 }
@@ -99,6 +101,13 @@ pub struct RunDetail {
     pub more: bool,
 }
 
+/// Whether a batch or an entry of the worker `w` is known to be missing.
+macro_rules! has_gaps {
+    () => {
+        "(w.id IN (SELECT worker FROM early_batches) OR w.id IN (SELECT worker FROM batch_entries))"
+    };
+}
+
 /// `?1` is the time before which silence means that a worker is lost.
 macro_rules! workers_where {
     ($rest:literal) => {
@@ -107,7 +116,8 @@ macro_rules! workers_where {
                  w.executions, w.findings, failure,
                  CASE WHEN failure IS NOT NULL THEN 'failed' WHEN NOT ended THEN iif(w.last_seen > ?1, 'working', 'lost')
                      WHEN w.executions = 0 THEN 'no-work'
-                    WHEN cut_short THEN 'stopped' ELSE 'finished' END AS health
+                    WHEN cut_short THEN 'stopped'
+                    WHEN ", has_gaps!(), " THEN 'incomplete' ELSE 'finished' END AS health
              FROM workers w JOIN runs r ON r.id = run WHERE ",
             $rest
         )
@@ -119,11 +129,12 @@ macro_rules! runs_where {
     ($rest:literal) => {
         concat!(
             "SELECT r.*, count(*) AS workers,
-                 sum(failure IS NOT NULL OR cut_short OR iif(ended, w.executions = 0, w.last_seen <= ?1)) AS troubled,
+                 sum(failure IS NOT NULL OR cut_short OR iif(ended, w.executions = 0 OR ", has_gaps!(), ", w.last_seen <= ?1)) AS troubled,
                  CASE WHEN max(NOT ended AND w.last_seen > ?1) THEN 'working' WHEN max(failure IS NOT NULL) THEN 'failed'
                     WHEN NOT min(ended) THEN 'lost'
                     WHEN min(w.executions) = 0 THEN 'no-work'
-                    WHEN max(cut_short) THEN 'stopped' ELSE 'finished' END AS health
+                    WHEN max(cut_short) THEN 'stopped'
+                    WHEN max(", has_gaps!(), ") THEN 'incomplete' ELSE 'finished' END AS health
              FROM (SELECT * FROM runs WHERE ",
             $rest,
             ") r JOIN workers w ON run = r.id GROUP BY r.id ORDER BY r.id DESC"

@@ -62,3 +62,25 @@ fn a_new_bug_that_shrinks_into_a_fixed_one_makes_that_one_news() {
     );
     assert_eq!(db.overview(json!({}))["latest_run"]["new_bugs"], 1);
 }
+
+#[test]
+fn a_worker_that_has_ended_is_incomplete_until_all_its_batches_are_in() {
+    let db = Database::new();
+    let send = |sequence, ending| {
+        let mut batch = batch(
+            "w",
+            sequence,
+            json!({ "build": build(1), "verdicts": { "pass": 1 } }),
+        );
+        batch["ending"] = ending;
+        db.send(&batch).unwrap();
+        let overview = db.overview(json!({}));
+        json!([
+            overview["latest_run"]["health"],
+            overview["latest_run"]["troubled"],
+            overview["troubled_count"]
+        ])
+    };
+    assert_eq!(send(1, json!("finished")), json!(["incomplete", 1, 1]));
+    assert_eq!(send(0, json!(null)), json!(["finished", 0, 0]));
+}

@@ -19,6 +19,7 @@ pub(super) fn health(health: Health) -> Markup {
         Health::Failed => ("bad", "failed"),
         Health::Lost => ("bad", "lost"),
         Health::Stopped => ("bad", "stopped early"),
+        Health::Incomplete => ("bad", "incomplete"),
     };
     html! { span class={ "badge " (tone) } { (words) } }
 }
@@ -39,6 +40,7 @@ pub(super) fn trouble(worker: &WorkerRow) -> Option<String> {
     Some(match worker.health {
         Health::Working | Health::Finished => return None,
         Health::NoWork => "did no work".into(),
+        Health::Incomplete => "has left results in its spool".into(),
         Health::Failed => format!("failed: {}", worker.failure.as_deref().unwrap_or_default()),
         Health::Lost => format!("fell silent after {lasted}"),
         Health::Stopped => {

@@ -19,8 +19,8 @@ pub fn is_artifact(file: &Path) -> bool {
 
 /// Whether an artifact is another project's, though its folder is named after one of spvtrip's targets.
 ///
-/// Ours are in spvtrip's checkout, or have a module beside them or their neighbours. Only where
-/// libFuzzer itself ended the process do they leave none.
+/// Ours are in spvtrip's checkout, or have a module beside them or their neighbours. A timeout
+/// or a lack of memory leaves none, and gets the benefit of the doubt.
 pub fn is_foreign(file: &Path, target: &str) -> bool {
     let has_module = |file: &Path| is_artifact(file) && file.with_added_extension("spv").exists();
     if target.parse::<FuzzTarget>().is_err() || has_module(file) {
