@@ -6,12 +6,14 @@ use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
-use std::{env, fs, thread};
+use std::{env, thread};
 
 use fastrand::Rng;
 use rustix::fs::inotify;
 use rustix::process::Signal;
+use serde::Deserialize;
 use serde_json::Value;
+use spvtrip_protocol::Batch;
 use sqlx::{Connection, SqliteConnection};
 
 use crate::program::Folder;
@@ -24,12 +26,20 @@ const TOOL: &str = r#"case $(od -An -v -tx4 "$1") in
 *00050084* | *00050082*) kill -SEGV $$ ;;
 esac"#;
 const WORKERS: usize = 3;
+const STATUSES: [u16; 10] = [200, 308, 400, 401, 404, 409, 413, 422, 429, 502];
 
 /// A batch's worker and findings, by the name of its file.
 type Batches = BTreeMap<String, (String, u64)>;
 
-fn note(batches: &mut Batches, json: &[u8]) {
-    let batch: Value = serde_json::from_slice(json).unwrap();
+fn file_name(batch: &Value) -> Option<String> {
+    Some(format!(
+        "{}-{:08}.batch.json",
+        batch["worker"]["id"].as_str()?,
+        batch["sequence"].as_u64()?
+    ))
+}
+
+fn note(batches: &mut Batches, batch: &Value) {
     let in_tally = |tally: &Value| {
         let repeats = tally["repeats"]
             .as_array()
@@ -44,14 +54,8 @@ fn note(batches: &mut Batches, json: &[u8]) {
         .iter()
         .map(in_tally)
         .sum();
-    let (worker, sequence) = (
-        batch["worker"]["id"].as_str().unwrap(),
-        batch["sequence"].as_u64().unwrap(),
-    );
-    batches.insert(
-        format!("{worker}-{sequence:08}.batch.json"),
-        (worker.into(), findings),
-    );
+    let worker = batch["worker"]["id"].as_str().unwrap().to_owned();
+    batches.insert(file_name(batch).unwrap(), (worker, findings));
 }
 
 struct Network {
@@ -59,40 +63,73 @@ struct Network {
     dice: Rng,
     /// Every batch that a worker has tried to send.
     sent: Batches,
+    /// How each of those is refused, if at all, and how many more times.
+    fates: BTreeMap<String, (Option<u16>, u32)>,
     /// How often each thing has happened.
     events: BTreeMap<&'static str, u32>,
 }
 
-fn relay(network: &Arc<Mutex<Network>>, request: &Request) -> Option<Reply> {
-    let (service, mut dice) = {
-        let mut network = network.lock().unwrap();
-        if request.path.ends_with("/batches") {
-            note(&mut network.sent, &request.body);
+impl Network {
+    /// The workers share a spool, and would make up for a single refusal by chance. So a batch is
+    /// refused several times in a row. One that is too large gets through in small parts meanwhile.
+    fn refusal(&mut self, request: &Request) -> Option<u16> {
+        let body: Value = serde_json::from_slice(&request.body).ok()?;
+        let is_whole = request.path.ends_with("/batches");
+        if is_whole {
+            note(&mut self.sent, &body);
         }
-        (network.service.clone(), network.dice.fork())
+        let name = file_name(if is_whole { &body } else { &body["batch"] })?;
+        let status = match self.dice.u8(..4) {
+            0 => self.dice.choice(STATUSES),
+            1 | 2 => Some(413),
+            _ => None,
+        };
+        let (status, times) = self
+            .fates
+            .entry(name)
+            .or_insert((status, self.dice.u32(1..4)));
+        if *status == Some(413) && !is_whole {
+            return status.filter(|_| Batch::deserialize(&body["batch"]).unwrap().entries() > 3);
+        }
+        let status = status.filter(|_| *times > 0)?;
+        *times -= 1;
+        Some(status)
+    }
+}
+
+fn relay(network: &Arc<Mutex<Network>>, request: &Request) -> Option<Reply> {
+    let (service, refusal, mut dice) = {
+        let mut network = network.lock().unwrap();
+        (
+            network.service.clone(),
+            network.refusal(request),
+            network.dice.fork(),
+        )
     };
     let happen = |event| *network.lock().unwrap().events.entry(event).or_default() += 1;
-    match dice.u8(..32) {
+    if let Some(status) = refusal.or_else(|| dice.choice(STATUSES).filter(|_| dice.u8(..32) == 0)) {
+        happen(if status == 413 {
+            "refusals for size"
+        } else {
+            "refusals"
+        });
+        return Some((status, r#"{"error": "the proxy says no"}"#.into()));
+    }
+    // Parts fare worst, so that batches often come again after some of their entries have arrived.
+    match dice.u8(..if request.path.ends_with("/parts") {
+        6
+    } else {
+        16
+    }) {
         0 => {
             happen("dropped requests");
             return None;
         }
         1 => {
-            happen("refusals");
-            let status = *dice
-                .choice(&[200, 308, 400, 401, 404, 409, 413, 422, 429, 502])
-                .unwrap();
-            return Some((status, r#"{"error": "the proxy says no"}"#.into()));
-        }
-        2..8 if request.body.len() > 8000 => {
-            happen("refusals for size");
-            return Some((413, String::new()));
-        }
-        8 | 9 => {
             happen("delays");
             thread::sleep(Duration::from_millis(dice.u64(..1500)));
         }
-        10..13 => {
+        2 | 3 => {
             happen("repeats");
             request.forward(&service);
         }
@@ -166,6 +203,7 @@ fn every_finding_that_reached_the_spool_is_counted_once_or_is_still_there() {
         service: String::new(),
         dice: dice.fork(),
         sent: Batches::new(),
+        fates: BTreeMap::new(),
         events: BTreeMap::new(),
     };
     let network = Arc::new(Mutex::new(network));
@@ -222,7 +260,7 @@ fn every_finding_that_reached_the_spool_is_counted_once_or_is_still_there() {
     for name in spooled.iter().filter(|name| is_left(name)) {
         note(
             &mut all,
-            &fs::read(folder.path("spool").join(name)).unwrap(),
+            &serde_json::from_slice(&folder.read(&format!("spool/{name}"))).unwrap(),
         );
     }
     assert!(
