@@ -56,10 +56,13 @@ fn a_temporary_folder_that_is_emptied_is_filled_again() {
 #[test]
 fn a_program_that_stays_missing_fails_the_run() {
     let folder = Folder::new();
-    folder.subjects(&[("tool", "[ -e gone ] && exec no-such-program")]);
-    let run = folder.listen(&format!("{RUN} --time 2s"));
-    folder.write("gone", "");
-    run.wait().exits(2).warns("no-such-program");
+    // Only the first execution, on the known-good module, works.
+    folder.subjects(&[("tool", "[ -e gone ] && exec no-such-program; touch gone")]);
+    folder
+        .listen(&format!("{RUN} --time 2s"))
+        .wait()
+        .exits(2)
+        .warns("no-such-program");
 }
 
 #[test]
