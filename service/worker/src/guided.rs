@@ -203,34 +203,27 @@ impl Guided<'_> {
 
         // The merge leaves out an input that fails as silently as one that adds nothing.
         for file in unfinished_inputs(&fs::read_to_string(control).unwrap_or_default()) {
-            let (name, target) = (file_name(&file), Some(self.target.name.clone()));
-            let bytes = fs::read(&file).map(Blob).ok();
-            let digest = bytes.as_ref().map(Blob::digest).unwrap_or_default();
-            let artifact = bytes.map(|bytes| Artifact {
+            let name = file_name(&file);
+            let Ok(bytes) = fs::read(&file).map(Blob) else {
+                // Another job has filed it.
+                candidates.remove(&name);
+                continue;
+            };
+            let artifact = Artifact {
                 name: name.clone(),
                 bytes,
-                target,
+                target: Some(self.target.name.clone()),
                 ..Artifact::default()
-            });
-            let again = artifact
-                .as_ref()
-                .map(|it| replay(it, self.local, child, stop))
-                .transpose()?;
-            match artifact.zip(again.filter(|again| again.verdict.is_finding())) {
-                Some((artifact, failed)) => {
-                    self.corpus.drop_input(&artifact.bytes, &name);
-                    self.file(
-                        failed,
-                        Likeness::NotNeeded,
-                        &format!("the corpus's input {name}"),
-                        Duration::ZERO,
-                    );
-                }
-                // Another job has filed it, or it does not always fail, and it stays.
-                None => {
-                    candidates.remove(&name);
-                    candidates.remove(&digest);
-                }
+            };
+            let again = replay(&artifact, self.local, child, stop)?;
+            if again.verdict.is_finding() {
+                self.corpus.drop_input(&artifact.bytes, &name);
+                let origin = format!("the corpus's input {name}");
+                self.file(again, Likeness::NotNeeded, &origin, Duration::ZERO);
+            } else {
+                // It does not always fail, and it stays.
+                candidates.remove(&name);
+                candidates.remove(&artifact.bytes.digest());
             }
         }
         if let Some(service) = service.filter(|_| finished.exit.success() && !finished.interrupted)
