@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 use rustix::process::Signal;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use spvtrip_oracle::{Ending, SECRET_VARIABLES, Stage};
+use spvtrip_oracle::{Ending, Stage};
 use spvtrip_protocol::MAX_LOG_BYTES;
 use tempfile::TempDir;
 
@@ -72,9 +72,6 @@ impl Process {
             .stdin(OwnedFd::from(theirs))
             .stdout(log.try_clone()?)
             .stderr(log.try_clone()?);
-        SECRET_VARIABLES
-            .iter()
-            .for_each(|name| _ = command.env_remove(name));
         // SAFETY: this is one system call. Ctrl-C goes to the terminal's whole process group, and would look
         // like a crash. The session also holds every step that the child starts.
         unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };

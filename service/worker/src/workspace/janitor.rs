@@ -11,7 +11,6 @@ use std::time::Duration;
 use std::{env, fs, thread};
 
 use anyhow::{Context, Result};
-use spvtrip_oracle::SECRET_VARIABLES;
 
 /// The hidden subcommand that makes this binary a janitor.
 pub const COMMAND: &str = "janitor-process";
@@ -26,11 +25,7 @@ pub(super) fn start(root: &Path) -> io::Result<UnixStream> {
         .arg0("scratch")
         .arg(COMMAND)
         .env(ROOT, root)
-        .current_dir("/");
-    SECRET_VARIABLES
-        .iter()
-        .for_each(|name| _ = command.env_remove(name));
-    command
+        .current_dir("/")
         .stdin(OwnedFd::from(theirs))
         .stdout(Stdio::null())
         .stderr(Stdio::null());

@@ -20,6 +20,7 @@ use std::sync::{Mutex, OnceLock};
 use std::{env, process};
 
 use anyhow::{Context, Result};
+use spvtrip_oracle::SECRET_VARIABLES;
 use tempfile::TempDir;
 
 const PREFIX: &str = "spvtrip-";
@@ -134,8 +135,12 @@ pub fn close() {
     }
 }
 
-/// A command that runs this program again. It stays the running build even after an upgrade has
-/// replaced the file.
+/// A command that runs this program again, without its secrets. It stays the running build even
+/// after an upgrade has replaced the file.
 pub(crate) fn own_program() -> Command {
-    Command::new("/proc/self/exe")
+    let mut command = Command::new("/proc/self/exe");
+    for name in SECRET_VARIABLES {
+        command.env_remove(name);
+    }
+    command
 }
