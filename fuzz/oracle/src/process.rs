@@ -79,7 +79,20 @@ impl Scratch {
                 finished.ending
             )));
         }
+        self.check_not_swept()?;
         Ok(finished)
+    }
+
+    /// Fails if the temporary folder has been emptied, after which any program would fail. A program
+    /// may remove its own directory, so it is the one above that tells.
+    pub(crate) fn check_not_swept(&self) -> Result<(), SetupError> {
+        match self.path().parent().filter(|above| !above.exists()) {
+            Some(above) => Err(SetupError::new(format!(
+                "{} was removed while it was in use",
+                above.display()
+            ))),
+            None => Ok(()),
+        }
     }
 
     fn try_run(&self, mut command: Command, limits: Limits) -> io::Result<Finished> {

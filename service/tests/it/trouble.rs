@@ -54,6 +54,26 @@ fn a_temporary_folder_that_is_emptied_is_filled_again() {
 }
 
 #[test]
+fn a_step_whose_files_are_swept_away_is_done_again() {
+    // The step then fails for want of its input, or succeeds and has no output.
+    for (before, after) in [("sweep", ""), ("", "sweep")] {
+        let folder = Folder::with_boom();
+        let sweep = r#"sweep() { if grep -q boom "$input" && rm armed 2>/dev/null; then rm -r tmp/*; fi; }"#;
+        let script =
+            format!("input=$1\n{sweep}\n{before}\ncp \"$1\" \"$2\" || exit 1\n{after}\nexit 0");
+        folder.subjects(&[("tool", &script)]);
+        for command in [
+            format!("{RUN} --corpus corpus --time 1s --fail-on any --listen 127.0.0.1:0"),
+            "check corpus --subject tool".into(),
+        ] {
+            folder.write("armed", "");
+            folder.run(&command).exits(0);
+            assert!(!folder.path("armed").exists());
+        }
+    }
+}
+
+#[test]
 fn a_program_that_stays_missing_fails_the_run() {
     let folder = Folder::new();
     // Only the first execution, on the known-good module, works.

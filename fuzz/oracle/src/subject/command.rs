@@ -144,7 +144,9 @@ pub(super) fn trip(
             log,
         }));
     }
-    Ok(match fs::read(&output) {
+    let written = fs::read(&output);
+    scratch.check_not_swept()?;
+    Ok(match written {
         Ok(bytes) => spvtrip_codec::words_from_bytes(&bytes)
             .map(Answer::Module)
             .map_err(|error| Failure {

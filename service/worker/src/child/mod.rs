@@ -1,5 +1,5 @@
 //! The long-lived child process in which subjects and SPIRV-Tools run, since either may abort or
-//! never return. It starts when it is first needed, and again after it died.
+//! never return. It starts when it is first needed, and again after it died or lost its folder.
 
 mod message;
 mod process;
@@ -41,11 +41,6 @@ impl Child {
             stop: stop.clone(),
             process: None,
         }
-    }
-
-    /// Has the next request start a new process, with a new scratch folder.
-    pub(crate) fn restart(&mut self) {
-        self.process = None;
     }
 
     /// The words of a `.spvasm` file.
@@ -139,7 +134,7 @@ impl Child {
         request: &Request,
         step_limit: Duration,
     ) -> Result<Exchange<T>> {
-        let mut process = match self.process.take() {
+        let mut process = match self.process.take().filter(Process::has_scratch) {
             Some(process) => process,
             None => Process::start(&self.setup)?,
         };

@@ -34,7 +34,7 @@ pub(super) struct Process {
     /// The child's stdout and stderr.
     log: File,
     /// The child's `TMPDIR`, so that what it leaves when it is killed is removed too.
-    _scratch: TempDir,
+    scratch: TempDir,
     _watched: Watched,
 }
 
@@ -84,11 +84,16 @@ impl Process {
             socket,
             journal,
             log,
-            _scratch: scratch,
+            scratch,
             _watched: watched,
         };
         process.send(setup)?;
         Ok(process)
+    }
+
+    /// Many machines empty their temporary folder now and then.
+    pub(super) fn has_scratch(&self) -> bool {
+        self.scratch.path().exists()
     }
 
     /// Sends a request and waits for its end. No step of a subject may outlast `step_limit`.

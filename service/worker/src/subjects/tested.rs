@@ -167,7 +167,6 @@ impl Tested {
             Ok(probed) => *state = probed,
             Err(error) if stop.is_raised() => return Err(error),
             Err(error) => {
-                child.restart();
                 (state.problem, state.checked) = (Some(format!("{error:#}")), Instant::now());
                 return Err(error);
             }
@@ -200,7 +199,7 @@ impl Tested {
         persist(patience, stop, || {
             loop {
                 let (stamp, build) = (self.program.stamp(), self.current(child, stop)?);
-                let result = work(child).inspect_err(|_| child.restart())?;
+                let result = work(child)?;
                 if self.program.stamp() == stamp || repeats == 3 {
                     return Ok((build, result));
                 }
