@@ -39,7 +39,11 @@ fn read(path: &Path) -> Result<Vec<u32>> {
                 .extension()
                 .is_some_and(|extension| extension == "spvasm")
             {
-                true => Validator::Installed("spirv-val".into()).assemble(&bytes, None)?,
+                true => {
+                    Validator::Installed("spirv-val".into())
+                        .assemble(&bytes, None)?
+                        .words
+                }
                 false => words_from_bytes(&bytes)?,
             },
         )

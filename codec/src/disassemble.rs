@@ -55,7 +55,8 @@ enum Scalar {
 pub(crate) struct Notation {
     /// For each scalar type, and each value of one.
     scalars: IdMap<Scalar>,
-    sets: IdMap<ExtSet>,
+    /// For each import, its set, and whether that is a version whose names older assemblers lack.
+    sets: IdMap<(ExtSet, bool)>,
 }
 
 impl Notation {
@@ -81,9 +82,12 @@ impl Notation {
                 // spirv-as takes numbers for every non-semantic set, but names only for some.
                 let is_named =
                     |set: &ExtSet| !matches!(set, ExtSet::DebugPrintf | ExtSet::DebugBreak);
-                let set = ExtSet::from_import_name(Text::split(name).0.as_bytes());
+                let name = Text::split(name).0;
+                let set = ExtSet::from_import_name(name.as_bytes());
+                let is_later =
+                    set == Some(ExtSet::ShaderDebugInfo) && !name.as_bytes().ends_with(b".100");
                 set.filter(is_named)
-                    .and_then(|set| self.sets.insert(id, set));
+                    .and_then(|set| self.sets.insert(id, (set, is_later)));
                 None
             }
             _ => instruction.ty.and_then(|ty| self.scalars.get(ty).copied()),
@@ -125,7 +129,7 @@ impl Notation {
             Op::Switch => first_id.and_then(|selector| self.scalars.get(selector)),
             _ => None,
         };
-        let mut rest = operands;
+        let (mut rest, mut comment) = (operands, None);
         while let Some(&operand) = rest.first() {
             let (position, mut after) = (operands.len() - rest.len(), &rest[1..]);
             let text = match operand {
@@ -156,8 +160,12 @@ impl Notation {
                         }
                         1 if op.is_extended() => {
                             let set = first_id.and_then(|set| self.sets.get(set));
-                            set.and_then(|set| set.instruction(word))
-                                .map(|info| info.name)
+                            let name = set
+                                .and_then(|(set, _)| set.instruction(word))
+                                .map(|info| info.name);
+                            let is_later = set.is_some_and(|&(_, is_later)| is_later);
+                            comment = name.filter(|_| is_later);
+                            name.filter(|_| !is_later)
                         }
                         _ => None,
                     };
@@ -172,7 +180,8 @@ impl Notation {
         rest.iter().try_for_each(|operand| match operand.id() {
             Some(id) => write!(f, " {id}"),
             None => write!(f, " !{:#010x}", operand.word()),
-        })
+        })?;
+        comment.map_or(Ok(()), |name| write!(f, " ; {name}"))
     }
 }
 

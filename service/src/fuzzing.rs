@@ -21,8 +21,9 @@ use spvtrip_worker::spool::Spool;
 use spvtrip_worker::stop::{Stop, Stopped};
 use spvtrip_worker::{FuzzPlan, InputOptions, LocalSubjects, Pace, Program, modules};
 
-use crate::options::{FeatureOptions, RuleOptions, ShrinkOption, all_cores, duration};
+use crate::options::{FeatureOptions, ShrinkOption, all_cores, duration};
 use crate::progress::Progress;
+use crate::rule_options::RuleOptions;
 use crate::summary::Summary;
 use crate::{Answer, Global, terminal};
 
@@ -205,10 +206,11 @@ impl FuzzOptions {
             .filter(|_| !targets.is_empty())
         {
             let file = file?;
-            let module = modules::is_module(&file)
-                .then(|| modules::read(&file, &self.rules.rules(), &mut child).ok());
+            // A target may take text, so only a name says that a file is meant as a module.
+            let module = modules::has_module_name(&file)
+                .then(|| modules::read_words(&file, self.rules.rules().env, &mut child).ok());
             let seed = match module.flatten() {
-                Some(case) => Blob::from_words(&case.words),
+                Some(words) => Blob::from_words(&words),
                 None => {
                     Blob(modules::read_bytes(&file).with_context(|| file.display().to_string())?)
                 }
@@ -296,7 +298,7 @@ impl Prepared {
         let sightings =
             service.and_then(|service| retry(PATIENCE, || service.sightings(worker)).ok());
         let summary = Summary {
-            worker,
+            plan: &self.plan,
             report: &report,
             sightings: sightings.as_ref(),
             dashboard,

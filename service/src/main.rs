@@ -7,6 +7,7 @@ mod commands;
 mod fuzzing;
 mod options;
 mod progress;
+mod rule_options;
 mod summary;
 mod terminal;
 mod toolbox;

@@ -2,17 +2,18 @@
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::sync::{Once, OnceLock};
 use std::time::Duration;
 
-use anyhow::Result;
-use spvtrip_oracle::{
-    Settings, StatedRules, Subject, Subjects, TargetEnv, Validator, ValidatorOptions,
-};
+use anyhow::{Context, Result};
+use spvtrip_oracle::{NewerValidator, Settings, Subject, Subjects, Validator};
 use spvtrip_smith::{Config, Features};
 use spvtrip_worker::child::{Child, Setup};
 use spvtrip_worker::client::Client;
 use spvtrip_worker::libfuzzer::Target;
 use spvtrip_worker::stop::Stop;
+
+use crate::terminal::printable;
 
 const DEFAULT_CONFIG: &str = "spvtrip.toml";
 
@@ -23,7 +24,7 @@ pub(crate) struct Global {
     /// The file that defines subjects and fuzz targets [default: spvtrip.toml, if there is one]
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// An installed spirv-val to use in place of the linked one
+    /// The spirv-val to use, or `linked` [default: the linked one, and a newer one on PATH if there is one]
     #[arg(long, global = true, value_name = "PATH")]
     validator: Option<PathBuf>,
 }
@@ -61,11 +62,32 @@ impl Global {
 
     /// What a child needs. A mistake in the configuration is reported here, and not by the child.
     pub(crate) fn setup(&self) -> Result<Setup> {
-        self.subjects()?;
-        let mut settings = Settings::default();
-        if let Some(program) = &self.validator {
-            settings.validator = Validator::Installed(program.clone());
+        let setup = self.quiet_setup()?;
+        if let (Validator::Both(_), Some(newer)) = (&setup.settings.validator, newer_validator()) {
+            static SAID: Once = Once::new();
+            SAID.call_once(|| match tracing::enabled!(tracing::Level::INFO) {
+                true => tracing::info!("also validating with {newer}"),
+                false => eprintln!("note: also validating with {}", printable(newer)),
+            });
         }
+        Ok(setup)
+    }
+
+    fn quiet_setup(&self) -> Result<Setup> {
+        let subjects = self.subjects()?;
+        let mut settings = Settings::default();
+        settings.validator = match self.validator.as_deref().or(subjects.validator()) {
+            Some(name) if name == "linked" => Validator::Linked,
+            Some(name) => {
+                let program = which::which(name);
+                Validator::Installed(
+                    program
+                        .with_context(|| format!("cannot run the validator {}", name.display()))?,
+                )
+            }
+            None => newer_validator()
+                .map_or(Validator::Linked, |it| Validator::Both(it.program.clone())),
+        };
         Ok(Setup {
             config: self.config().map(Path::to_owned),
             settings,
@@ -74,61 +96,13 @@ impl Global {
 
     /// A child for a command that only assembles.
     pub(crate) fn child(&self) -> Result<Child> {
-        Ok(Child::new(&self.setup()?, &Stop::default()))
+        Ok(Child::new(&self.quiet_setup()?, &Stop::default()))
     }
 }
 
-/// The rules under which the modules on the command line are valid.
-#[derive(clap::Args)]
-#[command(next_help_heading = "Modules")]
-pub(crate) struct RuleOptions {
-    /// As for spirv-val, such as spv1.3 or vulkan1.2 [default: the module's version, with no client API]
-    #[arg(long, value_name = "ENV")]
-    target_env: Option<TargetEnv>,
-    /// Allow the layouts of VK_KHR_relaxed_block_layout
-    #[arg(long)]
-    relax_block_layout: bool,
-    /// Allow the layouts of VK_KHR_uniform_buffer_standard_layout
-    #[arg(long)]
-    uniform_buffer_standard_layout: bool,
-    /// Allow the layouts of VK_EXT_scalar_block_layout
-    #[arg(long)]
-    scalar_block_layout: bool,
-    /// Allow any layout
-    #[arg(long)]
-    skip_block_layout: bool,
-    /// The modules break this rule of `verify` on purpose, so a subject that validates must refuse them
-    #[arg(long, value_name = "RULE")]
-    broken: Option<String>,
-}
-
-impl RuleOptions {
-    pub(crate) fn rules(&self) -> StatedRules {
-        let mut options = ValidatorOptions::default();
-        options.relax_block_layout = self.relax_block_layout;
-        options.uniform_buffer_standard_layout = self.uniform_buffer_standard_layout;
-        options.scalar_block_layout = self.scalar_block_layout;
-        options.skip_block_layout = self.skip_block_layout;
-        let mut rules = StatedRules::default();
-        (rules.env, rules.options, rules.broken) = (self.target_env, options, self.broken.clone());
-        rules
-    }
-}
-
-/// For commands that do not call the validator, and need the environment only for its version.
-#[derive(clap::Args)]
-pub(crate) struct VersionOption {
-    /// As for spirv-as: gives a .spvasm file its version [default: its `; Version:` comment]
-    #[arg(long, value_name = "ENV")]
-    target_env: Option<TargetEnv>,
-}
-
-impl VersionOption {
-    pub(crate) fn rules(&self) -> StatedRules {
-        let mut rules = StatedRules::default();
-        rules.env = self.target_env;
-        rules
-    }
+fn newer_validator() -> Option<&'static NewerValidator> {
+    static FOUND: OnceLock<Option<NewerValidator>> = OnceLock::new();
+    FOUND.get_or_init(NewerValidator::find).as_ref()
 }
 
 /// The generator's switches.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use indicatif::ProgressBar;
 use spvtrip_oracle::VerdictKind;
-use spvtrip_protocol::{Sighting, State};
+use spvtrip_protocol::{Bug, State};
 use spvtrip_worker::{Totals, Watcher};
 
 use crate::terminal::{self, count, printable};
@@ -48,12 +48,11 @@ impl Watcher for Progress {
         self.line.tick();
     }
 
-    fn news(&mut self, Sighting { bug, .. }: &Sighting) {
-        self.new_bugs += 1;
-        let what = if bug.state == State::Regressed {
-            "regressed"
-        } else {
-            "new"
+    fn news(&mut self, bug: &Bug) {
+        self.new_bugs += usize::from(bug.state.is_active());
+        let what = match bug.state {
+            State::Open => "new".to_owned(),
+            state => state.to_string(),
         };
         let line = printable(format_args!(
             "{what} bug {}: {}, {}: {}",

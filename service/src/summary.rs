@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
-use spvtrip_oracle::VerdictKind;
-use spvtrip_protocol::{Sighting, Sightings, State, Worker};
+use spvtrip_oracle::{Keeps, VerdictKind};
+use spvtrip_protocol::{Sighting, Sightings, State};
 use spvtrip_web::markdown::escape;
-use spvtrip_worker::{Report, Totals};
+use spvtrip_worker::{FuzzPlan, Report, Totals};
 
 use crate::terminal::{self, count, printable};
 
@@ -30,7 +30,7 @@ const BUGS: [&str; 7] = [
 const CAUSE_WIDTH: usize = 90;
 
 pub(crate) struct Summary<'a> {
-    pub worker: &'a Worker,
+    pub plan: &'a FuzzPlan,
     pub report: &'a Report,
     /// Unknown when the service could not be asked.
     pub sightings: Option<&'a Sightings>,
@@ -42,7 +42,7 @@ impl Summary<'_> {
     pub(crate) fn write_text(&self, out: &mut impl Write) -> io::Result<()> {
         writeln!(out)?;
         terminal::table(out, &SUBJECTS, &self.subject_rows(&|text| printable(text)))?;
-        self.execution_notes()
+        self.notes()
             .try_for_each(|note| writeln!(out, "{}", printable(note)))?;
         if !self.bugs().is_empty() {
             let row = |sighting| {
@@ -82,7 +82,7 @@ impl Summary<'_> {
             markdown_table(out, &BUGS, &self.bugs().iter().map(row).collect::<Vec<_>>())?;
         }
         markdown_table(out, &SUBJECTS, &self.subject_rows(&escape))?;
-        self.execution_notes()
+        self.notes()
             .try_for_each(|note| writeln!(out, "{}\n", escape(&note)))
     }
 
@@ -98,7 +98,7 @@ impl Summary<'_> {
         let work = format!(
             "{} modules in {time}, from seed {}",
             count(modules),
-            self.worker.seed
+            self.plan.worker.seed
         );
         let Some(sightings) = self.sightings else {
             return format!("{work}.");
@@ -146,24 +146,70 @@ impl Summary<'_> {
             .collect()
     }
 
-    /// How many modules the interpreter ran before and after each subject, and why not the others.
-    fn execution_notes(&self) -> impl Iterator<Item = String> {
-        self.report
+    /// What the tables do not show: how far each subject was checked, and the bugs that were closed.
+    fn notes(&self) -> impl Iterator<Item = String> {
+        let subjects = self
+            .report
             .totals
             .iter()
-            .filter(|(_, totals)| totals.executed > 0 || !totals.not_executed.is_empty())
-            .map(|(subject, totals)| {
-                let reasons = totals
-                    .not_executed
-                    .iter()
-                    .map(|(reason, modules)| format!("; not {} ({reason})", count(*modules)));
-                format!(
-                    "{subject}: executed {}{}",
-                    count(totals.executed),
-                    reasons.collect::<String>()
-                )
-            })
+            .filter(|(_, totals)| !totals.verdicts.is_empty());
+        let of_subjects = subjects.flat_map(|(subject, totals)| {
+            let notes = self.notes_on(subject, totals).into_iter();
+            notes.map(move |note| format!("{subject}: {note}"))
+        });
+        let closed = self.sightings.iter().flat_map(|it| &it.closed);
+        of_subjects.chain(closed.map(|bug| {
+            format!(
+                "{}: bug {} is now {}: {}",
+                bug.subject, bug.id, bug.state, bug.title
+            )
+        }))
     }
+
+    fn notes_on(&self, subject: &str, totals: &Totals) -> Vec<String> {
+        let keeps = self.plan.local.keeps(subject);
+        let mut notes = Vec::from_iter(keeps.map(|keeps| match keeps {
+            Keeps::Behaviour => comparison_of_values(totals),
+            Keeps::Nothing => "nothing was compared, since it keeps nothing".to_owned(),
+            _ => format!("compared for {keeps}; no module was run"),
+        }));
+        notes.extend(
+            totals
+                .first_unjudged
+                .iter()
+                .map(|why| format!("the first unjudged module: {why}")),
+        );
+        let corpus = self.plan.inputs.corpus.len();
+        if self.plan.subjects.iter().any(|it| it == subject) && totals.corpus < corpus {
+            notes.push(format!(
+                "the time ran out after {} of the corpus's {corpus} modules",
+                totals.corpus
+            ));
+        }
+        let once = |(what, &times)| {
+            format!(
+                "{} unconfirmed, which never happened again: {what}",
+                count(times)
+            )
+        };
+        notes.extend(totals.unconfirmed.iter().map(once));
+        notes
+    }
+}
+
+/// How many modules the interpreter ran before and after a subject, and why not the others.
+fn comparison_of_values(totals: &Totals) -> String {
+    let mut note = format!(
+        "executed {} and compared their values",
+        count(totals.executed)
+    );
+    if totals.partly_executed > 0 {
+        note += &format!(", {} only in part", count(totals.partly_executed));
+    }
+    for (reason, modules) in &totals.not_executed {
+        note += &format!("; not {} ({reason})", count(*modules));
+    }
+    note
 }
 
 fn bug_row(sighting: &Sighting, text: &dyn Fn(&str) -> String) -> Vec<String> {

@@ -66,8 +66,9 @@ impl Toolbox for Configured {
         }: &Artifact,
     ) -> Result<(), String> {
         let _turn = self.assembling.lock();
-        let parse = |mut child| modules::parse(Path::new(name), bytes.0.clone(), rules, &mut child);
-        self.global.child().and_then(parse).map(drop).map_err(|error| match modules::is_module(Path::new(name)) {
+        let parse =
+            |mut child| modules::parse(Path::new(name), bytes.0.clone(), rules.env, &mut child);
+        self.global.child().and_then(parse).map(drop).map_err(|error| match modules::has_module_name(Path::new(name)) {
             true => format!("{name}: {error:#}"),
             false => format!("{name} is not a module ({error:#}); for an artifact of libFuzzer, name its fuzz target"),
         })

@@ -1,7 +1,7 @@
 //! Reads `.spvasm` text as people save it, and works out which SPIR-V version it means.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
@@ -32,18 +32,34 @@ pub fn assemble(text: &[u8], env: Option<TargetEnv>) -> Result<Vec<u32>, Assembl
     assemble_with(text, env, linked)
 }
 
+/// A module from its assembly.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Assembled {
+    /// The module.
+    pub words: Vec<u32>,
+    /// The `spirv-as` that read what the linked assembler could not.
+    pub helper: Option<PathBuf>,
+}
+
 impl Validator {
     /// As [`assemble`]. Text that is newer than the linked assembler goes to the `spirv-as` beside
     /// an installed validator.
-    pub fn assemble(&self, text: &[u8], env: Option<TargetEnv>) -> Result<Vec<u32>, AssembleError> {
-        assemble_with(text, env, |text| {
-            linked(text).or_else(|error| match self {
-                Self::Installed(validator) => {
-                    installed(&validator.with_file_name("spirv-as"), text).ok_or(error)
-                }
-                Self::Linked => Err(error),
+    pub fn assemble(
+        &self,
+        text: &[u8],
+        env: Option<TargetEnv>,
+    ) -> Result<Assembled, AssembleError> {
+        let mut helper = None;
+        let words = assemble_with(text, env, |text| {
+            linked(text).or_else(|error| {
+                helper = self.program().map(|it| it.with_file_name("spirv-as"));
+                helper
+                    .as_ref()
+                    .and_then(|it| installed(it, text))
+                    .unwrap_or(Err(error))
             })
-        })
+        })?;
+        Ok(Assembled { words, helper })
     }
 }
 
@@ -54,7 +70,10 @@ fn linked(text: &[u8]) -> Result<Vec<u32>, AssembleError> {
     })
 }
 
-fn installed(assembler: &Path, text: &[u8]) -> Option<Vec<u32>> {
+/// `None` if it does not answer as `spirv-as` does. Its error is the better one, since it got further.
+fn installed(assembler: &Path, text: &[u8]) -> Option<Result<Vec<u32>, AssembleError>> {
+    static ERROR: LazyLock<regex::Regex> =
+        LazyLock::new(|| regex::Regex::new(r"(?m)^error: (\d+): \d+: (.+)").unwrap());
     let scratch = Scratch::new().ok()?;
     let [source, binary] = ["module.spvasm", "module.spv"].map(|name| scratch.path().join(name));
     fs::write(&source, text).ok()?;
@@ -62,18 +81,25 @@ fn installed(assembler: &Path, text: &[u8]) -> Option<Vec<u32>> {
     command
         .args(["--preserve-numeric-ids", "--target-env", "spv1.6", "-o"])
         .args([&binary, &source]);
-    scratch.run(command, Limits::default()).ok()?;
-    spvtrip_codec::words_from_bytes(&fs::read(binary).ok()?).ok()
+    let run = scratch.run(command, Limits::default()).ok()?;
+    if let Some(found) = ERROR.captures(&run.log) {
+        let (line, message) = (found[1].parse().ok()?, found[2].to_owned());
+        return Some(Err(AssembleError { line, message }));
+    }
+    spvtrip_codec::words_from_bytes(&fs::read(binary).ok()?)
+        .ok()
+        .map(Ok)
 }
 
 fn assemble_with(
     text: &[u8],
     env: Option<TargetEnv>,
-    assembler: impl Fn(&[u8]) -> Result<Vec<u32>, AssembleError>,
+    assembler: impl FnOnce(&[u8]) -> Result<Vec<u32>, AssembleError>,
 ) -> Result<Vec<u32>, AssembleError> {
-    static CRLF: LazyLock<Regex> = LazyLock::new(|| Regex::new("\r\n").unwrap());
+    /// The colours of `spirv-dis --color`, and the first half of a Windows line end.
+    static NOISE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*m|\r(\n)").unwrap());
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
-    let text = CRLF.replace_all(text, b"\n");
+    let text = NOISE.replace_all(text, b"$1");
     // The assembler would take a zero byte for the end of the text.
     if let Some(at) = text.iter().position(|&byte| byte == 0) {
         return Err(error_at(

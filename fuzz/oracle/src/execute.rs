@@ -2,7 +2,7 @@
 //! buffer contents, or with those of a subject that runs it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::{self, Write};
+use std::fmt::Write;
 
 use spvtrip_codec::spec::{Decoration, ExecutionModel};
 use spvtrip_codec::{EntryPoint, Module};
@@ -10,43 +10,18 @@ use spvtrip_interp::{Byte, Outcome, Stop, run, slots};
 
 pub use spvtrip_interp::{Inputs, Slot};
 
+use crate::Executed;
+
 /// The contents of each slot.
 pub type Buffers = BTreeMap<Slot, Vec<u8>>;
 
 /// What came of running two modules.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Execution {
-    /// The modules share no compute entry point.
-    NotRunnable,
-    /// No set of contents gave results that prove anything.
-    Skipped(Skip),
-    /// They gave the same results on every set of contents on which the input is defined.
-    Same,
+    /// They do not differ, as far as they could be compared.
+    Agrees(Executed),
     /// They gave different results. The report's first line says it in a sentence.
     Differs(String),
-}
-
-/// Why a run proves nothing. `Display` gives the details.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Skip(Stop);
-
-impl Skip {
-    /// The reason in one word: `undefined`, `inexact`, `out-of-fuel` or `unsupported`.
-    pub fn name(&self) -> &'static str {
-        match self.0 {
-            Stop::Undefined(_) => "undefined",
-            Stop::Inexact(_) => "inexact",
-            Stop::OutOfFuel => "out-of-fuel",
-            _ => "unsupported",
-        }
-    }
-}
-
-impl fmt::Display for Skip {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
 }
 
 /// One way to fill the slots, and to place the invocation.
@@ -103,37 +78,98 @@ const WORKGROUPS: [u32; 3] = [4, 3, 2];
 
 /// Runs each compute entry point of `input`, and the one of `output` that has its name.
 pub fn compare(input: &Module, output: &Module) -> Execution {
-    let mut execution = Execution::NotRunnable;
-    for before in compute_entry_points(input) {
+    let mut executed = Executed::default();
+    for before in &input.entry_points {
         let is_twin =
             |after: &&EntryPoint| (after.model, &after.name) == (before.model, &before.name);
-        let Some(after) = output.entry_points.iter().find(is_twin) else {
-            continue;
+        let of_entry = match output.entry_points.iter().find(is_twin) {
+            _ if !is_compute(before) => {
+                let why = format!("a {} entry point cannot be run", before.model);
+                Executed::skipped("not-compute", why)
+            }
+            None => Executed::skipped("not-compute", "the output lacks the entry point"),
+            Some(after) => match compare_entry_points((input, before), (output, after)) {
+                Execution::Agrees(executed) => executed,
+                differs => return differs,
+            },
         };
-        for contents in CONTENTS {
-            match compare_on(contents, (input, before), (output, after)) {
-                Ok(Some(report)) => return Execution::Differs(report),
-                Ok(None) => execution = Execution::Same,
-                Err(stop) => {
-                    // Other contents would most likely end the same way, and as slowly.
-                    let is_hopeless = matches!(stop, Stop::Unsupported(_) | Stop::OutOfFuel);
-                    if execution == Execution::NotRunnable {
-                        execution = Execution::Skipped(Skip(stop));
-                    }
-                    if is_hopeless {
-                        break;
-                    }
+        executed.compared += of_entry.compared;
+        executed.inexact += of_entry.inexact;
+        executed.skip = executed.skip.or(of_entry.skip);
+    }
+    if input.entry_points.is_empty() {
+        executed = Executed::skipped("not-compute", "there is no entry point to run");
+    }
+    Execution::Agrees(executed)
+}
+
+fn compare_entry_points(
+    input: (&Module, &EntryPoint),
+    output: (&Module, &EntryPoint),
+) -> Execution {
+    let (mut runs, mut first_stop) = (Vec::new(), None);
+    for contents in CONTENTS {
+        match compare_on(contents, input, output) {
+            Ok((_, Some(report))) => return Execution::Differs(report),
+            Ok((launch, None)) => runs.push(launch),
+            Err(stop) => {
+                // Other contents would most likely end the same way, and as slowly.
+                let is_hopeless = matches!(stop, Stop::Unsupported(_) | Stop::OutOfFuel);
+                first_stop.get_or_insert(stop);
+                if is_hopeless {
+                    break;
                 }
             }
         }
     }
-    execution
+    Execution::Agrees(extent(&runs, first_stop))
 }
 
-fn compute_entry_points(module: &Module) -> impl Iterator<Item = &EntryPoint> {
-    let models = [ExecutionModel::GLCompute, ExecutionModel::Kernel];
-    let entry_points = module.entry_points.iter();
-    entry_points.filter(move |entry| models.contains(&entry.model))
+/// How much of an entry point these runs compare. `stop` is why there are no more.
+pub(crate) fn extent<'a>(
+    runs: impl IntoIterator<Item = &'a Launch>,
+    stop: Option<Stop>,
+) -> Executed {
+    let mut executed = Executed::default();
+    for Launch {
+        inputs, expected, ..
+    } in runs
+    {
+        for (slot, after) in &expected.buffers {
+            for (before, after) in inputs.buffers[slot].chunks(4).zip(after.chunks(4)) {
+                let is_changed =
+                    |(&old, &new): (&u8, &Byte)| matches!(new, Byte::Known(new) if new != old);
+                if after.contains(&Byte::Inexact) {
+                    executed.inexact += 1;
+                } else if before.iter().zip(after).any(is_changed) {
+                    executed.compared += 1;
+                }
+            }
+        }
+    }
+    let skip = match stop {
+        _ if executed.compared > 0 => return executed,
+        _ if executed.inexact > 0 => Executed::skipped(
+            "inexact",
+            "nothing that it writes could be compared, since implementations may differ in all of it",
+        ),
+        Some(stop @ Stop::Undefined(_)) => Executed::skipped("undefined", stop),
+        Some(stop @ Stop::Inexact(_)) => Executed::skipped("inexact", stop),
+        Some(Stop::OutOfFuel) => Executed::skipped(
+            "out-of-fuel",
+            "it was not run to its end, which takes too many steps",
+        ),
+        Some(stop) => Executed::skipped("unsupported", format_args!("it was not run: {stop}")),
+        None => Executed::skipped("no-result", "it changes no buffer"),
+    };
+    Executed {
+        skip: skip.skip,
+        ..executed
+    }
+}
+
+fn is_compute(entry: &EntryPoint) -> bool {
+    [ExecutionModel::GLCompute, ExecutionModel::Kernel].contains(&entry.model)
 }
 
 /// One run of an entry point whose results every implementation must give.
@@ -154,7 +190,8 @@ pub(crate) fn launches(words: &[u32]) -> Vec<Launch> {
             .iter()
             .flat_map(move |it| it.launch(module, entry, module))
     };
-    compute_entry_points(module).flat_map(of_entry).collect()
+    let entry_points = module.entry_points.iter().filter(|it| is_compute(it));
+    entry_points.flat_map(of_entry).collect()
 }
 
 impl Launch {
@@ -298,12 +335,12 @@ fn spec_ids(module: &Module) -> BTreeSet<u32> {
         .collect()
 }
 
-/// The report of a difference, if there is one.
+/// The run, and the report of a difference if there is one.
 fn compare_on(
     contents: &Contents,
     (input, before): (&Module, &EntryPoint),
     (output, after): (&Module, &EntryPoint),
-) -> Result<Option<String>, Stop> {
+) -> Result<(Launch, Option<String>), Stop> {
     let mut launch = contents.launch(input, before, output)?;
     let Launch {
         inputs, expected, ..
@@ -311,7 +348,20 @@ fn compare_on(
     // No rewrite makes a program this much slower.
     inputs.fuel += 100 * expected.steps;
     let cause = match run(output, after, inputs) {
-        Ok(actual) => first_difference(expected, &actual, ["after the input", "after the output"]),
+        Ok(actual) => {
+            let cause =
+                first_difference(expected, &actual, ["after the input", "after the output"]);
+            // What only the output leaves inexact has not been compared either.
+            let pairs = expected
+                .buffers
+                .values_mut()
+                .flatten()
+                .zip(actual.buffers.values().flatten());
+            pairs
+                .filter(|(_, new)| **new == Byte::Inexact)
+                .for_each(|(old, new)| *old = *new);
+            cause
+        }
         Err(Stop::Undefined(_) | Stop::OutOfFuel) if !has_written(inputs, expected) => None,
         Err(Stop::Undefined(what)) => Some(format!(
             "the output has undefined behaviour where the input has none: {what}"
@@ -319,7 +369,8 @@ fn compare_on(
         Err(Stop::OutOfFuel) => Some("the output does not end where the input does".to_owned()),
         Err(stop) => return Err(stop),
     };
-    Ok(cause.map(|cause| launch.report(&cause)))
+    let report = cause.map(|cause| launch.report(&cause));
+    Ok((launch, report))
 }
 
 fn has_written(inputs: &Inputs, outcome: &Outcome) -> bool {

@@ -8,14 +8,18 @@ use spvtrip_codec::deserialize;
 use crate::compare::compare;
 use crate::execute::{self, Buffers, Execution, Launch};
 use crate::subject::{Answer, Failure};
+use crate::validator::has_garbage_capability;
 use crate::{
-    Case, Ending, Executed, Keeps, Log, Subject, Validator, Validity, Verdict, VerdictKind, panics,
+    Case, Ending, Executed, Keeps, Log, Subject, Validator, ValidatorOptions, Validity, Verdict,
+    VerdictKind, panics,
 };
 
 /// The step of a verdict on what was sent to the subject.
 const INPUT: &str = "input";
 /// The step of a verdict on what the subject wrote.
 const OUTPUT: &str = "output";
+
+const NOTHING_COMPARED: &str = "its steps end well; nothing was compared, since it keeps nothing";
 
 /// Where [`judge`] is. A process that supervises it passes the last one to [`post_mortem`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,6 +43,9 @@ pub struct Settings {
     pub validator: Validator,
     /// Replaces the time limit of a command subject's steps.
     pub timeout: Option<Duration>,
+    /// Of [`Validator::Both`], asks the newer one only where the linked one does not accept. A
+    /// finding must then be judged again without this.
+    pub screen: bool,
 }
 
 /// A subject or the validator could not be run. This says nothing about bugs.
@@ -117,7 +124,7 @@ impl Trial<'_> {
             return self.valid_input();
         }
         (self.enter)(Stage::Input);
-        let validity = self.settings.validator.validate(self.case)?;
+        let validity = self.validate(self.case)?;
         if let Some(verdict) = self.must_refuse(&validity)? {
             return Ok(verdict);
         }
@@ -155,7 +162,9 @@ impl Trial<'_> {
         Ok(match self.trip(self.case, Stage::Subject)? {
             Ok(_) => Some(self.verdict(VerdictKind::AcceptsInvalid, INPUT, evidence)),
             Err(_) if broken.is_none() => None,
-            Err(failure) if failure.is_refusal() => Some(Verdict::pass()),
+            Err(failure) if failure.is_refusal() => {
+                Some(Verdict::pass("it refuses the broken module"))
+            }
             Err(failure) => Some(verdict_of(self.subject, failure)),
         })
     }
@@ -164,20 +173,38 @@ impl Trial<'_> {
         let words = match self.trip(self.case, Stage::Subject)? {
             Ok(Answer::Module(words)) => words,
             Ok(Answer::Buffers(results)) => return Ok(self.check_buffers(&results)),
-            Ok(Answer::Ended) => return Ok(Verdict::pass()),
+            Ok(Answer::Ended) => return Ok(Verdict::pass(NOTHING_COMPARED)),
+            Err(failure) if self.was_not_told(self.case, &failure)? => {
+                let flags = self.case.rules.options.flags().join(" ");
+                let log = format!(
+                    "it does not take what {flags} allows\n{}",
+                    failure.log.text()
+                );
+                let step = self.subject.step_name(failure.step);
+                return Ok(self.verdict(VerdictKind::Unsupported, step, log));
+            }
             Err(failure) => return Ok(verdict_of(self.subject, failure)),
         };
-        if self.subject.keeps() == Keeps::Nothing || is_same_module(&self.case.words, &words) {
-            return Ok(Verdict::pass());
+        if self.subject.keeps() == Keeps::Nothing {
+            return Ok(Verdict::pass(NOTHING_COMPARED));
+        }
+        if is_same_module(&self.case.words, &words) {
+            let summary = "the output is the input, word for word";
+            let is_run = self.subject.keeps() == Keeps::Behaviour;
+            return Ok(Verdict {
+                executed: is_run.then(|| Executed::skipped(Executed::UNCHANGED, summary)),
+                ..Verdict::pass(summary)
+            });
         }
 
         (self.enter)(Stage::Output);
         let mut output = self.case.with_words(words);
-        output.rules.env = output.rules.env.at_version_of(&output.words);
+        output.rules.env = self.subject.output_env(self.case, &output.words);
         let mut verdict = self.check_output(&output)?;
         if (verdict.kind == VerdictKind::Pass || verdict.minor)
             && self.subject.takes_second_trip()
             && let Err(failure) = self.trip(&output, Stage::SecondTrip)?
+            && !self.was_not_told(&output, &failure)?
         {
             verdict = Verdict {
                 executed: verdict.executed,
@@ -190,6 +217,31 @@ impl Trial<'_> {
         Ok(verdict)
     }
 
+    /// Whether a refusal is of something that only the validator's options allow, or of their flags.
+    /// A subject is held to those only if it is told of them, and only for the layout of blocks.
+    fn was_not_told(&mut self, case: &Case, failure: &Failure) -> Result<bool, SetupError> {
+        let options = case.rules.options;
+        if failure.kind != VerdictKind::RejectsValid
+            || options == ValidatorOptions::default()
+            || self.subject.takes_options() && !options.lift_rules()
+        {
+            return Ok(false);
+        }
+        (self.enter)(Stage::Output);
+        let is_named = |flag: &String| flag.starts_with("--") && failure.log.said().contains(flag);
+        let mut strict = case.clone();
+        strict.rules.options = ValidatorOptions::default();
+        Ok(options.flags().iter().any(is_named) || self.validate(&strict)? != Validity::Valid)
+    }
+
+    fn validate(&self, case: &Case) -> Result<Validity, SetupError> {
+        // The newer validator may be the very subject, which would always agree with itself.
+        match self.settings.screen || self.subject.is_validator() {
+            true => self.settings.validator.screen(case),
+            false => self.settings.validator.validate(case),
+        }
+    }
+
     fn check_buffers(&mut self, results: &[(Launch, Buffers)]) -> Verdict {
         (self.enter)(Stage::Output);
         if results.is_empty() {
@@ -199,28 +251,48 @@ impl Trial<'_> {
         let mut reports = results
             .iter()
             .filter_map(|(launch, left)| launch.check(left));
-        let wrong = |report| self.verdict(VerdictKind::WrongResult, OUTPUT, report);
+        if let Some(report) = reports.next() {
+            return self.wrong_result(report);
+        }
+        let executed = execute::extent(results.iter().map(|(launch, _)| launch), None);
+        let summary = executed.to_string();
         Verdict {
-            executed: Some(Executed::Compared),
-            ..reports.next().map_or_else(Verdict::pass, wrong)
+            executed: Some(executed),
+            ..Verdict::pass(summary)
         }
     }
 
     fn check_output(&self, output: &Case) -> Result<Verdict, SetupError> {
-        Ok(match self.settings.validator.validate(output)? {
-            Validity::Invalid(message) => self.verdict(VerdictKind::InvalidOutput, OUTPUT, message),
-            Validity::TooNew(message) => self.verdict(
-                VerdictKind::Unjudged,
-                OUTPUT,
-                format!("the output is newer than the validator: {message}"),
-            ),
-            Validity::Valid if self.subject.compares_itself() => Verdict::pass(),
-            Validity::Valid => self.execute(&output.words, self.compare(&output.words)),
+        Ok(match self.validate(output)? {
+            Validity::TooNew(message)
+                if !has_garbage_capability(&message, &self.case.words, &output.words) =>
+            {
+                let log = format!("the output is newer than the validator: {message}");
+                self.verdict(VerdictKind::Unjudged, OUTPUT, log)
+            }
+            Validity::Invalid(message) | Validity::TooNew(message) => {
+                self.verdict(VerdictKind::InvalidOutput, OUTPUT, message)
+            }
+            Validity::Valid if self.subject.compares_itself() => self.kept(output),
+            Validity::Valid => self.execute(&output.words, self.compare(output)),
         })
     }
 
-    fn compare(&self, output: &[u32]) -> Verdict {
-        let differences = match compare(&self.case.words, output, self.subject.keeps()) {
+    /// The pass of a valid output in which the comparison found nothing.
+    fn kept(&self, output: &Case) -> Verdict {
+        let kept = match self.subject.keeps() {
+            Keeps::Words => "words",
+            Keeps::Behaviour => "interface",
+            Keeps::Structure | Keeps::Nothing => "structure",
+        };
+        let env = output.rules.env;
+        Verdict::pass(format!(
+            "the output is valid for {env}, and has the same {kept}"
+        ))
+    }
+
+    fn compare(&self, output: &Case) -> Verdict {
+        let differences = match compare(&self.case.words, &output.words, self.subject.keeps()) {
             Ok(differences) => differences,
             Err(error) => {
                 let log = format!("spvtrip cannot read a valid module: {error}");
@@ -228,7 +300,7 @@ impl Trial<'_> {
             }
         };
         let Some(first) = differences.first() else {
-            return Verdict::pass();
+            return self.kept(output);
         };
         let report: String = differences
             .iter()
@@ -252,18 +324,28 @@ impl Trial<'_> {
         let (Ok(input), Ok(output)) = (deserialize(&self.case.words), deserialize(output)) else {
             return compared;
         };
-        let (executed, verdict) = match execute::compare(&input, &output) {
-            Execution::NotRunnable => return compared,
-            Execution::Skipped(skip) => (Executed::Skipped(skip.name().to_owned()), compared),
-            Execution::Same => (Executed::Compared, compared),
-            Execution::Differs(report) => (
-                Executed::Compared,
-                self.verdict(VerdictKind::WrongResult, OUTPUT, report),
-            ),
+        match execute::compare(&input, &output) {
+            Execution::Differs(report) => self.wrong_result(report),
+            Execution::Agrees(executed) => Verdict {
+                summary: match compared.minor {
+                    true => compared.summary.clone(),
+                    false => format!("{}; {executed}", compared.summary),
+                },
+                executed: Some(executed),
+                ..compared
+            },
+        }
+    }
+
+    fn wrong_result(&self, report: String) -> Verdict {
+        // The comparison ends at the first word that differs.
+        let executed = Executed {
+            compared: 1,
+            ..Executed::default()
         };
         Verdict {
             executed: Some(executed),
-            ..verdict
+            ..self.verdict(VerdictKind::WrongResult, OUTPUT, report)
         }
     }
 

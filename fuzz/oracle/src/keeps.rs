@@ -26,6 +26,8 @@ pub enum Keeps {
     /// Everything reachable from entry points and exports, up to ids, order and harmless rewrites.
     Structure,
     /// The interface, and executed results.
+    #[serde(alias = "behavior")]
+    #[strum(to_string = "behaviour", serialize = "behavior")]
     Behaviour,
     /// Nothing: the subject has no output, and only has to end well.
     Nothing,

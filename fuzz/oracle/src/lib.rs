@@ -22,6 +22,7 @@
 mod assemble;
 pub mod compare;
 pub mod execute;
+mod identity;
 mod judge;
 mod keeps;
 mod panics;
@@ -38,16 +39,17 @@ mod validator;
 
 use spvtrip_verdict::signature;
 
-pub use assemble::{AssembleError, assemble};
+pub use assemble::{AssembleError, Assembled, assemble};
+pub use identity::{Build, FileStamp, LoaderTrace};
 pub use judge::{Settings, SetupError, Stage, judge, post_mortem};
 pub use keeps::Keeps;
-pub use probe::{Build, probe};
+pub use probe::{Working, probe, try_out};
 pub use reproduce::Reproduction;
 pub use spvtrip_verdict::{
-    Case, Ending, Executed, Log, Notes, Rules, StatedRules, TargetEnv, UnknownTargetEnv,
-    ValidatorOptions, Verdict, VerdictKind,
+    Case, Ending, Executed, Log, Notes, OptionFlag, Rules, Skip, StatedRules, TargetEnv,
+    UnknownTargetEnv, ValidatorOptions, Verdict, VerdictKind,
 };
-pub use subject::{ConfigError, Refusal, Subject, Subjects};
+pub use subject::{ConfigError, LIBRARY_MEMORY_MIB, Refusal, Subject, Subjects};
 pub use supervise::{Order, SECRET_VARIABLES, supervise};
 pub use target::{FuzzTarget, case_of};
-pub use validator::{Validator, Validity};
+pub use validator::{NewerValidator, Validator, Validity};

@@ -1,14 +1,11 @@
 //! Tries a subject on modules that any working build takes, and says which build it is.
 
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader};
-use std::path::Path;
-use std::time::UNIX_EPOCH;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
-use crate::{Case, Settings, SetupError, Subject, Validity, assemble};
+use crate::process::Scratch;
+use crate::{Build, Case, LoaderTrace, Settings, SetupError, Subject, Validity, assemble};
 
 /// The capabilities, models and entry point of each known-good module. A subject need take only one.
 const KNOWN_GOOD: [&str; 3] = [
@@ -21,23 +18,26 @@ const KNOWN_GOOD: [&str; 3] = [
 const EMPTY_MAIN: &str = r#"OpName %main "main" %void = OpTypeVoid %type = OpTypeFunction %void
     %main = OpFunction %void None %type %entry = OpLabel OpReturn OpFunctionEnd"#;
 
-/// One build of a subject.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// What a subject showed of itself on a known-good module.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Build {
-    /// What the subject calls its version, on one line.
+pub struct Working {
+    /// What it calls its version, on one line; empty if it does not say.
     pub version: String,
-    /// Differs whenever the version, the commands or the contents of the files that they name do.
-    pub id: String,
-    /// When the newest of those files was modified, in seconds since 1970.
-    pub modified: Option<u64>,
+    /// The programs that it started and the libraries that those loaded.
+    pub loaded: Vec<PathBuf>,
 }
 
 /// Tries a subject on a known-good module, and says which build it is.
+pub fn probe(subject: &Subject, settings: &Settings) -> Result<Build, SetupError> {
+    Build::of(subject, &try_out(subject, settings)?)
+}
+
+/// Tries a subject on a known-good module.
 ///
 /// A wrong flag ends a program just as a refusal does, so without this a mistake in the set-up
 /// would pass for a bug, or for a night of refusals.
-pub fn probe(subject: &Subject, settings: &Settings) -> Result<Build, SetupError> {
+pub fn try_out(subject: &Subject, settings: &Settings) -> Result<Working, SetupError> {
     let context = |error: SetupError| {
         let hint = subject
             .install_hint()
@@ -59,15 +59,23 @@ pub fn probe(subject: &Subject, settings: &Settings) -> Result<Build, SetupError
             "the validator rejects a known-good module: {message}"
         )));
     }
-    try_out(subject, &cases)
-        .and_then(|()| identify(subject))
-        .map_err(context)
+    let scratch = Scratch::new()?;
+    let trace = LoaderTrace(scratch.path());
+    take_one(subject, &cases, &trace).map_err(context)?;
+    Ok(Working {
+        loaded: trace
+            .names()
+            .iter()
+            .filter_map(|name| subject.locate(name))
+            .collect(),
+        version: subject.version().map_err(context)?,
+    })
 }
 
-fn try_out(subject: &Subject, cases: &[Case]) -> Result<(), SetupError> {
+fn take_one(subject: &Subject, cases: &[Case], trace: &LoaderTrace<'_>) -> Result<(), SetupError> {
     let mut first_failure = None;
     for case in cases {
-        match subject.trip(case, None, &mut |_| {})? {
+        match subject.traced_trip(case, trace)? {
             Ok(_) => return Ok(()),
             Err(failure) => first_failure = first_failure.or(Some(failure)),
         }
@@ -80,41 +88,4 @@ fn try_out(subject: &Subject, cases: &[Case]) -> Result<(), SetupError> {
             log.join("\n")
         )))
     })
-}
-
-fn identify(subject: &Subject) -> Result<Build, SetupError> {
-    let (version, commands, files) = subject.identity()?;
-    let mut hash = Sha256::new().chain_update(&version).chain_update(commands);
-    let mut modified = None;
-    for file in &files {
-        absorb(&mut hash, file)
-            .map_err(|error| SetupError::new(format!("cannot read {}: {error}", file.display())))?;
-        let time = fs::metadata(file)
-            .and_then(|metadata| metadata.modified())
-            .ok();
-        modified = modified.max(time.and_then(|time| time.duration_since(UNIX_EPOCH).ok()));
-    }
-    let id: String = hash.finalize()[..6]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect();
-    Ok(Build {
-        version: if version.is_empty() {
-            format!("build {id}")
-        } else {
-            version
-        },
-        id,
-        modified: modified.map(|time| time.as_secs()),
-    })
-}
-
-fn absorb(hash: &mut Sha256, path: &Path) -> io::Result<()> {
-    let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
-    while let chunk @ [_, ..] = file.fill_buf()? {
-        hash.update(chunk);
-        let length = chunk.len();
-        file.consume(length);
-    }
-    Ok(())
 }

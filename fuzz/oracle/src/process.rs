@@ -16,6 +16,8 @@ use crate::{Ending, Order, SetupError, supervise};
 const MIB: u64 = 1 << 20;
 /// A log keeps this many bytes from its start, and as many from its end.
 const LOG_EDGE: u64 = 48 << 10;
+/// A disk with fewer free bytes counts as full.
+const LEAST_ROOM: u64 = 16 << 10;
 const MEMORY_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug)]
@@ -81,6 +83,19 @@ impl Scratch {
         }
         self.check_not_swept()?;
         Ok(finished)
+    }
+
+    /// Whether a program that ended so may have lacked room. On a full disk it cannot even say that.
+    pub(crate) fn is_full(&self, ending: Ending, log: &str) -> bool {
+        let has_no_room = |disk: rustix::fs::StatVfs| {
+            let no_bytes =
+                disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < LEAST_ROOM;
+            no_bytes || disk.f_files > 0 && disk.f_ffree == 0
+        };
+        let has_flooded = matches!(ending, Ending::OutputLimit(_));
+        log.contains("No space left on device")
+            || log.contains("Disk quota exceeded")
+            || !has_flooded && rustix::fs::statvfs(self.path()).is_ok_and(has_no_room)
     }
 
     /// Fails if the temporary folder has been emptied, after which any program would fail. A program

@@ -9,10 +9,20 @@ use std::{ptr, slice};
 use spirv_tools_sys::shared::{self, SpirvResult};
 use spirv_tools_sys::{assembler, diagnostics, val};
 
-use crate::{Case, TargetEnv};
+use crate::{Case, TargetEnv, ValidatorOptions};
 
 unsafe extern "C" {
     fn spvValidatorOptionsSetFriendlyNames(options: *mut val::ValidatorOptions, on: bool);
+    fn spvValidatorOptionsSetWorkgroupScalarBlockLayout(
+        options: *mut val::ValidatorOptions,
+        on: bool,
+    );
+    fn spvValidatorOptionsSetAllowLocalSizeId(options: *mut val::ValidatorOptions, on: bool);
+    fn spvValidatorOptionsSetAllowOffsetTextureOperand(
+        options: *mut val::ValidatorOptions,
+        on: bool,
+    );
+    fn spvValidatorOptionsSetAllowVulkan32BitBitwise(options: *mut val::ValidatorOptions, on: bool);
     safe fn spvSoftwareVersionString() -> *const c_char;
 }
 
@@ -40,24 +50,93 @@ pub(crate) fn target_env(env: TargetEnv) -> shared::TargetEnv {
         .expect("both spell environments as spirv-val does")
 }
 
+/// The universal limits that these options change.
+pub(crate) fn limits(
+    options: ValidatorOptions,
+) -> impl Iterator<Item = (val::ValidatorLimits, u32)> {
+    use val::ValidatorLimits::*;
+    let all = [
+        (StructMembers, options.max_struct_members),
+        (StructDepth, options.max_struct_depth),
+        (LocalVariables, options.max_local_variables),
+        (GlobalVariables, options.max_global_variables),
+        (SwitchBranches, options.max_switch_branches),
+        (FunctionArgs, options.max_function_args),
+        (
+            ControlFlowNestingDepth,
+            options.max_control_flow_nesting_depth,
+        ),
+        (AccessChainIndexes, options.max_access_chain_indexes),
+        (IdBound, options.max_id_bound),
+    ];
+    all.into_iter()
+        .filter_map(|(limit, most)| Some((limit, most?)))
+}
+
+/// This release knows no descriptor heaps, so it has no use for the options that describe them.
 pub(crate) fn validate(case: &Case) -> Result<(), Diagnostic> {
     let binary = shared::Binary {
         code: case.words.as_ptr(),
         size: case.words.len(),
     };
-    let layout = case.rules.options;
+    let given = case.rules.options;
+    let switches: [(_, unsafe extern "C" fn(_, _)); _] = [
+        (
+            given.relax_block_layout,
+            val::validator_options_set_relax_block_layout,
+        ),
+        (
+            given.uniform_buffer_standard_layout,
+            val::validator_options_set_uniform_buffer_standard_layout,
+        ),
+        (
+            given.scalar_block_layout,
+            val::validator_options_set_scalar_block_layout,
+        ),
+        (
+            given.skip_block_layout,
+            val::validator_options_set_skip_block_layout,
+        ),
+        (
+            given.workgroup_scalar_block_layout,
+            spvValidatorOptionsSetWorkgroupScalarBlockLayout,
+        ),
+        (
+            given.relax_logical_pointer,
+            val::validator_options_set_relax_logical_pointer,
+        ),
+        (
+            given.relax_struct_store,
+            val::validator_options_set_relax_store_struct,
+        ),
+        (
+            given.before_hlsl_legalization,
+            val::validator_options_set_before_legalization,
+        ),
+        (
+            given.allow_localsizeid,
+            spvValidatorOptionsSetAllowLocalSizeId,
+        ),
+        (
+            given.allow_offset_texture_operand,
+            spvValidatorOptionsSetAllowOffsetTextureOperand,
+        ),
+        (
+            given.allow_vulkan_32_bit_bitwise,
+            spvValidatorOptionsSetAllowVulkan32BitBitwise,
+        ),
+    ];
     // SAFETY: the options live from their creation to their destruction here, and `binary` borrows
     // words that outlive the call.
     unsafe {
         let options = val::validator_options_create();
         spvValidatorOptionsSetFriendlyNames(options, false);
-        val::validator_options_set_relax_block_layout(options, layout.relax_block_layout);
-        val::validator_options_set_uniform_buffer_standard_layout(
-            options,
-            layout.uniform_buffer_standard_layout,
-        );
-        val::validator_options_set_scalar_block_layout(options, layout.scalar_block_layout);
-        val::validator_options_set_skip_block_layout(options, layout.skip_block_layout);
+        // Turning one option off can turn off another.
+        for (_, set) in switches.into_iter().filter(|(on, _)| *on) {
+            set(options, true);
+        }
+        limits(given)
+            .for_each(|(limit, most)| val::validator_options_set_limit(options, limit, most));
         let result = call(case.rules.env, |context, diagnostic| {
             val::validate_with_options(context, options, &binary, diagnostic)
         });

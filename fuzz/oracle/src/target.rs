@@ -113,7 +113,7 @@ impl FuzzTarget {
         };
         let mut verdict = match self {
             Self::Validate => match settings.validator.validate(&case)? {
-                Validity::Valid => Verdict::pass(),
+                Validity::Valid => Verdict::pass("the module is valid"),
                 Validity::Invalid(message) | Validity::TooNew(message) => {
                     Verdict::from_log("smith", VerdictKind::InvalidOutput, "generate", message)
                 }

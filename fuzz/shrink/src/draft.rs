@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spvtrip_codec::spec::Op;
 use spvtrip_codec::{Block, Constant, Declaration, Flow, Id, Instruction, Module, Type};
 
-use crate::search::fingerprint;
+use crate::search::{Opportunity, fingerprint};
 use crate::survey::{BlockAt, InstructionAt, Survey};
 
 /// Stands where an instruction was until the repair, so that its neighbours keep their positions.
@@ -18,7 +18,7 @@ pub(crate) type Edit<'a> = Box<dyn Fn(&mut Draft<'_>) + 'a>;
 /// The opportunities that a pass has found.
 #[derive(Default)]
 pub(crate) struct Edits<'a> {
-    pub(crate) keys: Vec<u64>,
+    pub(crate) keys: Vec<Opportunity>,
     pub(crate) edits: Vec<Edit<'a>>,
 }
 
@@ -26,7 +26,16 @@ impl<'a> Edits<'a> {
     /// `key` tells the edit from the pass's others, and stays the same while the rest of the module
     /// changes, so that an edit that failed is not tried again and again.
     pub(crate) fn offer(&mut self, key: impl Hash, edit: impl Fn(&mut Draft<'_>) + 'a) {
-        self.keys.push(fingerprint(key));
+        self.keys.push(fingerprint(key).into());
+        self.edits.push(Box::new(edit));
+    }
+
+    /// Offers an edit that takes away all that the last one does, and more.
+    pub(crate) fn offer_more(&mut self, key: impl Hash, edit: impl Fn(&mut Draft<'_>) + 'a) {
+        self.keys.push(Opportunity {
+            key: fingerprint(key),
+            includes_last: true,
+        });
         self.edits.push(Box::new(edit));
     }
 }

@@ -30,6 +30,22 @@ pub(crate) enum Chunks {
     Single,
 }
 
+/// An edit that a pass could make.
+#[derive(Clone, Copy)]
+pub(crate) struct Opportunity {
+    /// Tells it from the pass's others.
+    pub(crate) key: u64,
+    /// It takes away all that the one before it does, so it is not tried once that has failed.
+    pub(crate) includes_last: bool,
+}
+
+impl From<u64> for Opportunity {
+    fn from(key: u64) -> Self {
+        let includes_last = false;
+        Self { key, includes_last }
+    }
+}
+
 /// What came of applying a pass's opportunities.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Outcome {
@@ -211,7 +227,7 @@ impl<'a, T: Clone + Hash + PartialEq> Search<'a, T> {
         });
     }
 
-    /// Applies as many as it can of the opportunities that `keys` name.
+    /// Applies as many as it can of the opportunities.
     ///
     /// `build` gets the indices of those to apply, all to what was best when they were found, and
     /// the cost to beat. It returns a candidate with its cost, or `None` if that is not worth a test.
@@ -219,13 +235,17 @@ impl<'a, T: Clone + Hash + PartialEq> Search<'a, T> {
         &mut self,
         pass: &'static str,
         chunks: Chunks,
-        keys: &[u64],
+        opportunities: &[impl Copy + Into<Opportunity>],
         mut cost: C,
         mut build: impl FnMut(&[usize], &C) -> Option<(Vec<T>, C)>,
     ) -> Result<Outcome, Stopped> {
         // What failed in an earlier round will most likely fail again, and would spoil any chunk.
         let (mut order, mut doubtful) = (Vec::new(), Vec::new());
-        let keys: Vec<_> = keys.iter().map(|key| fingerprint((pass, key))).collect();
+        let opportunities: Vec<Opportunity> = opportunities.iter().map(|&it| it.into()).collect();
+        let keys: Vec<_> = opportunities
+            .iter()
+            .map(|it| fingerprint((pass, it.key)))
+            .collect();
         for (index, key) in keys.iter().enumerate() {
             match self.refused.get(key) {
                 None if chunks == Chunks::Halving => order.push(index),
@@ -242,8 +262,16 @@ impl<'a, T: Clone + Hash + PartialEq> Search<'a, T> {
         pending.extend(Some(together).filter(|range| !range.is_empty()));
 
         let (size, mut accepted) = (self.best.len(), Vec::new());
-        while let Some(range) = pending.pop() {
+        let mut is_hopeless = vec![false; keys.len()];
+        while let Some(mut range) = pending.pop() {
             self.check_time()?;
+            range.start += order[range.clone()]
+                .iter()
+                .take_while(|&&it| is_hopeless[it])
+                .count();
+            if range.is_empty() {
+                continue;
+            }
             let known = accepted.len();
             accepted.extend_from_slice(&order[range.clone()]);
             if let Some((candidate, lower)) = build(&accepted, &cost)
@@ -257,7 +285,13 @@ impl<'a, T: Clone + Hash + PartialEq> Search<'a, T> {
             }
             accepted.truncate(known);
             if range.len() == 1 {
-                self.refused.insert(keys[order[range.start]], self.round);
+                let failed = order[range.start];
+                let larger =
+                    (failed + 1..keys.len()).take_while(|&it| opportunities[it].includes_last);
+                for index in [failed].into_iter().chain(larger) {
+                    is_hopeless[index] = true;
+                    self.refused.insert(keys[index], self.round);
+                }
             } else {
                 let middle = range.start + range.len() / 2;
                 pending.extend([middle..range.end, range.start..middle]);

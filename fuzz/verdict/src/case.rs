@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::TargetEnv;
+use crate::{TargetEnv, ValidatorOptions};
 
 /// A module with all that it takes to judge it again.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub struct Case {
 pub struct Rules<Env = TargetEnv> {
     /// The environment that the module is meant for.
     pub env: Env,
-    /// The layout rules that it follows.
+    /// The validator's options, such as the layout rules that it follows.
     #[serde(default)]
     pub options: ValidatorOptions,
     /// The name of the verifier's rule that was broken on purpose, if any. A subject that is a
@@ -33,12 +33,12 @@ pub struct Rules<Env = TargetEnv> {
     pub broken: Option<String>,
 }
 
-/// Rules as a user states them, before the module is read. Without an environment, the module is
-/// judged at its own version with no client API.
+/// Rules as a user states them, before the module is read.
 pub type StatedRules = Rules<Option<TargetEnv>>;
 
 impl StatedRules {
-    /// The case of a module under these rules.
+    /// The case of a module under these rules. Without an environment, that is the module's own
+    /// version with no client API.
     pub fn case(&self, words: Vec<u32>) -> Case {
         let Self {
             env,
@@ -82,46 +82,11 @@ impl Case {
             options,
             broken,
         } = &self.rules;
-        let mut flags = Vec::new();
-        if *env != TargetEnv::of(&self.words) {
-            flags.extend(["--target-env".to_owned(), env.to_string()]);
-        }
+        let mut flags = vec!["--target-env".to_owned(), env.to_string()];
         if let Some(rule) = broken {
             flags.extend(["--broken".to_owned(), rule.clone()]);
         }
-        flags.extend(options.flags().map(str::to_owned));
+        flags.extend(options.flags());
         flags
-    }
-}
-
-/// The validator's layout options, each named after its `spirv-val` flag.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct ValidatorOptions {
-    /// The rules of `VK_KHR_relaxed_block_layout`, which Vulkan 1.1 and later have anyway.
-    pub relax_block_layout: bool,
-    /// The rules of `VK_KHR_uniform_buffer_standard_layout`.
-    pub uniform_buffer_standard_layout: bool,
-    /// The rules of `VK_EXT_scalar_block_layout`.
-    pub scalar_block_layout: bool,
-    /// No layout rules at all.
-    pub skip_block_layout: bool,
-}
-
-impl ValidatorOptions {
-    /// The flags that set these options, for `spirv-val` and for `spvtrip` alike.
-    pub fn flags(self) -> impl Iterator<Item = &'static str> {
-        [
-            (self.relax_block_layout, "--relax-block-layout"),
-            (
-                self.uniform_buffer_standard_layout,
-                "--uniform-buffer-standard-layout",
-            ),
-            (self.scalar_block_layout, "--scalar-block-layout"),
-            (self.skip_block_layout, "--skip-block-layout"),
-        ]
-        .into_iter()
-        .filter_map(|(set, flag)| set.then_some(flag))
     }
 }

@@ -39,18 +39,10 @@ const FAULTS: [(Signal, &str); 7] = [
 ];
 
 impl Ending {
-    /// The name of the fault that ended the process. A wrapper script's shell reports its
-    /// command's signal as an exit status of 128 more.
+    /// The name of the fault that ended the process.
     pub fn fault(self) -> Option<&'static str> {
-        let number = match self {
-            Self::Signal(number) => number,
-            Self::Exit(status) => status.saturating_sub(128),
-            _ => return None,
-        };
-        FAULTS
-            .iter()
-            .find(|(signal, _)| signal.as_raw() == number)
-            .map(|&(_, name)| name)
+        let fault = FAULTS.iter().find(|(signal, _)| self.is(*signal));
+        fault.map(|&(_, name)| name)
     }
 
     /// Whether a person or a scheduler asked the process to stop.
@@ -60,9 +52,10 @@ impl Ending {
             .any(|signal| self.is(signal))
     }
 
-    /// Whether this signal ended the process.
+    /// Whether this signal ended the process. A wrapper script's shell reports its command's signal
+    /// as an exit status of 128 more.
     pub fn is(self, signal: Signal) -> bool {
-        self == Self::Signal(signal.as_raw())
+        self == Self::Signal(signal.as_raw()) || self == Self::Exit(128 + signal.as_raw())
     }
 }
 

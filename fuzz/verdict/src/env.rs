@@ -123,6 +123,11 @@ impl TargetEnv {
         self.row().1
     }
 
+    /// Whether Vulkan's rules apply.
+    pub fn is_vulkan(self) -> bool {
+        self.client() == Client::Vulkan
+    }
+
     /// Whether a client API's rules apply.
     pub fn has_client(self) -> bool {
         self.client() != Client::None

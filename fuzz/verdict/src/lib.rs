@@ -4,12 +4,16 @@
 mod case;
 mod ending;
 mod env;
+mod executed;
 mod log;
+mod options;
 pub mod signature;
 mod verdict;
 
-pub use case::{Case, Rules, StatedRules, ValidatorOptions};
+pub use case::{Case, Rules, StatedRules};
 pub use ending::Ending;
 pub use env::{TargetEnv, UnknownTargetEnv};
+pub use executed::{Executed, Skip};
 pub use log::{Log, Notes, without_escapes};
-pub use verdict::{Executed, Verdict, VerdictKind};
+pub use options::{DescriptorLayout, OptionFlag, ValidatorOptions};
+pub use verdict::{Verdict, VerdictKind};

@@ -11,6 +11,7 @@ use crate::Ending;
 const PREFIX: &str = "[spvtrip] ";
 const ENDED: &str = "ended: ";
 const CAUSE: &str = "cause: ";
+const MASKED: &str = "some words differ from run to run: ";
 const SECOND_TRIP: &str = "this was the second trip, on the subject's own output";
 
 /// What spvtrip knows about a failure that the program did not say itself.
@@ -24,6 +25,8 @@ pub struct Notes {
     pub cause: Option<String>,
     /// The input was the subject's own output.
     pub second_trip: bool,
+    /// The signature's cause, with a mask for the words that differ from run to run.
+    pub masked: Option<String>,
 }
 
 impl fmt::Display for Notes {
@@ -32,6 +35,7 @@ impl fmt::Display for Notes {
             self.ending.map(|ending| format!("{ENDED}{ending}")),
             self.cause.as_ref().map(|cause| format!("{CAUSE}{cause}")),
             self.second_trip.then(|| SECOND_TRIP.to_owned()),
+            self.masked.as_ref().map(|cause| format!("{MASKED}{cause}")),
         ];
         let mut lines = lines.iter().flatten();
         lines.try_for_each(|line| writeln!(f, "{PREFIX}{line}"))
@@ -92,6 +96,10 @@ impl Log {
         self.noting(|notes| notes.second_trip = true)
     }
 
+    pub(crate) fn masked_as(self, cause: &str) -> Self {
+        self.noting(|notes| notes.masked = Some(cause.to_owned()))
+    }
+
     fn noting(self, add: impl FnOnce(&mut Notes)) -> Self {
         let mut notes = self.notes.clone();
         add(&mut notes);
@@ -124,6 +132,7 @@ fn notes_in(text: &str) -> Notes {
         ending: note(ENDED).and_then(ending_in),
         cause: note(CAUSE).map(str::to_owned),
         second_trip: notes.contains(&SECOND_TRIP),
+        masked: None,
     }
 }
 

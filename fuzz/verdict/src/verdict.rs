@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
-use crate::{Log, Notes, signature};
+use crate::signature::{self, varying};
+use crate::{Executed, Log, Notes};
 
 /// The kinds of verdict. The findings come first, the gravest at the top.
 #[derive(
@@ -43,7 +44,7 @@ pub enum VerdictKind {
     /// A refusal of a valid module that does not say "I don't support this", or any refusal of the
     /// subject's own output.
     RejectsValid,
-    /// All checks hold.
+    /// No check failed.
     Pass,
     /// The subject declined.
     Unsupported,
@@ -66,7 +67,7 @@ pub struct Verdict {
     /// Says which bug a finding is, or which refusal: `subject: step: kind: cause`, on one line,
     /// free of ids, numbers and paths. Empty for a pass.
     pub signature: String,
-    /// What happened, in one sentence.
+    /// What happened, in one sentence. For a pass, what was compared and what was not.
     pub summary: String,
     /// The step in which it happened: one of the subject's, or `output` for a check of what it wrote.
     pub step: String,
@@ -80,17 +81,8 @@ pub struct Verdict {
     pub provisional: bool,
     /// Only a hint was lost, such as `Unroll`.
     pub minor: bool,
-    /// Whether input and output were run and compared; `None` where the subject is not held to that.
+    /// How far values were compared; `None` where the subject is not held to that.
     pub executed: Option<Executed>,
-}
-
-/// What came of running input and output.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Executed {
-    /// Their results were compared.
-    Compared,
-    /// The input's results prove nothing, for this reason in one word, such as `undefined`.
-    Skipped(String),
 }
 
 impl Verdict {
@@ -107,16 +99,16 @@ impl Verdict {
             provisional: cause.provisional,
             log: log.text,
             notes: log.notes,
-            ..Self::pass()
+            ..Self::pass("")
         }
     }
 
-    /// All checks hold.
-    pub fn pass() -> Self {
+    /// No check failed. `summary` says which there were.
+    pub fn pass(summary: impl Into<String>) -> Self {
         Self {
             kind: VerdictKind::Pass,
             signature: String::new(),
-            summary: "all checks hold".to_owned(),
+            summary: summary.into(),
             step: String::new(),
             log: String::new(),
             notes: Notes::default(),
@@ -136,5 +128,40 @@ impl Verdict {
     /// Whether this verdict shows a bug in the subject.
     pub fn is_finding(&self) -> bool {
         self.kind.is_finding()
+    }
+
+    /// This verdict with `signature`, if that is its own with the words masked that vary.
+    pub fn fitted_to(self, signature: &str) -> Self {
+        let (place, cause) = self.split_signature();
+        match signature.strip_prefix(place) {
+            Some(masked) if varying::fits(masked, cause) => self.masked(masked),
+            _ => self,
+        }
+    }
+
+    /// This verdict with the words masked in which another run of its input differed. `None` if that
+    /// run gave another kind of verdict, or in another step.
+    pub fn masked_against(&self, again: &Self) -> Option<Self> {
+        let [(place, cause), (other_place, other)] = [self, again].map(Self::split_signature);
+        (place == other_place).then(|| self.clone().masked(&varying::common(cause, other)))
+    }
+
+    /// This verdict with a cause in which some words are masked.
+    pub fn masked(self, cause: &str) -> Self {
+        let log = Log::stored(self.log.clone(), Some(self.notes.clone())).masked_as(cause);
+        Self {
+            signature: format!("{}{cause}", self.split_signature().0),
+            provisional: signature::cause(self.kind, &log).provisional,
+            log: log.text,
+            notes: log.notes,
+            ..self
+        }
+    }
+
+    /// The signature up to its cause, and the cause.
+    fn split_signature(&self) -> (&str, &str) {
+        let mark = format!(": {}: {}: ", self.step, self.kind);
+        let start = self.signature.find(&mark).map_or(0, |at| at + mark.len());
+        self.signature.split_at(start)
     }
 }

@@ -149,6 +149,9 @@ pub struct Sightings {
     /// Tasks that may yet open or reopen a bug for the worker that asks: its findings that are
     /// unlike the known bugs and wait to be placed, and replays on its builds.
     pub undecided: i64,
+    /// The bugs of the worker's subjects that replays have closed since it started.
+    #[serde(default)]
+    pub closed: Vec<Bug>,
 }
 
 /// What the service knows of a signature.

@@ -10,18 +10,22 @@ use crate::{Blob, Input, MAX_OUTPUT_BYTES, fitting_log};
 /// One build of a subject.
 ///
 /// Of two builds, the newer has the higher number in `version`, such as `22.1.0` or `31`.
-/// Where those are equal, it has the later `built`.
+/// Where those are equal, it has the later `built`, and then the later `configured`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 pub struct Build {
     /// The subject's name. A user's own fuzz target is a subject too.
     pub subject: String,
     /// The version that the subject reports, on one line.
     pub version: String,
-    /// Differs when the subject's program does, and is the same on every machine.
+    /// Differs when the subject's programs, their libraries or their environment do, and is the same on every machine.
     pub fingerprint: String,
     /// When the subject's program was last modified.
     #[schema(value_type = String, format = DateTime)]
     pub built: Timestamp,
+    /// When the file that defines its commands and their environment was last modified.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub configured: Option<Timestamp>,
 }
 
 /// What a subject did with an input.
@@ -97,6 +101,9 @@ pub struct Finding {
     /// placed, the ones most like a known bug are only counted. Any other finding is always placed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resembles: Option<Resemblance>,
+    /// The input did not fail when it was run again. It is only shown, and counts toward no bug.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unconfirmed: bool,
 }
 
 /// The known bug that a provisional finding is most like.
@@ -116,6 +123,15 @@ impl Finding {
             outcome,
             origin,
             resembles: None,
+            unconfirmed: false,
+        }
+    }
+
+    /// A failure that never happened again.
+    pub fn unconfirmed(input: Input, outcome: Outcome, origin: String) -> Self {
+        Self {
+            unconfirmed: true,
+            ..Self::new(input, outcome, origin)
         }
     }
 
@@ -124,7 +140,13 @@ impl Finding {
     pub fn derive_verdict(&self, subject: &str) -> Option<Verdict> {
         let outcome = &self.outcome;
         if self.input.case().is_none() {
-            return Verdict::from_fuzzer_log(subject, &outcome.log);
+            let verdict = Verdict::from_fuzzer_log(subject, &outcome.log)?;
+            return Some(
+                match outcome.notes.as_ref().and_then(|it| it.masked.as_ref()) {
+                    Some(cause) => verdict.masked(cause),
+                    None => verdict,
+                },
+            );
         }
         let log = Log::stored(outcome.log.clone(), outcome.notes.clone());
         let mut verdict = Verdict::from_log(subject, outcome.verdict, &outcome.step, log);

@@ -12,10 +12,10 @@ use crate::Blob;
 #[schema(as = Rules)]
 #[expect(dead_code, reason = "it is only described")]
 pub(crate) struct RulesSchema {
-    /// As for `spirv-val --target-env`. An upload without one is judged at the module's own
-    /// version, with no client API.
+    /// As for `spirv-val --target-env`. An upload without one is judged for Vulkan if it is valid
+    /// there, and else at its own version with no client API.
     env: Option<String>,
-    /// The validator's layout options, such as `{"scalar_block_layout": true}`.
+    /// The validator's options, named after spirv-val's flags, such as `{"scalar_block_layout": true}`.
     #[schema(value_type = Object, required = false)]
     options: (),
     /// The verifier's rule that was broken on purpose, if any.

@@ -20,7 +20,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: Args, _: &Global) -> anyhow::Result<Answer> {
-    let bugs = store::block_on(&args.database.db, Access::Read, Store::all_bugs)?;
+    let read = async |store: &Store| Ok((store.all_bugs().await?, store.unconfirmed().await?));
+    let (bugs, unconfirmed) = store::block_on(&args.database.db, Access::Read, read)?;
     let mut out = io::stdout().lock();
     if args.json {
         writeln!(out, "{}", serde_json::to_string_pretty(&bugs)?)?;
@@ -28,6 +29,13 @@ pub(crate) fn main(args: Args, _: &Global) -> anyhow::Result<Answer> {
         eprintln!("no bugs yet");
     } else {
         table(&mut out, &bugs)?;
+    }
+    if let Some(latest) = unconfirmed.first() {
+        let latest = format!("{}, {}: {}", latest.subject, latest.verdict, latest.summary);
+        let (count, latest) = (unconfirmed.len(), terminal::printable(latest));
+        eprintln!(
+            "note: unconfirmed failures, which never happened again: {count}. The latest: {latest}"
+        );
     }
     Ok(Answer::Yes)
 }

@@ -9,13 +9,14 @@ use std::sync::{Mutex, mpsc};
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
-use spvtrip_oracle::{StatedRules, Subject, Verdict, VerdictKind};
+use spvtrip_oracle::{Executed, StatedRules, Subject, Verdict, VerdictKind};
 use spvtrip_worker::child::{Child, Setup};
+use spvtrip_worker::confirm::{Confirmed, judge_twice};
 use spvtrip_worker::modules;
-use spvtrip_worker::patience::{BRIEF, persist};
 use spvtrip_worker::stop::{Stop, Stopped};
 
-use crate::options::{RuleOptions, all_cores};
+use crate::options::all_cores;
+use crate::rule_options::RuleOptions;
 use crate::terminal::{self, printable};
 use crate::{Answer, Global};
 
@@ -26,7 +27,7 @@ use crate::{Answer, Global};
   spvtrip check bug.spvasm --subject mlir-13 --subject mlir-19 --subject mlir-22
   git bisect run sh -c 'make || exit 125; spvtrip check --bisect bug.spv --subject my-tool'")]
 pub(crate) struct Args {
-    /// Modules, and folders that stand for the modules under them
+    /// Modules, folders that stand for the modules under them, or - for the standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// A subject; may be repeated, which gives a matrix [default: every built-in one]
@@ -59,6 +60,8 @@ struct Line<'a> {
     signature: &'a str,
     summary: &'a str,
     minor: bool,
+    /// How far values were compared, for a subject that keeps behaviour.
+    values: Option<&'a Executed>,
 }
 
 /// Marks the error of a subject that does not work, as opposed to a module that cannot be read.
@@ -86,7 +89,7 @@ fn check(args: &Args, global: &Global) -> Result<Answer> {
     let (setup, stop) = (global.setup()?, Stop::on_signal()?);
     let mut child = Child::new(&setup, &stop);
     for subject in &subjects {
-        let probed = child.probe(subject);
+        let probed = child.try_out(subject);
         ensure!(!stop.is_raised(), Stopped);
         probed.map_err(DoesNotStart)?;
     }
@@ -189,14 +192,29 @@ impl Judge<'_> {
     fn row(&self, file: PathBuf, child: &mut Child) -> Result<Row> {
         let case = modules::read(&file, &self.rules, child)?;
         let judge = |it: &Subject| {
-            persist(BRIEF, self.stop, || {
-                child.judge(it, &case, it.timeout_for(&case))
-            })
+            let Confirmed {
+                verdict,
+                unconfirmed,
+            } = judge_twice(it, &case, child, self.stop)?;
+            if let Some(Verdict { kind, summary, .. }) = unconfirmed {
+                let (file, name) = (file.display(), it.name());
+                let note = format!(
+                    "{file}: {name}: unconfirmed, since it never happened again: {kind}: {summary}"
+                );
+                eprintln!("note: {}", printable(note));
+            }
+            Ok(verdict)
         };
         let verdicts: Result<_> = self.subjects.iter().map(judge).collect();
         let verdicts = verdicts.with_context(|| file.display().to_string());
         Ok((file, verdicts.map_err(DoesNotStart)?))
     }
+}
+
+/// Whether a subject that should keep behaviour passed with no value compared, and changed the module.
+fn has_no_values(verdict: &Verdict) -> bool {
+    let skip = verdict.executed.as_ref().and_then(Executed::total_skip);
+    verdict.kind == VerdictKind::Pass && skip.is_some_and(|it| it.reason != Executed::UNCHANGED)
 }
 
 impl Args {
@@ -217,6 +235,7 @@ impl Args {
                 signature: &verdict.signature,
                 summary,
                 minor,
+                values: verdict.executed.as_ref(),
             };
             return writeln!(out, "{}", serde_json::to_string(&line)?);
         }
@@ -225,10 +244,7 @@ impl Args {
             terminal::verdict(kind),
         );
         let minor = if minor { " (minor)" } else { "" };
-        match kind {
-            VerdictKind::Pass => writeln!(out, "{name}: {kind_name}")?,
-            _ => writeln!(out, "{name}: {kind_name}{minor}: {}", printable(summary))?,
-        }
+        writeln!(out, "{name}: {kind_name}{minor}: {}", printable(summary))?;
         verdict
             .log
             .lines()
@@ -245,15 +261,20 @@ impl Args {
         let names = subjects.iter().map(Subject::name);
         let heading: Vec<_> = once("module").chain(names).collect();
         let cells = |(file, verdicts): &Row| {
-            let kinds = verdicts.iter().map(|it| terminal::verdict(it.kind));
+            let kinds = verdicts.iter().map(|it| match has_no_values(it) {
+                true => format!("{} (no values)", terminal::verdict(it.kind)),
+                false => terminal::verdict(it.kind),
+            });
             once(printable(file.display())).chain(kinds).collect()
         };
         terminal::table(out, &heading, &rows.iter().map(cells).collect::<Vec<_>>())?;
 
         // A long matrix is explained only where something is wrong.
-        let worth_a_line = |kind: VerdictKind| {
-            kind != VerdictKind::Pass
-                && (kind != VerdictKind::Unsupported || rows.len() == 1 || self.verbose)
+        let is_short = rows.len() == 1 || self.verbose;
+        let worth_a_line = |verdict: &Verdict| match verdict.kind {
+            VerdictKind::Pass => self.verbose || is_short && has_no_values(verdict),
+            VerdictKind::Unsupported => is_short,
+            _ => true,
         };
         let mut gap = "\n";
         for (file, verdicts) in rows {
@@ -265,7 +286,7 @@ impl Args {
                 .iter()
                 .zip(verdicts)
                 .take(if is_invalid { 1 } else { usize::MAX });
-            for (subject, verdict) in cells.filter(|(_, verdict)| worth_a_line(verdict.kind)) {
+            for (subject, verdict) in cells.filter(|(_, verdict)| worth_a_line(verdict)) {
                 write!(out, "{}", std::mem::take(&mut gap))?;
                 self.print(out, file, subject, verdict)?;
             }

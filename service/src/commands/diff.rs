@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use anyhow::{Context, Result, ensure};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use spvtrip_codec::deserialize;
 use spvtrip_oracle::Keeps;
 use spvtrip_oracle::compare::compare;
@@ -12,7 +12,7 @@ use spvtrip_oracle::execute::{self, Execution};
 use spvtrip_worker::modules;
 use strum::VariantArray;
 
-use crate::options::VersionOption;
+use crate::rule_options::VersionOption;
 use crate::terminal::printable;
 use crate::{Answer, Global};
 
@@ -29,36 +29,62 @@ pub(crate) struct Args {
     /// What to compare: every word; all that is reachable, up to harmless rewrites; or the interface and executed results
     #[arg(long, value_name = "LEVEL", default_value = "structure", value_parser = levels())]
     keeps: Keeps,
+    /// Compare only the values that the two compute, and exit 2 if none can be compared
+    #[arg(long, conflicts_with = "keeps")]
+    values: bool,
     #[command(flatten)]
     version: VersionOption,
 }
 
 fn levels() -> impl TypedValueParser<Value = Keeps> {
-    PossibleValuesParser::new(Keeps::VARIANTS.iter().map(<&str>::from)).try_map(|name| name.parse())
+    let value = |keeps: &Keeps| {
+        PossibleValue::new(<&str>::from(keeps))
+            .aliases((*keeps == Keeps::Behaviour).then_some("behavior"))
+    };
+    PossibleValuesParser::new(Keeps::VARIANTS.iter().map(value)).try_map(|name| name.parse())
 }
 
 pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
     let mut child = global.child()?;
     let mut read = |file: &Path| -> Result<_> {
-        let words = modules::read(file, &args.version.rules(), &mut child)?.words;
+        let words = modules::read_words(file, args.version.target_env, &mut child)?;
         let needs_ir = matches!(args.keeps, Keeps::Structure | Keeps::Behaviour);
         let module = needs_ir.then(|| deserialize(&words)).transpose();
         Ok((module.with_context(|| file.display().to_string())?, words))
     };
     let ((a, a_words), (b, b_words)) = (read(&args.a)?, read(&args.b)?);
-    let differences = compare(&a_words, &b_words, args.keeps)?;
+    let differences = match args.values {
+        true => Vec::new(),
+        false => compare(&a_words, &b_words, args.keeps)?,
+    };
     let mut lines: Vec<_> = differences.iter().map(ToString::to_string).collect();
-    if let (Keeps::Behaviour, Some(a), Some(b)) = (args.keeps, a, b) {
-        match execute::compare(&a, &b) {
-            Execution::Differs(report) => lines.extend(report.lines().map(str::to_owned)),
-            Execution::Same => eprintln!("note: both were run, and compute the same"),
-            Execution::Skipped(why) => eprintln!(
-                "note: only the interfaces were compared: {}",
-                printable(why)
-            ),
-            _ => eprintln!(
-                "note: only the interfaces were compared: there is no compute entry point to run"
-            ),
+    let runs = args.values || args.keeps == Keeps::Behaviour;
+    let executed = match a
+        .zip(b)
+        .filter(|_| runs)
+        .map(|(a, b)| execute::compare(&a, &b))
+    {
+        Some(Execution::Differs(report)) => {
+            lines.extend(report.lines().map(str::to_owned));
+            None
+        }
+        Some(Execution::Agrees(executed)) => Some(executed),
+        None => None,
+    };
+    match (executed, args.keeps) {
+        (Some(executed), _) if executed.total_skip().is_some() => {
+            ensure!(!args.values, "{executed}");
+            eprintln!(
+                "note: only the interfaces were compared, and {}",
+                printable(executed)
+            );
+        }
+        (Some(executed), _) => eprintln!("note: {}", printable(executed)),
+        (None, _) if !lines.is_empty() => {}
+        (None, Keeps::Nothing) => eprintln!("note: nothing was compared, as --keeps asks"),
+        (None, Keeps::Words) => eprintln!("note: every word after the header is the same"),
+        (None, _) => {
+            eprintln!("note: the structure is the same, up to harmless rewrites; neither was run")
         }
     }
     lines

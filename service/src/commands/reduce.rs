@@ -12,13 +12,15 @@ use spvtrip_oracle::{Case, Validity, Verdict};
 use spvtrip_protocol::Input;
 use spvtrip_shrink::{self as shrink, Budget};
 use spvtrip_worker::child::Child;
+use spvtrip_worker::confirm::judge_twice;
 use spvtrip_worker::interestingness::TestCommand;
 use spvtrip_worker::modules;
 use spvtrip_worker::patience::{BRIEF, persist};
 use spvtrip_worker::reduction::{Failure, reduce};
 use spvtrip_worker::stop::{Stop, Stopped};
 
-use crate::options::{RuleOptions, duration};
+use crate::options::duration;
+use crate::rule_options::RuleOptions;
 use crate::terminal::{self, printable};
 use crate::{Answer, Global};
 
@@ -132,14 +134,19 @@ fn by_subject(
     saver: &Saver<'_>,
 ) -> Result<Outcome> {
     let subject = global.subjects()?.get(name)?;
-    child.probe(&subject)?;
+    child.try_out(&subject)?;
+    // A failure that is too rare to be confirmed may still be reduced.
+    let first = judge_twice(&subject, case, child, stop)?.verdict;
+    let signature = first.is_finding().then_some(&*first.signature);
     let input = Input::Module(case.clone());
     let mut run = |input: &Input, timeout| {
-        persist(BRIEF, stop, || {
+        let verdict = persist(BRIEF, stop, || {
             child.judge(&subject, module(input), timeout)
-        })
+        })?;
+        Ok(verdict.fitted_to(&first.signature))
     };
-    let failure = match Failure::reproduce(&input, None, subject.timeout_for(case), &mut run)? {
+    let failure = match Failure::reproduce(&input, signature, subject.timeout_for(case), &mut run)?
+    {
         Ok(failure) => failure,
         Err((_, Verdict { kind, summary, .. })) => {
             bail!("there is nothing to keep: the verdict of {name} is {kind}: {summary}")

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use spvtrip_codec::{deserialize, serialize};
 use spvtrip_worker::modules;
 
-use crate::options::VersionOption;
+use crate::rule_options::VersionOption;
 use crate::{Answer, Global, terminal};
 
 /// Read a module into the IR, and write it out again
@@ -26,9 +26,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
-    let case = modules::read(&args.file, &args.version.rules(), &mut global.child()?)?;
-    let mut words = match deserialize(&case.words).with_context(|| args.file.display().to_string())
-    {
+    let input = modules::read_words(&args.file, args.version.target_env, &mut global.child()?)?;
+    let mut words = match deserialize(&input).with_context(|| args.file.display().to_string()) {
         Ok(module) => serialize(&module),
         Err(invalid) => {
             terminal::error(&invalid);

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use spvtrip_codec::deserialize;
 use spvtrip_worker::modules;
 
-use crate::options::VersionOption;
+use crate::rule_options::VersionOption;
 use crate::{Answer, Global, terminal};
 
 /// Print a module's IR, with selections and loops nested
@@ -21,8 +21,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
-    let case = modules::read(&args.file, &args.version.rules(), &mut global.child()?)?;
-    match deserialize(&case.words).with_context(|| args.file.display().to_string()) {
+    let words = modules::read_words(&args.file, args.version.target_env, &mut global.child()?)?;
+    match deserialize(&words).with_context(|| args.file.display().to_string()) {
         Ok(module) => {
             let mut out = BufWriter::new(io::stdout().lock());
             write!(out, "{module}")?;

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use anyhow::{Result, ensure};
 use console::style;
 use serde::Serialize;
+use spvtrip_worker::Program;
 use spvtrip_worker::child::Child;
 use spvtrip_worker::stop::{Stop, Stopped};
 
@@ -42,12 +43,16 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
     };
     let mut rows = Vec::new();
     for subject in global.subjects()?.all() {
-        let version = child.probe(&subject).map(|build| build.version);
+        let version = child.probe(&subject).map(|(build, _)| build.version);
         rows.push(row(subject.name(), subject.keeps().to_string(), version));
     }
     for target in global.targets()? {
-        let version = target.probe(&stop).map(|build| build.version);
-        rows.push(row(&target.name, "nothing".to_owned(), version));
+        let (name, probed) = (
+            target.name.clone(),
+            Program::Target(target).probe(&mut child, &stop),
+        );
+        let version = probed.map(|(build, _)| build.version);
+        rows.push(row(&name, "nothing".to_owned(), version));
     }
     ensure!(!stop.is_raised(), Stopped);
 

@@ -16,7 +16,8 @@ use spvtrip_worker::libfuzzer::{is_artifact, is_foreign, read_artifact};
 use spvtrip_worker::stop::Stop;
 use spvtrip_worker::{modules, spool};
 
-use crate::options::{RuleOptions, TokenOption, duration};
+use crate::options::{TokenOption, duration};
+use crate::rule_options::RuleOptions;
 use crate::terminal::{self, printable};
 use crate::{Answer, Global};
 
@@ -109,7 +110,7 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
 
 impl Args {
     fn artifact(&self, file: &Path, child: &mut Child) -> Result<Artifact> {
-        if is_artifact(file) || self.target.is_some() && !modules::is_module(file) {
+        if is_artifact(file) || self.target.is_some() && !modules::has_module_name(file) {
             let folder = path::absolute(file)?.parent().map(modules::file_name);
             let target = self.target.clone().or(folder.filter(|it| !it.is_empty()));
             let target = target.context("name its fuzz target with --target")?;
@@ -120,8 +121,11 @@ impl Args {
             });
         }
         // A file that is no module is refused here, where its sender sees why.
-        let (bytes, rules) = (modules::read_bytes(file)?, self.rules.rules());
-        modules::parse(file, bytes.clone(), &rules, child)?;
+        let (bytes, rules) = (
+            modules::read_bytes(file)?,
+            modules::rules_of(file, &self.rules.rules())?,
+        );
+        modules::parse(file, bytes.clone(), rules.env, child)?;
         Ok(Artifact {
             name: modules::file_name(file),
             bytes: Blob(bytes),

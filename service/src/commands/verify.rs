@@ -7,7 +7,7 @@ use anyhow::Result;
 use spvtrip_codec::verify_words;
 use spvtrip_worker::modules;
 
-use crate::options::VersionOption;
+use crate::rule_options::VersionOption;
 use crate::terminal::{self, printable};
 use crate::{Answer, Global};
 
@@ -23,12 +23,12 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
-    let (rules, mut child) = (args.version.rules(), global.child()?);
+    let (env, mut child) = (args.version.target_env, global.child()?);
     let mut out = BufWriter::new(io::stdout().lock());
     let (mut valid, mut invalid, mut unread) = (0, 0, 0);
     for file in modules::list(&args.paths) {
-        let (case, file) =
-            match file.and_then(|file| Ok((modules::read(&file, &rules, &mut child)?, file))) {
+        let (words, file) =
+            match file.and_then(|file| Ok((modules::read_words(&file, env, &mut child)?, file))) {
                 Ok(read) => read,
                 Err(error) => {
                     terminal::error(&error);
@@ -36,7 +36,7 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
                     continue;
                 }
             };
-        let violations = verify_words(&case.words);
+        let violations = verify_words(&words);
         for violation in &violations {
             writeln!(
                 out,

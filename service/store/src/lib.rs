@@ -44,6 +44,7 @@ pub use tables::activity::Range;
 pub use tables::events::EventKind;
 pub use tables::findings::StoredFinding;
 pub use tables::subjects::KnownName;
+pub use tables::unconfirmed::Unconfirmed;
 pub use tokens::{Holder, Role, SESSION_LIFE, Token};
 pub use upkeep::Totals;
 

@@ -14,7 +14,7 @@ use sqlx::{ConnectOptions, Connection, SqlSafeStr};
 use super::{Db, Error, Policy, Store};
 
 /// The files of `migrations/`, in order. A database's schema is the number of those that it has had.
-const MIGRATIONS: [(&str, &str); 3] = [
+const MIGRATIONS: [(&str, &str); 4] = [
     ("schema", include_str!("../migrations/0001_schema.sql")),
     (
         "typed facts",
@@ -23,6 +23,10 @@ const MIGRATIONS: [(&str, &str); 3] = [
     (
         "farm facts",
         include_str!("../migrations/0003_farm_facts.sql"),
+    ),
+    (
+        "unconfirmed",
+        include_str!("../migrations/0004_unconfirmed.sql"),
     ),
 ];
 

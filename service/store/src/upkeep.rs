@@ -37,6 +37,7 @@ impl Store {
         execute!(db, "DELETE FROM workers WHERE last_seen < ?", oldest)?;
         execute!(db, "DELETE FROM runs WHERE last_seen < ?", oldest)?;
         execute!(db, "DELETE FROM artifacts WHERE at < ?", oldest)?;
+        execute!(db, "DELETE FROM unconfirmed WHERE at < ?", oldest)?;
         execute!(db, "DELETE FROM sessions WHERE expires < ?", now)?;
 
         // Nobody is left to do the tasks of a build that has been replaced.

@@ -1,5 +1,6 @@
 //! Tests of the `spvtrip` program, through its command line and over HTTP.
 
+mod answers;
 mod bug_life;
 mod check;
 mod delivery;
@@ -9,6 +10,7 @@ mod fuzz_targets;
 mod gate;
 mod kills;
 mod leftovers;
+mod module_forms;
 mod module_input;
 mod network;
 mod nights;

@@ -109,10 +109,7 @@ fn a_bad_file_is_named_with_its_cause_and_place_and_stops_no_other() {
             "{ran:?}"
         );
     }
-    folder
-        .run("verify tmp")
-        .exits(2)
-        .warns("no .spv or .spvasm files");
+    folder.run("verify tmp").exits(2).warns("no modules");
 }
 
 #[test]

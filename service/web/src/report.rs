@@ -165,6 +165,7 @@ fn validation(case: &Case, verdict: VerdictKind) -> Option<String> {
         .rules
         .options
         .flags()
+        .iter()
         .map(|flag| format!(" {flag}"))
         .collect();
     let is_valid = verdict != VerdictKind::AcceptsInvalid && case.rules.broken.is_none();

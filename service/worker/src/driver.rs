@@ -9,14 +9,14 @@ use spvtrip_oracle::{Case, Keeps, Subject, VerdictKind};
 use spvtrip_protocol::{Input, Service};
 use spvtrip_smith::{Features, Profile};
 
-use crate::child::{Child, Execution};
+use crate::child::Child;
 use crate::likeness::{Likeness, likeness};
 
 use crate::pending::{Novelty, PendingResults};
 use crate::recipe::{Recipe, Seeds};
 use crate::steering::{Feedback, Steering};
 use crate::stop::Stop;
-use crate::subjects::Tested;
+use crate::subjects::{Confirmer, Tested};
 
 /// How long one request to a child should take: long enough for the request to cost nothing, and
 /// short enough for steering and waiting tasks.
@@ -54,6 +54,7 @@ pub(crate) struct Driver<'a> {
     lanes: Vec<Lane<'a>>,
     inputs: &'a InputOptions,
     seeds: &'a Seeds,
+    confirmer: Confirmer<'a>,
     covered: RwLock<Vec<Given>>,
     started: Instant,
 }
@@ -89,6 +90,7 @@ impl<'a> Driver<'a> {
         subjects: impl Iterator<Item = &'a Tested>,
         inputs: &'a InputOptions,
         seeds: &'a Seeds,
+        confirmer: Confirmer<'a>,
         mut service: Option<&dyn Service>,
     ) -> Self {
         let lane = |tested: &'a Tested| {
@@ -120,6 +122,7 @@ impl<'a> Driver<'a> {
             lanes,
             inputs,
             seeds,
+            confirmer,
             covered: RwLock::default(),
             started: Instant::now(),
         }
@@ -165,24 +168,25 @@ impl<'a> Driver<'a> {
         };
         let (sources, recipes): (Vec<_>, Vec<_>) = self.plan(lane).into_iter().unzip();
         let start = Instant::now();
-        let attempt = |child: &mut Child| execute(lane.subject, &recipes, child, pending, stop);
-        let (build, executions) = lane.tested.steadily(patience, child, stop, attempt)?;
-        let failure = |(execution, source): (&Execution, &Source)| {
-            let input = Input::Module(execution.case.clone()?);
+        let attempt = |child: &mut Child| child.fuzz(lane.subject, &recipes);
+        let (build, mut executions) = lane.tested.steadily(patience, child, stop, attempt)?;
+        let mut failures = Vec::new();
+        for ((execution, recipe), source) in executions.iter_mut().zip(&recipes).zip(&sources) {
+            let Some(input) = execution.case.take().map(Input::Module) else {
+                failures.push(None);
+                continue;
+            };
+            let (tested, first) = (lane.tested, (&build, execution.verdict.clone()));
+            let (ran, verdict) = self
+                .confirmer
+                .settle(tested, first, &input, recipe, patience)?;
             let likeness = match source {
                 Source::Corpus(_) => Likeness::NotNeeded,
-                _ => likeness(
-                    lane.tested,
-                    &input,
-                    &execution.verdict,
-                    pending,
-                    child,
-                    stop,
-                ),
+                _ => likeness(tested, &input, &verdict, pending, child, stop),
             };
-            Some((input, likeness))
-        };
-        let failures: Vec<_> = executions.iter().zip(&sources).map(failure).collect();
+            failures.push(verdict.is_finding().then_some((ran, (input, likeness))));
+            execution.verdict = verdict;
+        }
         let (took, done) = (start.elapsed(), executions.len());
         let mut record = lane.record.lock().unwrap();
         record.spent += took;
@@ -193,8 +197,7 @@ impl<'a> Driver<'a> {
         if let Some(Source::Corpus(lost)) = sources.get(done) {
             record.sent = record.sent.min(*lost);
         }
-        let mut results = pending.open(&build);
-        results.add_fuzzing_time(took);
+        pending.open(&build).add_fuzzing_time(took);
         for (((execution, failed), recipe), source) in executions
             .into_iter()
             .zip(failures)
@@ -214,7 +217,12 @@ impl<'a> Driver<'a> {
                     verdict.summary
                 );
             }
+            let (ran, failed) = failed.unzip();
+            let mut results = pending.open(ran.as_ref().unwrap_or(&build));
             results.add_opcodes(execution.new_opcodes);
+            if let Source::Corpus(_) = source {
+                results.count_corpus_module();
+            }
             let novelty = results.add(verdict, failed, recipe);
             let feedback = match (kind, novelty) {
                 (VerdictKind::Unjudged, _) => continue,
@@ -304,29 +312,4 @@ impl<'a> Driver<'a> {
         };
         (0..record.per_turn).map(recipe).collect()
     }
-}
-
-fn execute(
-    subject: &Subject,
-    recipes: &[Recipe],
-    child: &mut Child,
-    pending: &PendingResults,
-    stop: &Stop,
-) -> Result<Vec<Execution>> {
-    let mut executions = child.fuzz(subject, recipes)?;
-    for Execution { verdict, case, .. } in &mut executions {
-        // A machine that stalls looks like a hang, so the first one must happen twice to open a
-        // bug. Later ones are run again anyway, when they are placed.
-        let is_first_hang =
-            verdict.kind == VerdictKind::Hang && !pending.knows(subject.name(), &verdict.signature);
-        if is_first_hang && let Some(module) = case {
-            match child.judge(subject, module, subject.timeout_for(module)) {
-                // There is no time left to doubt it, and dropping it would make a hanging subject look well.
-                Err(_) if stop.is_raised() => {}
-                again => *verdict = again?,
-            }
-            case.take_if(|_| !verdict.is_finding());
-        }
-    }
-    Ok(executions)
 }

@@ -19,10 +19,11 @@ use crate::libfuzzer::{
 use crate::likeness::{Likeness, likeness};
 use crate::modules::file_name;
 use crate::outbox::Outbox;
+use crate::patience::BRIEF;
 use crate::pending::PendingResults;
 use crate::stop::Stop;
-use crate::subjects::{LocalSubjects, Tested};
-use crate::tasks::artifact::{Replayed, replay};
+use crate::subjects::{Confirmer, LocalSubjects, Tested};
+use crate::tasks::artifact::{Confirming, Replayed, replay};
 use crate::workspace;
 
 /// The pause before a restart, for a target that fails as soon as it starts.
@@ -36,6 +37,7 @@ const KILLS_THAT_COUNT: u32 = 3;
 pub(crate) struct Guided<'a> {
     pub local: &'a LocalSubjects,
     pub pending: &'a PendingResults,
+    pub confirmer: Confirmer<'a>,
     pub tested: &'a Tested,
     pub target: &'a Target,
     pub corpus: Corpus,
@@ -115,24 +117,34 @@ impl Guided<'_> {
         {
             self.corpus.drop_starting_with(&artifact.bytes)?;
         }
-        let mut again = replay(&artifact, self.local, child, stop);
-        if again.is_err() && stop.is_raised() && verdict.kind == VerdictKind::Crash {
-            // This takes a moment, and its signature may say more than libFuzzer's words.
-            let never = &Stop::default();
-            again = replay(&artifact, self.local, &mut self.local.child(never), never);
-        }
-        // An input that does not fail again, or could not be tried, is filed as libFuzzer saw it, unless
-        // the request to end may have been the cause of its crash.
-        let failed = match again.ok().filter(|again| again.verdict.is_finding()) {
+        // As a module, the input may get a signature that says more than libFuzzer's words.
+        let signal = self.confirmer.signal;
+        let again = replay(&artifact, self.local, child, stop, Confirming::Later).or_else(|_| {
+            replay(
+                &artifact,
+                self.local,
+                &mut self.local.child(signal),
+                signal,
+                Confirming::Later,
+            )
+        });
+        let origin = format!("{} of the fuzz target {}", artifact.name, target.name);
+        let mut failed = match again.ok().filter(|again| again.verdict.is_finding()) {
             Some(again) => again,
+            // The request to end may have been the cause of the crash.
             None if finished.interrupted && verdict.kind == VerdictKind::Crash => return Ok(()),
             None => Replayed {
                 tested: self.tested,
                 build,
                 input: Input::Bytes(artifact.bytes.clone()),
                 verdict,
+                unconfirmed: None,
             },
         };
+        let first = (&failed.build, failed.verdict);
+        (failed.build, failed.verdict) =
+            self.confirmer
+                .settle(failed.tested, first, &failed.input, &origin, BRIEF)?;
         let likeness = match finished.status.is_mutating {
             true => likeness(
                 failed.tested,
@@ -144,18 +156,21 @@ impl Guided<'_> {
             ),
             false => Likeness::NotNeeded,
         };
-        self.file(failed, likeness, &artifact.name, start.elapsed());
+        self.file(failed, likeness, &origin, start.elapsed());
         stop.wait(RESTART_PAUSE);
         Ok(())
     }
 
-    fn file(&self, failed: Replayed<'_>, likeness: Likeness, name: &str, took: Duration) {
-        let origin = format!("{name} of the fuzz target {}", self.target.name);
+    fn file(&self, failed: Replayed<'_>, likeness: Likeness, origin: &str, took: Duration) {
         let mut results = self.pending.open(&failed.build);
         if !std::ptr::eq(failed.tested, self.tested) {
             results.add_fuzzing_time(took);
         }
-        results.add(failed.verdict, Some((failed.input, likeness)), &origin);
+        let input = failed
+            .verdict
+            .is_finding()
+            .then_some((failed.input, likeness));
+        results.add(failed.verdict, input, &origin);
     }
 
     fn note_end_without_input(&self, finished: &Finished, stop: &Stop) -> Result<()> {
@@ -215,10 +230,13 @@ impl Guided<'_> {
                 target: Some(self.target.name.clone()),
                 ..Artifact::default()
             };
-            let again = replay(&artifact, self.local, child, stop)?;
+            let again = replay(&artifact, self.local, child, stop, Confirming::Here)?;
             if again.verdict.is_finding() {
                 self.corpus.drop_input(&artifact.bytes, &name);
-                let origin = format!("the corpus's input {name}");
+                let origin = format!(
+                    "the corpus's input {name} of the fuzz target {}",
+                    self.target.name
+                );
                 self.file(again, Likeness::NotNeeded, &origin, Duration::ZERO);
             } else {
                 // It does not always fail, and it stays.

@@ -8,6 +8,7 @@
 pub mod backoff;
 pub mod child;
 pub mod client;
+pub mod confirm;
 mod corpus;
 pub mod delivery;
 mod driver;
@@ -16,6 +17,7 @@ pub mod interestingness;
 pub mod libfuzzer;
 mod likeness;
 pub mod modules;
+mod news;
 mod outbox;
 pub mod patience;
 mod pending;
@@ -28,6 +30,7 @@ pub mod stop;
 mod subjects;
 mod tallies;
 mod tasks;
+mod totals;
 mod uploader;
 pub mod workspace;
 
@@ -35,14 +38,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use driver::InputOptions;
-pub use pending::Totals;
 pub use pool::{fuzz, report_failure};
 pub use subjects::{LocalSubjects, Program};
+pub use totals::Totals;
 
 use crate::spool::Spool;
 use crate::stop::Stop;
 use pending::PendingResults;
-use spvtrip_protocol::{Blob, Service, Sighting, Worker};
+use spvtrip_protocol::{Blob, Bug, Service, Sighting, Worker};
 use tasks::TaskRunner;
 
 /// What to fuzz, with which modules, and for how long.
@@ -73,7 +76,7 @@ pub struct Pace {
     counts: Duration,
     /// Between asking for a task and asking again.
     leases: Duration,
-    /// Between exchanges of the corpus.
+    /// Between exchanges of the corpus, and asking what other workers' tasks have found.
     corpus: Duration,
 }
 
@@ -97,8 +100,8 @@ impl Pace {
 pub trait Watcher {
     /// Called several times a second, with the number of jobs that are doing tasks.
     fn progress(&mut self, totals: &BTreeMap<String, Totals>, at_tasks: usize);
-    /// A bug was opened or reopened.
-    fn news(&mut self, sighting: &Sighting);
+    /// A bug was opened, reopened or closed.
+    fn news(&mut self, bug: &Bug);
 }
 
 /// How a stretch of fuzzing went.

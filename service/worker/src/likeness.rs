@@ -42,7 +42,10 @@ pub(crate) fn likeness(
         VerdictKind::Hang => short_timeout_for_hangs(tested.timeout(input)),
         _ => tested.timeout(input),
     };
-    let mut run = |input: &Input| tested.run(child, input, timeout, stop);
+    let mut run = |input: &Input| {
+        let again = tested.run(child, input, timeout, stop)?;
+        Ok(again.fitted_to(&verdict.signature))
+    };
     // Whatever goes wrong here, the finding is still good, and a task can place it.
     let compared = catch_unwind(AssertUnwindSafe(|| {
         compare(input, verdict, suspects, &mut run)

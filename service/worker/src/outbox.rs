@@ -163,11 +163,12 @@ mod tests {
             version,
             fingerprint,
             built: Timestamp::UNIX_EPOCH,
+            configured: None,
         };
         for (findings, size) in [(2500, 4), (12, 200_000)] {
             let finding = Finding::new(
                 Input::Bytes(Blob(vec![0; size])),
-                Verdict::pass().into(),
+                Verdict::pass("").into(),
                 String::new(),
             );
             let mut tallies = Vec::new();

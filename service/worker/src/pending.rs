@@ -7,14 +7,18 @@ use std::mem::take;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
-use spvtrip_oracle::{Executed, Verdict, VerdictKind};
+use spvtrip_oracle::{Verdict, VerdictKind};
 use spvtrip_protocol::{Build, Finding, Input, Known, Resemblance, Tally};
 
 use crate::likeness::Likeness;
 use crate::tallies::{add_unexplained, repeat, tally_of};
+use crate::totals::Totals;
 
 /// How many inputs of a signature are sent as a matter of course.
 const FIRST_SAMPLES: u64 = 3;
+
+/// How many different unconfirmed findings of a subject the summary tells apart.
+const UNCONFIRMED_KINDS: usize = 10;
 
 /// Placing generated findings gets at most this share of a subject's fuzzing time.
 const PLACING_SHARE: f32 = 0.3;
@@ -39,16 +43,6 @@ struct SubjectRecord {
     unsent: Vec<Tally>,
     /// One of those has this worker's first finding of a signature.
     has_first: bool,
-}
-
-/// All that this worker has done with a subject.
-#[derive(Clone, Default)]
-pub struct Totals {
-    pub verdicts: BTreeMap<VerdictKind, u64>,
-    /// Modules whose input and output were run and compared.
-    pub executed: u64,
-    /// Modules that could not be, by the reason.
-    pub not_executed: BTreeMap<String, u64>,
 }
 
 struct Seen {
@@ -90,16 +84,6 @@ pub(crate) enum Urgency {
     First,
 }
 
-impl Totals {
-    pub fn count(&self, which: impl Fn(VerdictKind) -> bool) -> u64 {
-        self.verdicts
-            .iter()
-            .filter(|(kind, _)| which(**kind))
-            .map(|(_, count)| count)
-            .sum()
-    }
-}
-
 impl PendingResults {
     pub(crate) fn open<'a>(&'a self, build: &'a Build) -> LockedRecord<'a> {
         let mut records = self.0.lock().unwrap();
@@ -138,13 +122,6 @@ impl PendingResults {
             .iter()
             .filter(|(_, it)| it.placing > it.fuzzing.mul_f32(PLACING_SHARE));
         done.map(|(subject, _)| subject.clone()).collect()
-    }
-
-    pub(crate) fn knows(&self, subject: &str, signature: &str) -> bool {
-        let records = self.0.lock().unwrap();
-        records
-            .get(subject)
-            .is_some_and(|record| record.signatures.contains_key(signature))
     }
 
     /// The signatures whose findings tell the service nothing new.
@@ -232,6 +209,25 @@ impl LockedRecord<'_> {
         *self.tally().verdicts.entry(kind).or_default() += executions;
     }
 
+    pub(crate) fn count_corpus_module(&mut self) {
+        self.record().totals.corpus += 1;
+    }
+
+    /// Keeps a finding in sight that never happened again. It is not an execution of its own.
+    pub(crate) fn add_unconfirmed(&mut self, verdict: Verdict, input: Input, origin: &dyn Display) {
+        let known = &mut self.record().totals.unconfirmed;
+        let mut what = format!("{}: {}", verdict.kind, verdict.summary);
+        if known.len() >= UNCONFIRMED_KINDS && !known.contains_key(&what) {
+            what = "others".to_owned();
+        }
+        let count = known.entry(what).or_default();
+        *count += 1;
+        if *count <= FIRST_SAMPLES || count.is_power_of_two() {
+            let finding = Finding::unconfirmed(input, verdict.into(), origin.to_string());
+            self.tally().findings.push(finding);
+        }
+    }
+
     /// Counts one execution. A finding comes with its input.
     pub(crate) fn add(
         &mut self,
@@ -242,14 +238,7 @@ impl LockedRecord<'_> {
         self.count(verdict.kind, 1);
         let build = self.build;
         let record = self.record();
-        match &verdict.executed {
-            Some(Executed::Skipped(reason)) => {
-                let skipped = &mut record.totals.not_executed;
-                *skipped.entry(reason.clone()).or_default() += 1
-            }
-            Some(_) => record.totals.executed += 1,
-            None => {}
-        }
+        record.totals.note(&verdict);
         let Some((input, likeness)) = failed else {
             return Novelty::NoFinding;
         };
@@ -316,6 +305,7 @@ mod tests {
             version,
             fingerprint,
             built: jiff::Timestamp::UNIX_EPOCH,
+            configured: None,
         }
     }
 

@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use spvtrip_protocol::{Batch, Service, ServiceError, Sighting};
+use spvtrip_protocol::{Batch, Service, ServiceError};
 
-use crate::Watcher;
 use crate::backoff::Backoff;
 use crate::delivery::{deliver, is_refusal};
+use crate::news::News;
 use crate::outbox::Outbox;
 use crate::spool;
 use crate::stop::Stop;
@@ -29,7 +29,7 @@ pub(crate) struct Uploader<'a> {
     outbox: &'a Outbox<'a>,
     has_contact: AtomicBool,
     sent_inputs: AtomicBool,
-    news: Mutex<Vec<Sighting>>,
+    pub news: News,
     state: Mutex<State>,
 }
 
@@ -56,7 +56,7 @@ impl<'a> Uploader<'a> {
             outbox,
             has_contact: false.into(),
             sent_inputs: false.into(),
-            news: Mutex::default(),
+            news: News::default(),
             state: Mutex::default(),
         }
     }
@@ -148,7 +148,7 @@ impl<'a> Uploader<'a> {
 
     fn send(&self, state: &mut State, batch: &Batch) -> Result<(), ServiceError> {
         let receipt = deliver(self.service, batch)?;
-        self.news.lock().unwrap().extend(receipt.news);
+        self.news.add(receipt.news.into_iter().map(|it| it.bug));
         let has_inputs = batch.tallies.iter().any(|tally| !tally.findings.is_empty());
         self.sent_inputs.fetch_or(has_inputs, Ordering::Relaxed);
         (state.backoff, state.delivered) = (Backoff::default(), state.delivered + 1);
@@ -218,12 +218,6 @@ impl<'a> Uploader<'a> {
         Ok(files
             .iter()
             .find_map(|file| Some(state.refused.get(file)?.1.clone())))
-    }
-
-    /// Shows the bugs that were opened or reopened since the last call.
-    pub(crate) fn tell_news(&self, watcher: &mut dyn Watcher) {
-        let news = std::mem::take(&mut *self.news.lock().unwrap());
-        news.iter().for_each(|news| watcher.news(news));
     }
 
     /// Whether the service has got inputs, which may need tasks, since the last call.

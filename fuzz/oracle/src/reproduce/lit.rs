@@ -4,7 +4,7 @@ use spvtrip_codec::disassemble;
 
 use super::{Dialect, Regression, quote};
 use crate::TargetEnv;
-use crate::subject::Steps;
+use crate::subject::{Piece, Steps};
 
 /// `None` if a command does not fit on one line.
 pub(super) fn test(regression: &Regression, steps: &Steps) -> Option<String> {
@@ -25,7 +25,16 @@ pub(super) fn test(regression: &Regression, steps: &Steps) -> Option<String> {
             .directory
             .map(|directory| format!("cd {}", escape(&quote(&directory.to_string_lossy())))),
     );
-    lines.extend(regression.lines(steps, &dialect));
+    // lit's own shell looks for a program on PATH, even if its name has a slash.
+    let mut steps = steps.clone();
+    for line in &mut steps.lines {
+        if let (Some(directory), [Piece::Text(program)]) = (steps.directory, &mut line[0][..])
+            && program.contains('/')
+        {
+            *program = directory.join(&*program).display().to_string();
+        }
+    }
+    lines.extend(regression.lines(&steps, &dialect));
     if lines.iter().any(|line| line.contains(['\n', '\r'])) {
         return None;
     }

@@ -10,7 +10,10 @@ use sha2::{Digest, Sha256};
 use spvtrip_codec::{disassemble, words_to_bytes};
 
 use crate::subject::{Driver, Paths, Standalone, Steps};
-use crate::{Case, Keeps, Subject, TargetEnv, Verdict, VerdictKind};
+use crate::{Case, Ending, Keeps, Subject, TargetEnv, Verdict, VerdictKind, signature};
+
+/// What the first trip and the second one write.
+const OUTPUTS: [&str; 2] = ["out.spv", "again.spv"];
 
 /// Files that show a finding with the subject and SPIRV-Tools alone.
 #[derive(Clone, Debug)]
@@ -28,9 +31,10 @@ pub struct Reproduction {
 
 impl Subject {
     /// Files that show a finding without spvtrip, to be put beside the case as `reduced.spv`.
-    /// This runs neither the subject nor SPIRV-Tools.
-    pub fn reproduction(&self, case: &Case, verdict: &Verdict) -> Reproduction {
-        let mut regression = Regression::new(self, case, verdict);
+    /// The script tries `runs` times, for a bug that does not show in every run. This runs neither the
+    /// subject nor SPIRV-Tools.
+    pub fn reproduction(&self, case: &Case, verdict: &Verdict, runs: u32) -> Reproduction {
+        let mut regression = Regression::new(self, case, verdict, runs);
         let steps = match self.driver() {
             Driver::Commands(commands) => commands.steps(case),
             Driver::Library(linked) => match linked.standalone {
@@ -38,9 +42,15 @@ impl Subject {
                     return rust::of_crate(&regression, dependency, source);
                 }
                 Standalone::Unknown => return rust::of_unknown_function(&regression),
-                Standalone::Commands(templates) => Steps::of(templates, case),
+                Standalone::Commands(templates) => {
+                    regression.is_linked_assertion = verdict.kind == VerdictKind::Crash
+                        && verdict.summary.contains("assertion in");
+                    Steps::of(templates, case)
+                }
                 Standalone::Check(template) => {
-                    (regression.expect, regression.second_trip) = (Expect::Success, false);
+                    (regression.expect, regression.second_trip) = (Expect::Passes, false);
+                    (regression.has_output, regression.wrong_output) = (false, None);
+                    (regression.timeout, regression.limits) = (None, Vec::new());
                     Steps::of(&[template], case)
                 }
             },
@@ -54,22 +64,34 @@ struct Regression<'a> {
     case: &'a Case,
     /// One line, in ASCII, so that it can stand in any comment.
     title: String,
-    expect: Expect<'a>,
+    expect: Expect,
     second_trip: bool,
+    has_output: bool,
+    /// The output that is known to show the bug.
+    wrong_output: Option<&'a [u32]>,
     /// Set where the bug would otherwise never let the test end.
     timeout: Option<Duration>,
+    /// The command that puts a step under the limit on memory or output which it passed.
+    limits: Vec<String>,
+    /// A sanitizer reported the bug, and may let the program end well.
+    is_sanitized: bool,
+    /// The bug is an assertion of the linked SPIRV-Tools, which an installed one may leave out.
+    is_linked_assertion: bool,
+    runs: u32,
 }
 
 #[derive(Clone)]
-enum Expect<'a> {
+enum Expect {
     Success,
+    /// The one step is `spvtrip check`.
+    Passes,
     Refusal,
     Valid(TargetEnv),
     SameWords,
     /// The output's disassembly has this word, which the finding's output lost.
     Mentions(String),
-    /// SPIRV-Tools cannot see the fault, so all that can be asked is that the output is not this one.
-    OtherThan(&'a [u32]),
+    /// SPIRV-Tools cannot see the fault, but `spvtrip diff` with these flags can.
+    Agrees(String),
 }
 
 /// How a script or a lit test spells the module's path and those in its scratch directory.
@@ -82,20 +104,33 @@ struct Dialect {
 }
 
 impl<'a> Regression<'a> {
-    fn new(subject: &Subject, case: &'a Case, verdict: &'a Verdict) -> Self {
+    fn new(subject: &Subject, case: &'a Case, verdict: &'a Verdict, runs: u32) -> Self {
         let output = verdict.output.as_deref();
-        let expect = match (verdict.kind, output) {
-            (VerdictKind::AcceptsInvalid, _) => Expect::Refusal,
-            (VerdictKind::InvalidOutput, _) => {
-                Expect::Valid(case.rules.env.at_version_of(output.unwrap_or(&case.words)))
+        let expect = match verdict.kind {
+            VerdictKind::AcceptsInvalid => Expect::Refusal,
+            VerdictKind::InvalidOutput => {
+                Expect::Valid(subject.output_env(case, output.unwrap_or(&case.words)))
             }
-            (VerdictKind::Changed, _) if subject.keeps() == Keeps::Words => Expect::SameWords,
-            (VerdictKind::Changed, Some(output)) => {
-                lost_word(&verdict.summary, &case.words, output)
-                    .map_or(Expect::OtherThan(output), Expect::Mentions)
-            }
-            (VerdictKind::WrongResult, Some(output)) => Expect::OtherThan(output),
+            VerdictKind::Changed if subject.keeps() == Keeps::Words => Expect::SameWords,
+            VerdictKind::Changed => output
+                .and_then(|output| lost_word(&verdict.summary, &case.words, output))
+                .map_or_else(
+                    || Expect::Agrees(format!("--keeps {}", subject.keeps())),
+                    Expect::Mentions,
+                ),
+            VerdictKind::WrongResult => Expect::Agrees("--values".to_owned()),
             _ => Expect::Success,
+        };
+        let limit = match (verdict.kind, verdict.notes.ending) {
+            (_, Some(Ending::OutputLimit(mib))) => Some(("fsize", mib)),
+            (VerdictKind::OutOfMemory, _) => Some(("as", subject.memory_limit_mib())),
+            _ => None,
+        };
+        let prlimit = |(resource, mib): (_, u64)| {
+            [
+                "prlimit".to_owned(),
+                format!("--{resource}={}", mib.saturating_mul(1 << 20)),
+            ]
         };
         let endless = matches!(verdict.kind, VerdictKind::Hang | VerdictKind::OutOfMemory);
         Self {
@@ -106,9 +141,15 @@ impl<'a> Regression<'a> {
                 verdict.kind,
                 verdict.summary
             )),
-            expect,
             second_trip: verdict.notes.second_trip,
+            has_output: subject.keeps() != Keeps::Nothing && !matches!(expect, Expect::Refusal),
+            wrong_output: output.filter(|_| !matches!(expect, Expect::Success)),
+            expect,
             timeout: endless.then(|| subject.timeout_for(case)),
+            limits: limit.into_iter().flat_map(prlimit).collect(),
+            is_sanitized: signature::shows_sanitizer_report(&verdict.log),
+            is_linked_assertion: false,
+            runs,
         }
     }
 
@@ -132,6 +173,21 @@ impl<'a> Regression<'a> {
         }
     }
 
+    /// The subject's steps, on the module and then perhaps on their own output.
+    fn trips(&self, steps: &Steps, dialect: &Dialect) -> Vec<String> {
+        let [output, again] = OUTPUTS.map(|name| format!("{}/{name}", dialect.scratch));
+        let mut lines = self.trip(steps, dialect, dialect.input, &output);
+        if self.second_trip {
+            lines.extend(self.trip(steps, dialect, &output, &again));
+        }
+        lines
+    }
+
+    /// The files that those steps must write.
+    fn outputs(&self) -> &'static [&'static str] {
+        &OUTPUTS[..usize::from(self.has_output) * (1 + usize::from(self.second_trip))]
+    }
+
     /// Shell lines that all succeed once the bug is gone.
     fn lines(&self, steps: &Steps, dialect: &Dialect) -> Vec<String> {
         let Dialect {
@@ -141,12 +197,23 @@ impl<'a> Regression<'a> {
             ..
         } = dialect;
         let output = format!("{scratch}/out.spv");
-        let mut lines = self.trip(steps, dialect, input, &output);
-        if self.second_trip {
-            lines.extend(self.trip(steps, dialect, &output, &format!("{scratch}/again.spv")));
+        let mut lines = self.trips(steps, dialect);
+        if self.is_sanitized {
+            let report = format!(
+                "'{{ print }} /{}/ {{ exit 1 }}'",
+                signature::SANITIZER_REPORT
+            );
+            let with_check = |line| {
+                [
+                    format!("{line} 2> {scratch}/log"),
+                    format!("awk {report} {scratch}/log"),
+                ]
+            };
+            lines = lines.into_iter().flat_map(with_check).collect();
         }
+        let exists = |name| format!("test -f {scratch}/{name}");
         match &self.expect {
-            Expect::Success => {}
+            Expect::Success | Expect::Passes => lines.extend(self.outputs().iter().map(exists)),
             Expect::Refusal => lines
                 .last_mut()
                 .into_iter()
@@ -159,13 +226,13 @@ impl<'a> Regression<'a> {
             Expect::Mentions(word) => {
                 lines.push(format!("spirv-dis --raw-id {output} | grep -w {word}"))
             }
-            Expect::OtherThan(wrong) => {
-                let digest = Sha256::digest(words_to_bytes(wrong.get(5..).unwrap_or_default()));
-                let digest = hex::encode(&digest[..8]);
-                lines.push(format!(
-                    "tail -c +21 {output} | sha256sum | grep -v {digest}"
-                ));
-            }
+            Expect::Agrees(flags) => match self.wrong_output.map(digest) {
+                Some(digest) => lines.extend([
+                    exists(&OUTPUTS[0]),
+                    format!("tail -c +21 {output} | sha256sum | grep -v {digest}"),
+                ]),
+                None => lines.push(format!("spvtrip diff {flags} {input} {output}")),
+            },
         }
         lines
     }
@@ -194,6 +261,7 @@ impl<'a> Regression<'a> {
                 .iter()
                 .flat_map(|time| ["timeout".to_owned(), time.as_secs_f64().to_string()]),
         );
+        prefix.extend_from_slice(&self.limits);
         let line = |arguments: &Vec<Vec<_>>| {
             let arguments = arguments.iter().map(|it| paths.fill(it, spell));
             let words: Vec<_> = prefix.iter().map(|it| spell(it)).chain(arguments).collect();
@@ -202,8 +270,8 @@ impl<'a> Regression<'a> {
         steps.lines.iter().map(line).collect()
     }
 
-    fn validator_flags(&self, env: TargetEnv) -> Vec<&'static str> {
-        ["--target-env", env.into()]
+    fn validator_flags(&self, env: TargetEnv) -> Vec<String> {
+        ["--target-env".to_owned(), env.to_string()]
             .into_iter()
             .chain(self.case.rules.options.flags())
             .collect()
@@ -212,11 +280,16 @@ impl<'a> Regression<'a> {
     /// Lines of comment on what the checks can and cannot show.
     fn remarks(&self) -> Vec<&str> {
         let mut remarks = vec![self.title.as_str()];
-        if matches!(self.expect, Expect::OtherThan(_)) {
+        if matches!(self.expect, Expect::Agrees(_)) && self.wrong_output.is_some() {
             remarks.push("The wrong output is a valid module, so the last check only recognizes that very output.");
         }
         remarks
     }
+}
+
+/// The start of what `tail -c +21 | sha256sum` prints for a module.
+fn digest(module: &[u32]) -> String {
+    hex::encode(&Sha256::digest(words_to_bytes(module.get(5..).unwrap_or_default()))[..8])
 }
 
 /// A name from the specification that the summary says was lost, and that the output lacks altogether.

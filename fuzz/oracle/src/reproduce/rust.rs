@@ -1,10 +1,20 @@
 //! A regression test for a crate: one Rust file that holds the module and the calls.
 
 use spvtrip_codec::disassemble;
+use spvtrip_codec::stream::HEADER_WORDS;
 
 use super::{Expect, Regression, Reproduction, ascii, script};
 
 const TEST_NAME: &str = "regression.rs";
+
+const SAVE: &str = r#"
+/// Writes the output to the file that REGRESSION_OUTPUT names, if any.
+fn save(words: &[u32]) {
+    if let Some(file) = std::env::var_os("REGRESSION_OUTPUT") {
+        std::fs::write(file, Vec::from_iter(words.iter().flat_map(|word| word.to_ne_bytes()))).unwrap();
+    }
+}
+"#;
 
 const RUN_TOOL: &str = r#"
 /// Whether a program of SPIRV-Tools accepts a module, and what it prints.
@@ -44,12 +54,13 @@ pub(super) fn of_unknown_function(regression: &Regression) -> Reproduction {
 fn test(regression: &Regression, source: &str) -> String {
     let mut body =
         vec![r#"let output = trip(MODULE, &mut |step| eprintln!("{step}")).unwrap();"#.to_owned()];
+    body.push("save(&output);".to_owned());
     if regression.second_trip {
         body.push(r#"trip(&output, &mut |step| eprintln!("{step} again")).unwrap();"#.to_owned());
     }
-    let mut items = String::new();
+    let mut items = SAVE.to_owned();
     body.push(match &regression.expect {
-        Expect::Success | Expect::Refusal => "assert!(!output.is_empty());".to_owned(),
+        Expect::Success | Expect::Passes | Expect::Refusal => "assert!(!output.is_empty());".to_owned(),
         Expect::SameWords => "assert_eq!(output[5..], MODULE[5..]);".to_owned(),
         Expect::Valid(env) => {
             items += RUN_TOOL;
@@ -59,10 +70,13 @@ fn test(regression: &Regression, source: &str) -> String {
             items += RUN_TOOL;
             format!(r#"assert!(run("spirv-dis", &["--raw-id"], &output).1.contains("{word}"), "{word} is lost");"#)
         }
-        Expect::OtherThan(wrong) => {
-            items += &format!("\n{}", constant("WRONG_OUTPUT", wrong));
-            r#"assert!(output[5..] != WRONG_OUTPUT[5..], "the output is still the wrong one");"#.to_owned()
-        }
+        Expect::Agrees(flags) => match regression.wrong_output {
+            Some(wrong) => {
+                items += &format!("\n{}", constant("WRONG_INSTRUCTIONS", wrong, HEADER_WORDS));
+                r#"assert!(output[5..] != *WRONG_INSTRUCTIONS, "the output is still the wrong one");"#.to_owned()
+            }
+            None => format!(r#"panic!("the wrong output was too large to keep; judge this one with `spvtrip diff {flags}`");"#),
+        },
     });
     if let Some(time) = regression.timeout {
         let inner = std::mem::take(&mut body)
@@ -83,12 +97,12 @@ fn test(regression: &Regression, source: &str) -> String {
         .map(|remark| format!("// {remark}\n"))
         .collect();
     let body: String = body.iter().map(|line| format!("    {line}\n")).collect();
-    let module = constant("MODULE", &regression.case.words);
+    let module = constant("MODULE", &regression.case.words, 0);
     format!("{remarks}\n#[test]\nfn regression() {{\n{body}}}\n\n{source}\n{module}{items}")
 }
 
-/// A module's words, under its assembly.
-fn constant(name: &str, words: &[u32]) -> String {
+/// A module's words from `start` on, under its assembly.
+fn constant(name: &str, words: &[u32], start: usize) -> String {
     let assembly: String = disassemble(words)
         .lines()
         .map(|line| format!("// {}\n", ascii(line)))
@@ -98,7 +112,7 @@ fn constant(name: &str, words: &[u32]) -> String {
             .map(|word| format!(" {word:#010x},"))
             .collect::<String>()
     };
-    let rows: String = words
+    let rows: String = words[start..]
         .chunks(8)
         .map(|chunk| format!("   {}\n", row(chunk)))
         .collect();

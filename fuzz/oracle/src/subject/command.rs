@@ -1,8 +1,9 @@
 //! Runs a subject that is a list of command lines.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::SystemTime;
+use std::{env, fs};
 
 use super::{Answer, Failure, Paths, Steps, Subject};
 use crate::process::{Limits, Scratch};
@@ -15,6 +16,8 @@ pub(crate) struct Commands {
     pub(crate) environment: Vec<(String, String)>,
     /// Where the steps run: beside their configuration file, or else in the scratch directory.
     pub(crate) directory: Option<PathBuf>,
+    /// When their configuration file was modified.
+    pub(super) configured: Option<SystemTime>,
     pub(super) version: Option<Vec<String>>,
 }
 
@@ -63,11 +66,27 @@ impl Commands {
             .collect())
     }
 
+    /// The file that a step means by a program's name or a path.
+    pub(super) fn locate(&self, name: &str) -> Option<PathBuf> {
+        if name.contains('/') {
+            return Some(program(name, self.directory.as_deref())).filter(|path| path.is_file());
+        }
+        let own = self.environment.iter().find(|(name, _)| name == "PATH");
+        let path = own
+            .map(|(_, path)| path.into())
+            .or_else(|| env::var_os("PATH"));
+        let folder = self.directory.as_deref().unwrap_or(Path::new("."));
+        let places = env::split_paths(&path?)
+            .map(|place| folder.join(place).join(name))
+            .collect::<Vec<_>>();
+        places.into_iter().find_map(|file| which::which(file).ok())
+    }
+
     /// The programs, and the arguments that name a file, such as an interpreter's script.
     pub(super) fn files(&self) -> Vec<PathBuf> {
         let mut files = Vec::new();
         for step in &self.templates {
-            files.extend(which::which(program(&step[0], self.directory.as_deref())));
+            files.extend(self.locate(&step[0]));
             if let Some(directory) = &self.directory {
                 files.extend(
                     step[1..]
@@ -121,7 +140,7 @@ pub(super) fn trip(
                     log.trim_end()
                 )));
             }
-            _ if log.contains("No space left on device") => {
+            ending if scratch.is_full(ending, &log) => {
                 return Err(SetupError::new(format!(
                     "{} found the disk full",
                     arguments[0]
@@ -135,6 +154,10 @@ pub(super) fn trip(
     }
 
     let (step, log) = last;
+    // A tool need not notice that its output was cut short.
+    if scratch.is_full(Ending::Exit(0), &log) {
+        return Err(SetupError::new("the disk is full".to_owned()));
+    }
     // Reading a FIFO or a device might never end.
     if fs::metadata(&output).is_ok_and(|found| !found.is_file()) {
         let log = format!("the output is not a regular file\n{log}").into();
@@ -155,7 +178,7 @@ pub(super) fn trip(
                 log: format!("the output is not a module: {error}\n{log}").into(),
             }),
         Err(_) => Err(Failure {
-            kind: subject.refusal_or_decline(&log),
+            kind: subject.refusal_or_decline(step, &log),
             step,
             log: Log::from(log).ended(Ending::NoOutput),
         }),

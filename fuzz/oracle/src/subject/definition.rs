@@ -37,6 +37,7 @@ fn mistake<T, U>(at: &Spanned<T>, message: impl Into<String>) -> Result<U, Mista
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
+    validator: Option<String>,
     #[serde(default)]
     subjects: BTreeMap<Spanned<String>, Definition>,
     /// Fuzz targets, which the service reads.
@@ -57,6 +58,9 @@ struct Definition {
     without: Vec<Spanned<String>>,
     #[serde(default)]
     unsupported: Vec<Spanned<String>>,
+    #[serde(default)]
+    unsupported_in: BTreeMap<Spanned<String>, Vec<Spanned<String>>>,
+    keeps_vulkan: Option<bool>,
     timeout: Option<Spanned<humantime_serde::Serde<Duration>>>,
     memory_mib: Option<std::num::NonZeroU64>,
     output_mib: Option<std::num::NonZeroU64>,
@@ -69,20 +73,22 @@ struct Definition {
     install: Option<String>,
 }
 
-/// The subjects of a file. Their steps run in `directory`.
-pub(super) fn parse(text: &str, directory: Option<&Path>) -> Result<Vec<Subject>, Mistake> {
+/// The subjects of a file, whose steps run beside `config`, and the validator that it names.
+pub(super) fn parse(
+    text: &str,
+    config: Option<&Path>,
+) -> Result<(Vec<Subject>, Option<String>), Mistake> {
     let file: File = toml::from_str(text).map_err(|error| Mistake {
         span: error.span().unwrap_or(0..0),
         message: error.message().to_owned(),
     })?;
-    file.subjects
-        .into_iter()
-        .map(|(name, definition)| definition.subject(name, directory))
-        .collect()
+    let subjects = file.subjects.into_iter();
+    let subjects = subjects.map(|(name, definition)| definition.subject(name, config));
+    Ok((subjects.collect::<Result<_, _>>()?, file.validator))
 }
 
 impl Definition {
-    fn subject(self, name: Spanned<String>, directory: Option<&Path>) -> Result<Subject, Mistake> {
+    fn subject(self, name: Spanned<String>, config: Option<&Path>) -> Result<Subject, Mistake> {
         if name.get_ref().is_empty() || name.get_ref().contains(char::is_control) {
             return mistake(&name, "a subject's name must be one line of text");
         }
@@ -99,13 +105,15 @@ impl Definition {
             templates: self.steps()?,
             version: self.version.as_ref().map(command_line).transpose()?,
             environment: self.environment.clone().into_iter().collect(),
-            directory: directory.map(Path::to_owned),
+            directory: config.and_then(Path::parent).map(Path::to_owned),
+            configured: config.and_then(|file| file.metadata().ok()?.modified().ok()),
         };
         Ok(Subject(Arc::new(Parts {
             name: name.into_inner(),
             keeps: self.keeps,
             step_names: self.step_names()?,
-            unsupported: self.unsupported()?,
+            unsupported: self.unsupported(&commands.templates)?,
+            keeps_vulkan: self.keeps_vulkan.unwrap_or(true),
             limits: self.limits()?,
             input: if self.validator {
                 Input::ValidOrBroken
@@ -156,14 +164,32 @@ impl Definition {
         }
     }
 
-    fn unsupported(&self) -> Result<RegexSet, Mistake> {
-        RegexSet::new(self.unsupported.iter().map(Spanned::get_ref)).or_else(|error| {
-            let wrong = self
-                .unsupported
+    /// The wordings of each step. Only one that is given the module may decline it as a matter of
+    /// course: a later one that fails cannot handle what an earlier one made.
+    fn unsupported(&self, steps: &[Vec<String>]) -> Result<Vec<RegexSet>, Mistake> {
+        let names = self.step_names()?;
+        if let Some(unknown) = self
+            .unsupported_in
+            .keys()
+            .find(|it| !names.contains(it.get_ref()))
+        {
+            let message = format!("there is no step of this name; the steps are {names:?}");
+            return mistake(unknown, message);
+        }
+        let of_step = |(step, name): (&Vec<String>, &String)| {
+            let reads_input = step.iter().any(|argument| argument.contains("{in}"));
+            let general = self.unsupported.iter().filter(|_| reads_input);
+            let own = self
+                .unsupported_in
                 .iter()
-                .find(|pattern| Regex::new(pattern.get_ref()).is_err());
-            mistake(wrong.unwrap_or(&self.unsupported[0]), error.to_string())
-        })
+                .filter(|(step, _)| step.get_ref() == name);
+            wordings(
+                &general
+                    .chain(own.flat_map(|(_, it)| it))
+                    .collect::<Vec<_>>(),
+            )
+        };
+        steps.iter().zip(&names).map(of_step).collect()
     }
 
     fn generator(&self) -> Result<Config, Mistake> {
@@ -194,6 +220,13 @@ impl Definition {
             output_mib: self.output_mib.map_or(default.output_mib, Into::into),
         })
     }
+}
+
+fn wordings(patterns: &[&Spanned<String>]) -> Result<RegexSet, Mistake> {
+    RegexSet::new(patterns.iter().map(|it| it.get_ref())).or_else(|error| {
+        let wrong = patterns.iter().find(|it| Regex::new(it.get_ref()).is_err());
+        mistake(wrong.unwrap_or(&patterns[0]), error.to_string())
+    })
 }
 
 fn named<T: FromStr<Err: ToString>>(name: &Spanned<String>) -> Result<T, Mistake> {

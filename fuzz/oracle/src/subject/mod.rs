@@ -9,7 +9,7 @@ mod steps;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use regex::RegexSet;
 use rustix::process::Signal;
@@ -22,10 +22,13 @@ pub use self::registry::{ConfigError, Subjects};
 pub(crate) use self::steps::{Paths, Piece, Steps};
 use crate::execute::{Buffers, Launch};
 use crate::process::Limits;
-use crate::{Case, Ending, Keeps, Log, SetupError, VerdictKind, signature};
+use crate::{Case, Ending, Keeps, LoaderTrace, Log, SetupError, TargetEnv, VerdictKind, signature};
 
 /// A step gets its time limit once more for every so many words of the module (256 KiB).
 const WORDS_PER_TIMEOUT: usize = 1 << 16;
+
+/// The address space that a process which runs linked subjects should have.
+pub const LIBRARY_MEMORY_MIB: u64 = 4096;
 
 /// A program under test. Cheap to clone.
 #[derive(Clone)]
@@ -35,8 +38,10 @@ struct Parts {
     name: String,
     keeps: Keeps,
     step_names: Vec<String>,
-    /// The words in which it says "I don't support this".
-    unsupported: RegexSet,
+    /// For each step, the words in which it says "I don't support this".
+    unsupported: Vec<RegexSet>,
+    /// What is valid for Vulkan going in must be so coming out.
+    keeps_vulkan: bool,
     limits: Limits,
     input: Input,
     generator: Config,
@@ -143,6 +148,35 @@ impl Subject {
             .map_or("run", String::as_str)
     }
 
+    /// The environment in which what it made of a case must be valid.
+    pub(crate) fn output_env(&self, case: &Case, output: &[u32]) -> TargetEnv {
+        match case.rules.env {
+            env if env.is_vulkan() && !self.0.keeps_vulkan => TargetEnv::of(output),
+            env => env.at_version_of(output),
+        }
+    }
+
+    /// Whether it is told the validator's options of a case.
+    pub(crate) fn takes_options(&self) -> bool {
+        let is_it = |word: &str| word.contains("{options}");
+        match &self.0.driver {
+            Driver::Commands(commands) => commands.templates.iter().flatten().any(|it| is_it(it)),
+            Driver::Library(linked) => match linked.standalone {
+                Standalone::Commands(lines) => lines.concat().into_iter().any(is_it),
+                Standalone::Check(line) => line.iter().copied().any(is_it),
+                Standalone::Crate { .. } | Standalone::Unknown => false,
+            },
+        }
+    }
+
+    /// The most memory that it may take.
+    pub(crate) fn memory_limit_mib(&self) -> u64 {
+        match self.is_command() {
+            true => self.0.limits.memory_mib,
+            false => LIBRARY_MEMORY_MIB,
+        }
+    }
+
     pub(crate) fn takes_second_trip(&self) -> bool {
         self.0.second_trip
     }
@@ -177,23 +211,59 @@ impl Subject {
         }
     }
 
-    /// The programs and scripts that its steps name, as far as they exist now. A library has none.
+    /// As [`Self::trip`], and notes what a command loads.
+    pub(crate) fn traced_trip(
+        &self,
+        case: &Case,
+        trace: &LoaderTrace<'_>,
+    ) -> Result<Result<Answer, Failure>, SetupError> {
+        let Driver::Commands(commands) = &self.0.driver else {
+            return self.trip(case, None, &mut |_| {});
+        };
+        let environment = &[&commands.environment[..], &trace.environment()].concat();
+        let steps = Steps {
+            environment,
+            ..commands.steps(case)
+        };
+        command::trip(self, &steps, case, self.0.limits, &mut |_| {})
+    }
+
+    /// The file of a program or a library that one of its steps named, if that is still there.
+    pub(crate) fn locate(&self, name: &str) -> Option<PathBuf> {
+        match &self.0.driver {
+            Driver::Library(_) => None,
+            Driver::Commands(commands) => commands.locate(name),
+        }
+    }
+
+    /// The programs and scripts that its steps name, as far as they exist now.
     pub fn files(&self) -> Vec<PathBuf> {
         match &self.0.driver {
-            Driver::Library(_) => Vec::new(),
+            Driver::Library(linked) => linked.files(),
             Driver::Commands(commands) => commands.files(),
         }
     }
 
-    /// Its version, its commands as text, and the files that make it what it is.
-    pub(crate) fn identity(&self) -> Result<(String, String, Vec<PathBuf>), SetupError> {
+    pub(crate) fn version(&self) -> Result<String, SetupError> {
         match &self.0.driver {
-            Driver::Library(linked) => Ok((linked.version.clone(), String::new(), linked.files())),
-            Driver::Commands(commands) => Ok((
-                commands.version()?,
-                format!("{:?}", commands.templates),
-                commands.files(),
-            )),
+            Driver::Library(linked) => Ok(linked.version.clone()),
+            Driver::Commands(commands) => commands.version(),
+        }
+    }
+
+    /// When the file that defines it was modified.
+    pub fn configured(&self) -> Option<SystemTime> {
+        match &self.0.driver {
+            Driver::Library(_) => None,
+            Driver::Commands(commands) => commands.configured,
+        }
+    }
+
+    /// Its commands and their environment, which are part of a build.
+    pub(crate) fn settings_text(&self) -> String {
+        match &self.0.driver {
+            Driver::Library(_) => String::new(),
+            Driver::Commands(it) => format!("{:?} {:?}", it.templates, it.environment),
         }
     }
 
@@ -213,7 +283,7 @@ impl Subject {
         let kind = match ending {
             Ending::Timeout(_) => VerdictKind::Hang,
             Ending::MemoryLimit(_) | Ending::OutputLimit(_) => VerdictKind::OutOfMemory,
-            // Nothing but the kernel's out-of-memory killer has a reason to send SIGKILL.
+            // Only the kernel's out-of-memory killer sends SIGKILL again for the same module.
             _ if ending.is(Signal::KILL) || signature::ran_out_of_memory(stderr) => {
                 VerdictKind::OutOfMemory
             }
@@ -221,24 +291,29 @@ impl Subject {
                 || ending.fault().is_some()
                 || signature::shows_crash(stderr) =>
             {
-                self.crash_or_decline(stderr)
+                self.crash_or_decline(step, stderr)
             }
-            _ => self.refusal_or_decline(stderr),
+            _ => self.refusal_or_decline(step, stderr),
         };
         Failure { kind, step, log }
     }
 
     /// Some programs decline by an assertion. Only its own message counts: a segmentation fault
     /// after "unsupported" is still a crash.
-    fn crash_or_decline(&self, log: &str) -> VerdictKind {
+    fn crash_or_decline(&self, step: u8, log: &str) -> VerdictKind {
         match signature::crash_message(log) {
-            Some(message) if self.0.unsupported.is_match(&message) => VerdictKind::Unsupported,
+            Some(message) if self.declines(step, &message) => VerdictKind::Unsupported,
             _ => VerdictKind::Crash,
         }
     }
 
-    fn refusal_or_decline(&self, log: &str) -> VerdictKind {
-        if self.0.unsupported.is_match(log) {
+    fn declines(&self, step: u8, words: &str) -> bool {
+        let wordings = self.0.unsupported.get(usize::from(step));
+        wordings.is_some_and(|it| it.is_match(words))
+    }
+
+    fn refusal_or_decline(&self, step: u8, log: &str) -> VerdictKind {
+        if self.declines(step, log) {
             VerdictKind::Unsupported
         } else {
             VerdictKind::RejectsValid

@@ -1,7 +1,7 @@
 //! Finds subjects by name among the built-in ones, the presets and a configuration file.
 
 use std::collections::BTreeSet;
-use std::path::{self, Path};
+use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fs};
 
@@ -17,6 +17,7 @@ const NO_IMPLICIT_MODULE: (&str, u32) = ("--no-implicit-module", 16);
 #[derive(Clone, Debug, Default)]
 pub struct Subjects {
     configured: Vec<Subject>,
+    validator: Option<PathBuf>,
 }
 
 /// A configuration file that cannot be used, or a name that is no subject.
@@ -30,18 +31,31 @@ impl Subjects {
         let unreadable = |error| ConfigError(format!("cannot read {}: {error}", config.display()));
         let text = fs::read_to_string(config).map_err(unreadable)?;
         let absolute = path::absolute(config).map_err(unreadable)?;
-        let configured = definition::parse(&text, absolute.parent()).map_err(|mistake| {
-            let line = text.as_bytes()[..mistake.span.start.min(text.len())]
-                .split(|&byte| byte == b'\n')
-                .count();
-            let source = text.lines().nth(line - 1).unwrap_or_default().trim();
-            ConfigError(format!(
-                "{}, line {line}: {}\n    {source}",
-                config.display(),
-                mistake.message
-            ))
-        })?;
-        Ok(Self { configured })
+        let (configured, validator) =
+            definition::parse(&text, Some(&absolute)).map_err(|mistake| {
+                let line = text.as_bytes()[..mistake.span.start.min(text.len())]
+                    .split(|&byte| byte == b'\n')
+                    .count();
+                let source = text.lines().nth(line - 1).unwrap_or_default().trim();
+                ConfigError(format!(
+                    "{}, line {line}: {}\n    {source}",
+                    config.display(),
+                    mistake.message
+                ))
+            })?;
+        let locate = |name: String| match name.contains('/') {
+            true => absolute.with_file_name(name),
+            false => name.into(),
+        };
+        Ok(Self {
+            configured,
+            validator: validator.map(locate),
+        })
+    }
+
+    /// The `validator` of the configuration file: a path, or a bare name.
+    pub fn validator(&self) -> Option<&Path> {
+        self.validator.as_deref()
     }
 
     /// The subject of this name.
@@ -94,7 +108,7 @@ fn presets(release: Option<u32>) -> Vec<Subject> {
     let suffix = release
         .map(|release| format!("-{release}"))
         .unwrap_or_default();
-    let mut presets = definition::parse(&PRESETS.replace("-RELEASE", &suffix), None)
+    let (mut presets, _) = definition::parse(&PRESETS.replace("-RELEASE", &suffix), None)
         .unwrap_or_else(|mistake| panic!("presets.toml: {}", mistake.message));
     let (flag, since) = NO_IMPLICIT_MODULE;
     if release.is_some_and(|release| release < since) {

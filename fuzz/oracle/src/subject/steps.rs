@@ -14,6 +14,7 @@ pub(super) const PLACEHOLDERS: [&str; 6] =
 pub(super) static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\$?\{[a-z]+\}").unwrap());
 
+#[derive(Clone)]
 pub(crate) struct Steps<'a> {
     /// Each is a program and its arguments, and each of those is made of pieces.
     pub(crate) lines: Vec<Vec<Vec<Piece>>>,
@@ -72,9 +73,12 @@ impl Steps<'_> {
 fn arguments(word: &str, case: &Case) -> Vec<Vec<Piece>> {
     let flags = case.rules.options.flags();
     if word == "{options}" {
-        return flags.map(|flag| vec![Piece::Text(flag.into())]).collect();
+        return flags
+            .into_iter()
+            .map(|flag| vec![Piece::Text(flag)])
+            .collect();
     }
-    let options = flags.collect::<Vec<_>>().join(" ");
+    let options = flags.join(" ");
     let (mut pieces, mut text, mut end) = (Vec::new(), String::new(), 0);
     for found in PLACEHOLDER.find_iter(word) {
         text += &word[end..found.start()];

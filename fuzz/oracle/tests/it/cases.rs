@@ -44,7 +44,9 @@ pub(crate) fn corpus() -> Vec<(String, Case)> {
         };
         let env = env.parse().unwrap();
         let words = installed.assemble(&fs::read(corpus.join(file)).unwrap(), Some(env));
-        let words = words.unwrap_or_else(|error| panic!("{file}: {error}"));
+        let words = words
+            .unwrap_or_else(|error| panic!("{file}: {error}"))
+            .words;
         (file.to_owned(), Case::in_env(words, env))
     };
     let manifest = fs::read_to_string(corpus.join("MANIFEST.tsv")).unwrap();

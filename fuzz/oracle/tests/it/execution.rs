@@ -4,7 +4,7 @@ use spvtrip_codec::spec::{Decoration, Op};
 use spvtrip_codec::{Flow, Instruction, Module, Operand, Terminator, deserialize, serialize};
 use spvtrip_interp::Byte;
 use spvtrip_oracle::execute::{Execution, compare};
-use spvtrip_oracle::{Executed, Keeps, Refusal, Subject, VerdictKind, assemble, case_of};
+use spvtrip_oracle::{Keeps, Refusal, Subject, VerdictKind, assemble, case_of};
 use spvtrip_smith::{Config, Profile};
 
 use crate::cases::verdict;
@@ -141,7 +141,7 @@ fn a_subject_with_no_fault_passes_and_nearly_every_module_is_compared() {
                 "{}\n{generated:?}",
                 verdict.log
             );
-            verdict.executed == Some(Executed::Compared)
+            verdict.executed.is_some_and(|it| it.compared > 0)
         };
         let compared = (0..200).filter(is_compared).count();
         assert!(
@@ -166,8 +166,7 @@ fn kernel(body: &str) -> Module {
 fn outcome(before: &str, after: &str) -> String {
     match compare(&kernel(before), &kernel(after)) {
         Execution::Differs(report) => report.lines().next().unwrap().to_owned(),
-        Execution::Skipped(skip) => skip.name().to_owned(),
-        other => format!("{other:?}"),
+        Execution::Agrees(executed) => executed.skip.map_or("Same".to_owned(), |it| it.reason),
     }
 }
 
@@ -242,8 +241,8 @@ fn the_buffers_that_a_subject_leaves_are_held_against_the_interpreter_s() {
             let case = &case_of(&Config::new(profile).from_seed(seed));
             let right = verdict(&runner(), case);
             assert_eq!(
-                (right.kind, right.executed),
-                (VerdictKind::Pass, Some(Executed::Compared))
+                (right.kind, right.executed.map(|it| it.compared > 0)),
+                (VerdictKind::Pass, Some(true))
             );
             for wrong in [&leaves_nothing, &does_nothing] {
                 assert_eq!(verdict(wrong, case).kind, VerdictKind::WrongResult);

@@ -13,7 +13,7 @@ use crate::toolchains::rows;
 fn export(subject: &Subject, case: &Case, folder: &Path) -> Reproduction {
     let verdict = verdict(subject, case);
     assert!(verdict.is_finding(), "{verdict:?}");
-    let files = subject.reproduction(case, &verdict);
+    let files = subject.reproduction(case, &verdict, 1);
     fs::create_dir_all(folder).unwrap();
     fs::write(folder.join("reduced.spv"), words_to_bytes(&case.words)).unwrap();
     fs::write(folder.join("repro.sh"), &files.script).unwrap();

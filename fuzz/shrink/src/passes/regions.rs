@@ -11,9 +11,24 @@ use crate::survey::{BlockAt, Survey};
 
 /// Goes from a header straight to its merge block.
 pub(super) fn skip<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
-    for (at, block) in survey.blocks() {
-        if let Some(merge) = &block.terminator.merge {
-            edits.offer(block.label, move |draft| jump(draft, at, merge.block()));
+    for (function, definition) in survey.module.functions.iter().enumerate() {
+        let positions = positions(definition);
+        let mut last = None;
+        // From the inside out, so that a nest is done with once one of its constructs must stay.
+        for (block, header) in definition.blocks.iter().enumerate().rev() {
+            let Some(merge) = header.terminator.merge.as_ref().map(Merge::block) else {
+                continue;
+            };
+            let holds_last = last.is_some() && last < positions.get(&merge).copied();
+            let offer = if holds_last {
+                Edits::offer_more
+            } else {
+                Edits::offer
+            };
+            offer(edits, header.label, move |draft: &mut Draft<'_>| {
+                jump(draft, BlockAt { function, block }, merge)
+            });
+            last = Some(block);
         }
     }
 }
@@ -31,16 +46,18 @@ pub(super) fn truncate<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
             terminator => positions.get(&terminator.flow.targets().next()?).copied(),
         };
         let spine = std::iter::successors(Some(0), next).take(definition.blocks.len());
-        for block in spine
-            .filter(|at| next(at).is_some())
-            .collect::<Vec<_>>()
-            .into_iter()
-            .rev()
-        {
-            let at = BlockAt { function, block };
-            edits.offer(definition.blocks[block].label, move |draft| {
-                draft.return_from(at)
-            });
+        let spine: Vec<_> = spine.filter(|at| next(at).is_some()).collect();
+        for (rank, &block) in spine.iter().rev().enumerate() {
+            let offer = if rank == 0 {
+                Edits::offer
+            } else {
+                Edits::offer_more
+            };
+            offer(
+                edits,
+                definition.blocks[block].label,
+                move |draft: &mut Draft<'_>| draft.return_from(BlockAt { function, block }),
+            );
         }
     }
 }
@@ -144,6 +161,7 @@ pub(crate) fn unloop(draft: &mut Draft<'_>, at: BlockAt) {
 pub(super) fn choose_arm<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
     // Every block's first way, then every block's second: a chunk then makes one choice for each.
     let mut ways = Vec::new();
+    let positions: Vec<_> = survey.module.functions.iter().map(positions).collect();
     for (at, block) in survey
         .blocks()
         .filter(|(_, b)| !matches!(b.terminator.flow, Flow::Branch(_)))
@@ -152,9 +170,22 @@ pub(super) fn choose_arm<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
         targets.sort_unstable();
         targets.dedup();
         let merge = block.terminator.merge.as_ref().map(Merge::block);
-        let arms = targets.into_iter().filter(|&target| Some(target) != merge);
+        // The longest arm comes first: in a ladder of else-ifs, that is the way to all the others.
+        let start = |label: &Id| {
+            positions[at.function]
+                .get(label)
+                .copied()
+                .unwrap_or_default()
+        };
+        targets.retain(|&target| Some(target) != merge);
+        targets.sort_by_key(start);
+        let ends = targets.iter().skip(1).chain(&merge).map(start).chain([0]);
+        let mut arms: Vec<_> = targets.iter().zip(ends).collect();
+        arms.sort_by_key(|&(target, end)| std::cmp::Reverse(end.saturating_sub(start(target))));
         ways.extend(
-            arms.enumerate()
+            arms.into_iter()
+                .map(|(&target, _)| target)
+                .enumerate()
                 .map(|(rank, target)| (rank, at, block, target)),
         );
     }
@@ -172,12 +203,10 @@ pub(super) fn choose_arm<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
     }
 }
 
-/// Removes a case, or sends an arm or the default to the merge block.
+/// Removes a case of a switch.
 pub(super) fn cases<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
     for (at, block) in survey.blocks() {
-        let mut arms = 2;
         if let Flow::Switch { cases, .. } = &block.terminator.flow {
-            arms = 1;
             for case in cases {
                 edits.offer((block.label, case), move |draft| {
                     if let Flow::Switch { cases, .. } = &mut draft.block(at).terminator.flow {
@@ -186,8 +215,19 @@ pub(super) fn cases<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
                 });
             }
         }
+    }
+}
+
+/// Sends an arm or the default to the merge block.
+pub(super) fn drop_arm<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
+    for (at, block) in survey.blocks() {
         let Some(Merge::Selection { block: merge, .. }) = block.terminator.merge else {
             continue;
+        };
+        let arms = if let Flow::Switch { .. } = block.terminator.flow {
+            1
+        } else {
+            2
         };
         for (edge, arm) in branches(block)
             .enumerate()

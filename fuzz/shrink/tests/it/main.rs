@@ -1,6 +1,7 @@
 //! The shrinker's tests, with SPIRV-Tools as the judge of validity.
 
 mod cases;
+mod chains;
 mod fallbacks;
 mod lapses;
 mod minimality;

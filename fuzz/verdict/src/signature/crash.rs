@@ -3,6 +3,9 @@
 use super::{Cause, frames, mask, pattern};
 use crate::VerdictKind;
 
+/// A line of a sanitizer's report. `grep -E` and `awk` understand the pattern too.
+pub const SANITIZER_REPORT: &str = "(ERROR|WARNING): [A-Za-z]+Sanitizer|:[0-9]+: runtime error: ";
+
 /// Whether a log shows a crash, whatever the exit status.
 pub fn shows_crash(log: &str) -> bool {
     shows_sanitizer_report(log) || stated(log).is_some() || log.contains("Stack dump:")
@@ -10,7 +13,7 @@ pub fn shows_crash(log: &str) -> bool {
 
 /// A sanitizer may be told to carry on, and the program then exits 0.
 pub fn shows_sanitizer_report(log: &str) -> bool {
-    pattern!(r"(?:ERROR|WARNING): \w+Sanitizer|:\d+: runtime error: ").is_match(log)
+    pattern!(SANITIZER_REPORT).is_match(log)
 }
 
 /// Whether a log shows that an allocation failed.

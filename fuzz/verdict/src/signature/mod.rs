@@ -5,13 +5,16 @@
 mod crash;
 mod frames;
 mod mask;
+pub(crate) mod varying;
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 pub(crate) use self::crash::fuzzer_failure;
-pub use self::crash::{crash_message, ran_out_of_memory, shows_crash, shows_sanitizer_report};
+pub use self::crash::{
+    SANITIZER_REPORT, crash_message, ran_out_of_memory, shows_crash, shows_sanitizer_report,
+};
 use self::mask::mask;
 use crate::{Ending, Log, VerdictKind, without_escapes};
 
@@ -87,11 +90,20 @@ pub(crate) fn cause(kind: VerdictKind, log: &Log) -> Cause {
             provisional: false,
         };
     }
+    if let Some(masked) = &notes.masked {
+        // Frames that differ from run to run are corrupted memory, and tell no bug from another.
+        let are_frames = kind == VerdictKind::Crash && crash::stated(said).is_none();
+        cause.provisional |= are_frames || !varying::says_something(masked);
+        cause.key.clone_from(masked);
+    }
     if notes.second_trip {
         cause.summary = format!("on its own output: {}", cause.summary);
     }
     Cause {
-        key: one_line(&cause.key, MAX_KEY_CHARS),
+        key: match notes.masked {
+            Some(_) => cause.key,
+            None => one_line(&cause.key, MAX_KEY_CHARS),
+        },
         summary: one_line(&without_escapes(&cause.summary), MAX_SUMMARY_CHARS),
         ..cause
     }

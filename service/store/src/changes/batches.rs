@@ -7,7 +7,7 @@ use spvtrip_protocol::{Batch, Ending, Part, Receipt, Sighting, Tally, Time, is_c
 use super::arrivals;
 use super::filing::{self, Groups};
 use crate::grouping::filing::Source;
-use crate::tables::{activity, bugs, builds};
+use crate::tables::{activity, bugs, builds, unconfirmed};
 use crate::{Result, Store, limits};
 
 /// No worker does this much between two batches, and no sum of such counts overflows.
@@ -83,6 +83,9 @@ impl Store {
                 at,
                 by_hand: false,
             };
+            for finding in tally.findings.iter().filter(|it| it.unconfirmed) {
+                unconfirmed::add(&mut db, &source, finding).await?;
+            }
             let groups = by_signature(tally);
             findings += groups.values().map(|group| group.count).sum::<i64>();
             news.extend(filing::file_all(&mut db, &source, groups).await?);
@@ -138,7 +141,7 @@ fn check(batch: &Batch) -> Result<()> {
 
 fn by_signature(tally: &Tally) -> Groups<'_> {
     let mut groups = Groups::new();
-    for finding in &tally.findings {
+    for finding in tally.findings.iter().filter(|it| !it.unconfirmed) {
         let text = limits::line(&finding.outcome.signature);
         let group = groups.entry(text).or_default();
         group.samples.push(finding);

@@ -7,7 +7,7 @@ use crate::error::present;
 use crate::grouping::filing::Source;
 use crate::grouping::regrouping::{Home, home, key_of_reduced};
 use crate::grouping::replay::flakiness;
-use crate::grouping::signature::{Key, Signature};
+use crate::grouping::signature::{Key, Signature, Variant};
 use crate::sql::Json;
 use crate::tables::events::{self, EventKind};
 use crate::tables::tasks::{self, StoredTask};
@@ -101,6 +101,14 @@ pub(crate) async fn finish(db: &mut Db, task: &StoredTask, shrunk: &Shrunk) -> R
     let key = key_of_reduced(reduction.text(), provisional, &trigger);
 
     tasks::done(db, task).await?;
+    if let Some(holder) = signatures::find(db, &from.subject, &key).await?
+        && provisional
+        && holder.bug != from.bug
+        && holder.is_gone_from(&findings::source(db, present(task.finding)?).await?.build)
+    {
+        let earlier = Key::new(&holder.text, Variant::Earlier(holder.id), true);
+        signatures::set_key(db, holder.id, &earlier).await?;
+    }
     let home = if task.kind == TaskKind::Place {
         let to = signatures::find_or_add(db, &reduction.source, &key).await?;
 
@@ -177,6 +185,10 @@ pub(crate) async fn place(db: &mut Db, task: &StoredTask, suspect: SignatureId) 
         format!("{suspect} is not one of the task's suspects")
     })?;
     let to = signatures::get(db, suspect).await?;
+    if to.is_gone_from(&findings::source(db, present(task.finding)?).await?.build) {
+        // It was closed during the lease, and the next one will not suspect it.
+        return tasks::hand_back(db, task).await;
+    }
     tasks::done(db, task).await?;
 
     filing::refile(db, present(task.finding)?, &from, &to).await?;

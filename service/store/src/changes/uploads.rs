@@ -1,6 +1,5 @@
 //! Uploaded files, and what replaying them showed.
 
-use spvtrip_codec::words_from_bytes;
 use spvtrip_protocol::{
     Artifact, ArtifactId, ArtifactStatus, Blob, FindingId, Judged, MAX_INPUT_BYTES, SignatureId,
     Time,
@@ -12,7 +11,7 @@ use crate::grouping::filing::Source;
 use crate::queries::uploads::status;
 use crate::sql::Json;
 use crate::tables::tasks::{self, StoredTask};
-use crate::tables::{builds, subjects};
+use crate::tables::{builds, subjects, unconfirmed};
 use crate::{Db, Error, Result, Store, limits};
 
 fn check(artifact: &Artifact) -> Result<()> {
@@ -33,14 +32,6 @@ fn check(artifact: &Artifact) -> Result<()> {
         return Err(Error::TooLarge(format!(
             "{name} is larger than the limit of {MAX_INPUT_BYTES} bytes"
         )));
-    }
-    if artifact.target.is_none()
-        && artifact.module.is_none()
-        && !name.to_lowercase().ends_with(".spvasm")
-    {
-        words_from_bytes(&bytes.0).map_err(|error| {
-            Error::Invalid(format!("{name} is not a module ({error}); for an artifact of libFuzzer, name its fuzz target"))
-        })?;
     }
     Ok(())
 }
@@ -71,10 +62,22 @@ async fn add(db: &mut Db, artifact: &Artifact) -> Result<ArtifactId> {
         ..
     } = artifact;
     let subject = artifact.needed_subject();
+    // The digests that release 0.1.0 stored are of its four options, so a later one counts only if set.
+    let mut set_rules = serde_json::json!(rules);
+    if let Some(options) = set_rules["options"].as_object_mut() {
+        let first = [
+            "relax_block_layout",
+            "uniform_buffer_standard_layout",
+            "scalar_block_layout",
+            "skip_block_layout",
+        ];
+        options
+            .retain(|name, value| first.contains(&&**name) || !value.is_null() && *value != false);
+    }
     let identity = serde_json::json!([
         target,
         subject,
-        rules,
+        set_rules,
         bytes.digest(),
         module.as_ref().map(Blob::digest)
     ]);
@@ -147,6 +150,11 @@ pub(crate) async fn finish(db: &mut Db, task: &StoredTask, judged: &[Judged]) ->
             by_hand: true,
             ..Source::task(builds::register(db, build).await?)
         };
+        if finding.unconfirmed {
+            limits::finding(finding)?;
+            unconfirmed::add(db, &source, finding).await?;
+            continue;
+        }
         let outcome = &finding.outcome;
         // The same failure on the same build has been counted.
         let sql = "SELECT finding, signature FROM artifact_results r JOIN signatures s ON s.id = signature

@@ -1,7 +1,8 @@
 //! Which of a signature's new findings are kept, and what they do to its bug.
 //!
 //! Equal signatures are one bug. A provisional signature says too little for that: its first
-//! finding opens a bug, and later ones wait at the plain variant until a task places them.
+//! finding opens a bug, and later ones wait at the plain variant until a task places them. None
+//! of them reopens a bug: only a replay of the bug's own inputs shows that it is back.
 
 use spvtrip_protocol::{RunId, Time, WorkerId};
 
@@ -51,7 +52,7 @@ pub(crate) struct Filing {
 /// nothing.
 pub(crate) fn file(signature: &Signature, source: &Source, sizes: &[usize]) -> Filing {
     let closed = signature.reopened_by;
-    let reopens = closed.is_some_and(|builds| builds.include(source.build.version_order));
+    let reopens = signature.is_gone_from(&source.build);
     // The inputs of a bug that was closed have passed once, and may not show it as it is now.
     let wants_original =
         signature.original.is_none() || reopens || signature.outdated && closed.is_none();

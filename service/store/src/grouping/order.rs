@@ -34,18 +34,21 @@ impl From<StoredBuild> for Build {
             version: build.version,
             fingerprint: build.fingerprint,
             built: build.built.into(),
+            configured: None,
         }
     }
 }
 
-/// Greater is newer: by the reverts before it, then by the number in the version, and then by the
-/// time of the build.
+/// Greater is newer: by the reverts before it, by the number in the version, by the time of the
+/// build, and then by that of its configuration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct VersionOrder {
     #[serde(default)]
     reverts: u32,
     number: [u32; 4],
     microsecond: i64,
+    #[serde(default)]
+    configured: i64,
 }
 
 impl VersionOrder {
@@ -64,7 +67,13 @@ impl VersionOrder {
             reverts: 0,
             number: [(); 4].map(|()| parts.next().and_then(|part| part.parse().ok()).unwrap_or(0)),
             microsecond: if has_time { built } else { now }.as_microsecond(),
+            configured: 0,
         }
+    }
+
+    pub(crate) fn configured(self, at: Option<Timestamp>) -> Self {
+        let configured = at.map_or(0, Timestamp::as_microsecond);
+        Self { configured, ..self }
     }
 
     /// The order of a build that is first seen while `newest` is its subject's newest.

@@ -29,8 +29,9 @@ pub(crate) enum Home {
 /// `holder` is the signature that has the reduced input's key already.
 pub(crate) fn home(shrunk: &Signature, key: &Key<'_>, holder: Option<&Signature>) -> Home {
     let same_text = key.text == shrunk.text;
-    let goes_by_trigger =
-        key.provisional && shrunk.provisional && !matches!(shrunk.variant, Variant::SplitOff(_));
+    let goes_by_trigger = key.provisional
+        && shrunk.provisional
+        && !matches!(shrunk.variant, Variant::SplitOff(_) | Variant::Earlier(_));
     match holder.map(|holder| (holder.id, holder.bug)) {
         _ if same_text && !goes_by_trigger => Home::Same,
         None if same_text => Home::Renamed,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use spvtrip_protocol::{BugId, FindingId, Flaky, SignatureId};
 
 use super::life::ReopenedBy;
+use super::order::StoredBuild;
 
 #[derive(Clone, Deserialize)]
 pub(crate) struct Signature {
@@ -27,6 +28,14 @@ pub(crate) struct Signature {
 
     /// Set while its bug is closed.
     pub reopened_by: Option<ReopenedBy>,
+}
+
+impl Signature {
+    /// Whether its bug was closed by this build or an older one.
+    pub(crate) fn is_gone_from(&self, build: &StoredBuild) -> bool {
+        self.reopened_by
+            .is_some_and(|it| it.include(build.version_order))
+    }
 }
 
 /// What names a signature among its subject's, and whether its text is provisional.
@@ -58,6 +67,8 @@ pub(crate) enum Variant {
     Unreduced,
     /// The provisional findings that reduce to these features, which are sorted.
     Trigger(Vec<String>),
+    /// Its bug was closed, and another bug with the same trigger came later.
+    Earlier(SignatureId),
     /// A person split this finding off.
     SplitOff(FindingId),
     /// It got its text when it was recomputed, as part of this bug. If another signature had that
@@ -72,6 +83,7 @@ impl fmt::Display for Variant {
             Self::Unreduced => write!(f, "not reduced yet"),
             Self::Trigger(features) if features.is_empty() => write!(f, "with no optional feature"),
             Self::Trigger(features) => write!(f, "with {}", features.join(", ")),
+            Self::Earlier(id) => write!(f, "signature {id}, before a later bug with its trigger"),
             Self::SplitOff(finding) => write!(f, "split off as finding {finding}"),
             Self::Recomputed(bug, None) => write!(f, "as #{bug}"),
             Self::Recomputed(bug, Some(id)) => write!(f, "as #{bug}, signature {id}"),

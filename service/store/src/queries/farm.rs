@@ -257,7 +257,12 @@ impl Store {
         let sql = "SELECT count(*) FROM tasks WHERE finder = ?1 AND likeness IS NOT 100
             OR kind = 'replay' AND NOT parked AND build IN (SELECT build FROM holdings WHERE worker = ?1)";
         let undecided = one!(db, sql, worker)?;
+        let sql = "SELECT b.* FROM workers w JOIN holdings h ON worker = w.id
+            JOIN bugs b ON b.subject = h.subject AND state IN ('fixed', 'declined') AND merged_into IS NULL
+            WHERE w.id = ? AND EXISTS (SELECT 1 FROM events WHERE bug = b.id AND kind = state AND at >= started)
+            ORDER BY b.id";
         Ok(Sightings {
+            closed: all!(db, sql, worker)?,
             bugs,
             unfinished_tasks,
             undecided,

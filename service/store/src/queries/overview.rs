@@ -12,6 +12,7 @@ use super::farm::{self, RunRow, WorkerRow};
 use super::list::{self, BugCount};
 use crate::sql::Json;
 use crate::tables::activity::{BUCKETS, Range, plotted};
+use crate::tables::unconfirmed::{self, Unconfirmed};
 use crate::{Db, Result, Store};
 
 pub(crate) const DAY: Duration = Duration::from_hours(24);
@@ -46,6 +47,8 @@ pub struct Overview {
     pub troubled: Vec<WorkerRow>,
     /// How many there are.
     pub troubled_count: usize,
+    /// The failures of the last 24 hours that never happened again, the latest first.
+    pub unconfirmed: Vec<Unconfirmed>,
     /// There have been runs, but nothing was executed in the last 24 hours.
     pub idle: bool,
     pub range: Range,
@@ -136,6 +139,7 @@ impl Store {
             latest_run,
             troubled,
             troubled_count,
+            unconfirmed: unconfirmed::since(&mut db, yesterday).await?,
             range,
             start: Time(first * width),
             step: width / 1000,

@@ -32,6 +32,7 @@ pub(super) async fn next(
 }
 
 /// A task needs its kind, the formats of its inputs, and each field of their rules that is set.
+/// Placing waits for the replays that may reopen the finding's bug.
 async fn first_without(
     db: &mut Db,
     offer: &Offer,
@@ -49,6 +50,11 @@ async fn first_without(
                 SELECT 1 FROM tasks other INDEXED BY tasks_by_family
                 WHERE family = t.family AND build IS NULL AND NOT parked
                     AND (kind = 'shrink' OR lease IS NOT NULL AND busy_until > ?1)))
+            AND (kind != 'place' OR NOT EXISTS (
+                SELECT 1 FROM signatures own JOIN signatures s ON (s.subject, s.text) = (own.subject, own.text) JOIN bugs ON bugs.id = s.bug
+                    JOIN tasks other INDEXED BY tasks_by_signature ON other.signature = s.id
+                WHERE own.id = t.signature AND reopened_by IS NOT NULL AND other.kind = 'replay' AND NOT other.parked
+                    AND other.build IN (SELECT value FROM json_each(?3))))
             AND (?5 = '[]' OR NOT EXISTS (
                 SELECT 1 FROM json_each(?5) lacked, (
                     SELECT format, rules FROM signatures s JOIN findings f

@@ -1,6 +1,6 @@
 //! What a worker is told about a task that it has leased.
 
-use spvtrip_protocol::{Artifact, Build, Replay, Shrink, Task, TaskKind};
+use spvtrip_protocol::{Artifact, Build, Replay, Shrink, Suspect, Task, TaskKind};
 
 use crate::error::present;
 use crate::sql::Json;
@@ -39,8 +39,19 @@ async fn shrink(db: &mut Db, task: StoredTask, build: Build) -> Result<Shrink> {
     };
     let sql = r#"SELECT id, features AS "trigger" FROM signatures
         WHERE subject = ? AND text = ? AND features IS NOT NULL AND ? = 'place' ORDER BY count DESC, id"#;
+    let all: Vec<Suspect> = all!(db, sql, signature.subject, signature.text, task.kind)?;
+    let (found_on, mut suspects) = (
+        findings::source(db, present(task.finding)?).await?.build,
+        Vec::new(),
+    );
+    for suspect in all {
+        let is_gone = signatures::get(db, suspect.id)
+            .await?
+            .is_gone_from(&found_on);
+        suspects.extend((!is_gone).then_some(suspect));
+    }
     Ok(Shrink {
-        suspects: all!(db, sql, signature.subject, signature.text, task.kind)?,
+        suspects,
         build,
         bug: signature.bug,
         signature: signature.text,

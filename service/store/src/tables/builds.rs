@@ -47,7 +47,8 @@ pub(crate) async fn register(db: &mut Db, build: &Build) -> Result<StoredBuild> 
     }
     let version = limits::line(&build.version);
     let newest = newest(db, &build.subject).await?.map(|it| it.version_order);
-    let order = VersionOrder::new(version, build.built, Timestamp::now());
+    let order =
+        VersionOrder::new(version, build.built, Timestamp::now()).configured(build.configured);
     let order = newest.map_or(order, |newest| order.beside(newest));
     let sql = "INSERT INTO builds (subject, fingerprint, version, built, version_order, last_seen)
         VALUES (?, ?, ?, ?, ?, ?) RETURNING id";

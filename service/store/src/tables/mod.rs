@@ -10,3 +10,4 @@ pub(crate) mod news;
 pub(crate) mod signatures;
 pub(crate) mod subjects;
 pub(crate) mod tasks;
+pub(crate) mod unconfirmed;

@@ -6,8 +6,8 @@ use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::IntoResponse;
 use serde::{Deserialize, Serialize};
 use spvtrip_codec::{disassemble, words_to_bytes};
-use spvtrip_protocol::{BugId, FindingId};
-use spvtrip_store::{Error, StoredFinding};
+use spvtrip_protocol::{BugId, Finding, FindingId};
+use spvtrip_store::{Error, StoredFinding, Unconfirmed};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
@@ -21,6 +21,9 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(finding))
         .routes(routes!(file))
         .routes(routes!(report_file))
+        .routes(routes!(unconfirmed))
+        .routes(routes!(unconfirmed_finding))
+        .routes(routes!(unconfirmed_input))
 }
 
 /// Get a finding that is kept
@@ -99,4 +102,31 @@ async fn report_file(app: State, Path(id): Path<BugId>) -> Result<String> {
         .file_name("reduced");
     let command = check_command(&app, detail.smallest(), &file);
     Ok(report::markdown(&detail, &[command]))
+}
+
+/// List the latest failures that never happened again
+#[utoipa::path(get, path = "/unconfirmed", tag = "bugs", responses((status = OK, body = Vec<Unconfirmed>)))]
+async fn unconfirmed(app: State) -> Result<Json<Vec<Unconfirmed>>> {
+    Ok(Json(app.store.unconfirmed().await?))
+}
+
+/// Get an unconfirmed failure, with its input and log
+#[utoipa::path(get, path = "/unconfirmed/{id}", tag = "bugs", params(("id" = i64, Path)), responses((status = OK, body = Finding)))]
+async fn unconfirmed_finding(app: State, Path(id): Path<i64>) -> Result<Json<Finding>> {
+    Ok(Json(app.store.unconfirmed_finding(id).await?))
+}
+
+/// Download the input of an unconfirmed failure
+#[utoipa::path(get, path = "/unconfirmed/{id}/input", tag = "bugs", params(("id" = i64, Path)), responses((status = OK, content_type = "application/octet-stream")))]
+async fn unconfirmed_input(app: State, Path(id): Path<i64>) -> Result<impl IntoResponse> {
+    let input = app.store.unconfirmed_finding(id).await?.input;
+    let name = input.format().file_name(&format!("unconfirmed-{id}"));
+    let headers = [
+        (CONTENT_TYPE, "application/octet-stream".to_owned()),
+        (
+            CONTENT_DISPOSITION,
+            format!("attachment; filename=\"{name}\""),
+        ),
+    ];
+    Ok((headers, input.to_blob().0))
 }

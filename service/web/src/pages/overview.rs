@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use axum::extract::Query;
 use maud::{Markup, html};
-use spvtrip_store::{BugQuery, Overview, OverviewQuery, Range, Series, SubjectSummary};
+use spvtrip_store::{
+    BugQuery, Overview, OverviewQuery, Range, Series, SubjectSummary, Unconfirmed,
+};
 use strum::VariantArray;
 
 use super::farm;
@@ -14,17 +16,20 @@ use super::widgets::{self, ago, command, counted, empty, number, short_number};
 use crate::access::Visit;
 use crate::failure::Result;
 
+const UNCONFIRMED_ROWS: usize = 5;
+
 pub(super) async fn page(visit: Visit, Query(query): Query<OverviewQuery>) -> Result<Markup> {
     let overview = visit.store.overview(&query).await?;
     let content = html! {
         div #overview.stack data-live {
-            @if overview.latest_run.is_none() && overview.active == 0 && overview.parked == 0 {
+            @if overview.latest_run.is_none() && overview.active == 0 && overview.parked == 0 && overview.unconfirmed.is_empty() {
                 (welcome(&visit.url))
             } @else {
                 h1.unseen { "Overview" }
                 (alarms(&overview))
                 (figures(&overview))
                 (news(&overview))
+                @if !overview.unconfirmed.is_empty() { (unconfirmed(&overview.unconfirmed)) }
                 @if !overview.subjects.is_empty() {
                     (plots(&overview))
                     (subjects(&overview.subjects))
@@ -112,6 +117,27 @@ fn news(overview: &Overview) -> Markup {
                     } }
                 } }
             }
+        }
+    }
+}
+
+fn unconfirmed(all: &[Unconfirmed]) -> Markup {
+    html! {
+        section.card {
+            header {
+                h2 { "Unconfirmed" span.faint { " · failed once and never again, so no bug was opened" } }
+                @if all.len() > UNCONFIRMED_ROWS { a href="/api/v1/unconfirmed" { "All " (all.len()) " as JSON →" } }
+            }
+            div.scroll { table {
+                thead { tr { th { "Subject" } th { "Verdict" } th { "Cause" } th { "Input" } th { "When" } } }
+                tbody { @for once in all.iter().take(UNCONFIRMED_ROWS) { tr {
+                    td.name title=(once.version) { (once.subject) }
+                    td { (widgets::verdict(once.verdict)) }
+                    td.cause { (once.summary) }
+                    td { a href={ "/api/v1/unconfirmed/" (once.id) "/input" } title=(once.origin) { "Download" } }
+                    td { (ago(once.at)) }
+                } } }
+            } }
         }
     }
 }

@@ -8,13 +8,20 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use spvtrip_oracle::{Case, Settings, Stage, Subject, TargetEnv, Verdict, VerdictKind};
+use spvtrip_oracle::{
+    Case, Settings, Stage, StatedRules, Subject, TargetEnv, Verdict, VerdictKind,
+};
 use spvtrip_smith::Features;
 
 use crate::recipe::{Made, Recipe};
 
 /// The journal's name in the child's scratch folder.
 pub(super) const JOURNAL: &str = "journal";
+
+/// The byte that says that a request is done.
+pub(super) const DONE: u8 = 0;
+/// The byte after which the child says why it cannot go on, such as a full disk. That is no death.
+pub(super) const GIVING_UP: u8 = 1;
 
 /// The first message: what a child needs to find subjects and judge as its parent would.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -28,7 +35,8 @@ pub struct Setup {
 pub(super) enum Request {
     Assemble(Vec<u8>, Option<TargetEnv>),
     Validate(Case),
-    Probe(String),
+    Settle(StatedRules, Vec<u32>),
+    TryOut(String),
     Judge(String, Case, Duration),
     Fuzz(String, Vec<Recipe>),
 }

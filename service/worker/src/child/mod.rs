@@ -10,7 +10,8 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use serde::de::DeserializeOwned;
 use spvtrip_oracle::{
-    AssembleError, Build, Case, SetupError, Subject, TargetEnv, Validity, Verdict, post_mortem,
+    AssembleError, Assembled, Build, Case, Rules, SetupError, StatedRules, Subject, TargetEnv,
+    Validity, Verdict, Working, post_mortem,
 };
 
 pub use message::{Execution, Setup};
@@ -43,11 +44,16 @@ impl Child {
         }
     }
 
-    /// The words of a `.spvasm` file.
-    pub fn assemble(&mut self, text: Vec<u8>, env: Option<TargetEnv>) -> Result<Vec<u32>> {
+    /// Ends the process, so that the next request meets nothing that earlier ones left in it.
+    pub fn restart(&mut self) {
+        self.process = None;
+    }
+
+    /// The module of a `.spvasm` file.
+    pub fn assemble(&mut self, text: Vec<u8>, env: Option<TargetEnv>) -> Result<Assembled> {
         let request = Request::Assemble(text, env);
-        match self.ask::<Result<Vec<u32>, AssembleError>>(&request, TOOLS_LIMIT)? {
-            Ok(words) => Ok(words?),
+        match self.ask::<Result<Assembled, AssembleError>>(&request, TOOLS_LIMIT)? {
+            Ok(module) => Ok(module?),
             Err(death) => bail!("the assembler {death}"),
         }
     }
@@ -61,11 +67,29 @@ impl Child {
         }
     }
 
+    /// The case of a user's module. One that the validator dies on gets no client API.
+    pub fn settle(&mut self, rules: &StatedRules, words: Vec<u32>) -> Result<Case> {
+        let mut case = rules.case(words);
+        if rules.env.is_none() {
+            let request = Request::Settle(rules.clone(), case.words.clone());
+            if let Ok(rules) = self.ask::<Result<Rules, SetupError>>(&request, TOOLS_LIMIT)? {
+                case.rules = rules?;
+            }
+        }
+        Ok(case)
+    }
+
     /// Tries a subject on a known-good module, and says which build it is.
-    pub fn probe(&mut self, subject: &Subject) -> Result<Build> {
-        let request = Request::Probe(subject.name().to_owned());
-        match self.ask::<Result<Build, SetupError>>(&request, TOOLS_LIMIT)? {
-            Ok(build) => Ok(build?),
+    pub fn probe(&mut self, subject: &Subject) -> Result<(Build, Working)> {
+        let working = self.try_out(subject)?;
+        Ok((Build::of(subject, &working)?, working))
+    }
+
+    /// Tries a subject on a known-good module.
+    pub fn try_out(&mut self, subject: &Subject) -> Result<Working> {
+        let request = Request::TryOut(subject.name().to_owned());
+        match self.ask::<Result<Working, SetupError>>(&request, TOOLS_LIMIT)? {
+            Ok(working) => Ok(working?),
             Err(death) => bail!("{} {death}, on a known-good module", subject.name()),
         }
     }

@@ -10,7 +10,7 @@ use std::os::unix::process::CommandExt;
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use rustix::process::Signal;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -19,7 +19,7 @@ use spvtrip_protocol::MAX_LOG_BYTES;
 use tempfile::TempDir;
 
 use super::TOOLS_LIMIT;
-use super::message::{Event, JOURNAL, Request, Setup};
+use super::message::{Event, GIVING_UP, JOURNAL, Request, Setup};
 use crate::stop::Stop;
 use crate::workspace::{self, Watched, janitor};
 
@@ -112,7 +112,13 @@ impl Process {
         };
         let mut quiet = Duration::ZERO;
         let ending = loop {
-            let heard = self.socket.read(&mut [0]).map_err(|error| error.kind());
+            let mut byte = [0];
+            let heard = self.socket.read(&mut byte).map_err(|error| error.kind());
+            if byte == [GIVING_UP] {
+                let mut cause = String::new();
+                let _ = self.socket.read_to_string(&mut cause);
+                bail!("the process that runs the subjects cannot go on: {cause}");
+            }
             let ended = match heard {
                 Ok(0) | Err(ErrorKind::ConnectionReset) => Some(self.child.wait()?),
                 Ok(_) | Err(ErrorKind::WouldBlock | ErrorKind::Interrupted) => None,

@@ -11,20 +11,26 @@ use rustix::process::{Resource, getrlimit, setrlimit};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use spvtrip_oracle::{
-    Case, Settings, SetupError, Subject, Subjects, Verdict, VerdictKind, judge, probe,
+    Case, LIBRARY_MEMORY_MIB, Settings, SetupError, Subject, Subjects, Verdict, VerdictKind, judge,
+    try_out,
 };
 
-use super::message::{Event, Execution, JOURNAL, Request, Setup};
-
-/// The address space that a library subject may take.
-const MEMORY_LIMIT: u64 = 4 << 30;
+use super::message::{DONE, Event, Execution, GIVING_UP, JOURNAL, Request, Setup};
+use crate::recipe::Recipe;
 
 pub fn serve() -> Result<()> {
     super::process::end_with_parent()?;
-    lower(Resource::As, MEMORY_LIMIT)?;
+    lower(Resource::As, LIBRARY_MEMORY_MIB << 20)?;
     lower(Resource::Core, 0)?;
     let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let Some(Setup { config, settings }) = receive(&mut socket)? else {
+    answer_all(&mut socket).or_else(|error| {
+        let cause = format!("{error:#}");
+        Ok(socket.write_all(&[&[GIVING_UP], cause.as_bytes()].concat())?)
+    })
+}
+
+fn answer_all(socket: &mut UnixStream) -> Result<()> {
+    let Some(Setup { config, settings }) = receive(socket)? else {
         return Ok(());
     };
     let mut journal = Journal {
@@ -39,13 +45,19 @@ pub fn serve() -> Result<()> {
         .transpose()?
         .unwrap_or_default();
     let mut known = HashMap::new();
-    while let Some(request) = receive(&mut socket)? {
+    while let Some(request) = receive(socket)? {
         match request {
             Request::Assemble(text, env) => {
                 journal.answer(settings.validator.assemble(&text, env))?
             }
             Request::Validate(case) => journal.answer(settings.validator.validate(&case))?,
-            Request::Probe(name) => journal.answer(probe(&subjects.get(&name)?, &settings))?,
+            Request::Settle(rules, words) => journal.answer(
+                settings
+                    .validator
+                    .settle(&rules, words)
+                    .map(|case| case.rules),
+            )?,
+            Request::TryOut(name) => journal.answer(try_out(&subjects.get(&name)?, &settings))?,
             Request::Judge(subject, case, timeout) => {
                 let mut settings = settings.clone();
                 settings.timeout = Some(timeout);
@@ -55,7 +67,9 @@ pub fn serve() -> Result<()> {
             }
             Request::Fuzz(subject, recipes) => {
                 let Known { subject, passed } = look_up(&mut known, &subjects, subject)?;
+                let mut settings = settings.clone();
                 for recipe in recipes {
+                    settings.screen = !matches!(recipe, Recipe::Given { mutation: None, .. });
                     let made = recipe.make();
                     let verdict = journal.judge(subject, &made.case, &settings)?;
                     journal.answer(verdict.map(|verdict| {
@@ -73,7 +87,7 @@ pub fn serve() -> Result<()> {
                 }
             }
         }
-        socket.write_all(&[0])?;
+        socket.write_all(&[DONE])?;
     }
     Ok(())
 }

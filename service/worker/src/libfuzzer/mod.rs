@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
-use spvtrip_oracle::{Ending, FuzzTarget, Log, Verdict, VerdictKind};
+use spvtrip_oracle::{Build, Ending, FuzzTarget, LoaderTrace, Log, Verdict, VerdictKind};
 
 pub use merge::unfinished_inputs;
 pub use process::{Finished, Status, run};
@@ -24,7 +24,7 @@ pub use sidecar::{is_artifact, is_foreign, read_artifact};
 use crate::modules::file_name;
 use crate::stop::{Stop, Stopped};
 use crate::workspace;
-use spvtrip_protocol::{Blob, Build};
+use spvtrip_protocol::Blob;
 
 /// libFuzzer's own default is twenty minutes.
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -154,27 +154,33 @@ impl Target {
             .expect("only a zero byte is ever refused")
     }
 
-    /// Makes sure that the binary is libFuzzer's, and says which build it is.
-    pub fn probe(&self, stop: &Stop) -> Result<Build> {
+    /// Makes sure that the binary is libFuzzer's. Gives its build, and the libraries that it loads.
+    pub(crate) fn probe(&self, stop: &Stop) -> Result<(Build, Vec<PathBuf>)> {
         let probe = || {
-            let contents = Blob(fs::read(&self.binary)?);
-            let help = self.run_briefly(&["-help=1".as_ref()], TIMEOUT, stop)?;
+            let (contents, scratch) = (fs::read(&self.binary)?, workspace::scratch()?);
+            let trace = LoaderTrace(scratch.path());
+            let ask = |command: &mut Command| _ = command.arg("-help=1").envs(trace.environment());
+            let help = self.run_briefly(ask, TIMEOUT, stop)?;
             ensure!(
                 help.log.contains("artifact_prefix"),
                 "it is not a libFuzzer binary: -help=1 does not list its flags"
             );
             let has_sanitizer = ["__asan_init", "__msan_init", "__tsan_init"]
                 .iter()
-                .any(|name| mentions(&contents.0, name));
+                .any(|name| mentions(&contents, name));
             self.has_sanitizer.store(has_sanitizer, Ordering::Relaxed);
-            let fingerprint = contents.digest()[..12].to_owned();
-            let built = self.binary.metadata()?.modified()?.try_into()?;
-            Ok(Build {
-                subject: self.subject_name(),
-                version: format!("build {fingerprint}"),
-                fingerprint,
-                built,
-            })
+            let names = trace.names().into_iter().map(PathBuf::from);
+            let loaded: Vec<_> = names
+                .filter(|it| it.is_absolute() && it.is_file())
+                .collect();
+            // The binary names the build, and is all of it unless it loads more.
+            let own = Blob(contents).digest()[..12].to_owned();
+            let files = loaded.iter().chain([&self.binary]).cloned();
+            let mut build = Build::of_files(&format!("build {own}"), "", files)?;
+            if loaded.iter().all(|file| *file == self.binary) {
+                build.id = own;
+            }
+            Ok((build, loaded))
         };
         probe().with_context(|| {
             format!(
@@ -190,10 +196,10 @@ impl Target {
         let scratch = workspace::scratch()?;
         let input = scratch.path().join("input");
         fs::write(&input, bytes)?;
-        let finished = self.run_briefly(&[input.as_os_str()], timeout, stop)?;
+        let finished = self.run_briefly(|command| _ = command.arg(&input), timeout, stop)?;
         match self.verdict(&finished) {
             Some(verdict) if !finished.interrupted => Ok(verdict),
-            None if finished.exit.success() => Ok(Verdict::pass()),
+            None if finished.exit.success() => Ok(Verdict::pass("the fuzz target ends well")),
             _ => bail!("{} {finished}", self.name),
         }
     }
@@ -239,13 +245,13 @@ impl Target {
 
     fn run_briefly(
         &self,
-        arguments: &[&std::ffi::OsStr],
+        complete: impl FnOnce(&mut Command),
         timeout: Duration,
         stop: &Stop,
     ) -> Result<Finished> {
         let scratch = workspace::scratch()?;
         let mut command = self.command(scratch.path(), timeout);
-        command.args(arguments);
+        complete(&mut command);
         // libFuzzer reports a timeout itself, but only looks every half of it.
         let backstop = Instant::now() + 2 * timeout + TIMEOUT;
         let finished = run(command, &mut |_| {

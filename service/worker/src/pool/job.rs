@@ -116,6 +116,7 @@ impl WorkerPool<'_> {
         if let Some(link) = self.link {
             self.at_tasks.fetch_add(1, Ordering::Relaxed);
             link.runner.work_on(lease, child, stop);
+            link.uploader.news.expect();
             self.at_tasks.fetch_sub(1, Ordering::Relaxed);
         }
     }

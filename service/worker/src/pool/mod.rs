@@ -23,7 +23,7 @@ use crate::pending::{PendingResults, Urgency};
 use crate::recipe::Seeds;
 use crate::spool::Spool;
 use crate::stop::{Stop, Stopped};
-use crate::subjects::Program;
+use crate::subjects::{Confirmer, Program};
 use crate::tasks::TaskRunner;
 use crate::uploader::Uploader;
 use crate::{FuzzPlan, Report, Watcher};
@@ -60,7 +60,7 @@ struct Link<'a> {
 
 impl Link<'_> {
     /// Delivers until `done`. `greeted` is raised after the first round.
-    fn keep_delivering(&self, greeted: &Stop, done: &Stop) {
+    fn keep_delivering(&self, plan: &FuzzPlan, greeted: &Stop, done: &Stop) {
         loop {
             if let Err(error) = self.uploader.deliver() {
                 *self.refusal.lock().unwrap() = Some(error);
@@ -70,6 +70,9 @@ impl Link<'_> {
                 self.runner.expect_task();
             }
             greeted.raise();
+            if self.uploader.has_contact() && self.uploader.news.is_due(plan.pace) {
+                self.uploader.news.fetch(self.runner.service, &plan.worker);
+            }
             if done.wait(TICK) {
                 return;
             }
@@ -129,7 +132,7 @@ pub fn fuzz(
     thread::scope(|scope| {
         let _done = RaiseOnDrop(done);
         if let Some(link) = link {
-            scope.spawn(|| link.keep_delivering(greeted, done));
+            scope.spawn(|| link.keep_delivering(plan, greeted, done));
             greeted.wait(GREETING);
             link.check()?;
         }
@@ -167,6 +170,11 @@ impl<'a> WorkerPool<'a> {
         link: Option<&'a Link<'a>>,
     ) -> Result<Self> {
         let (local, pending, mut guided) = (&plan.local, outbox.pending, Vec::new());
+        let confirmer = Confirmer {
+            local,
+            pending,
+            signal,
+        };
         for tested in plan.targets.iter().filter_map(|name| local.target(name)) {
             if let Program::Target(target) = &tested.program {
                 let corpus = Corpus::new(&target.name)?;
@@ -176,6 +184,7 @@ impl<'a> WorkerPool<'a> {
                 guided.push(Guided {
                     local,
                     pending,
+                    confirmer,
                     tested,
                     target,
                     corpus,
@@ -187,7 +196,7 @@ impl<'a> WorkerPool<'a> {
         let reachable = link
             .filter(|link| link.uploader.has_contact())
             .map(|link| link.runner.service);
-        let driver = Driver::new(subjects, &plan.inputs, seeds, reachable);
+        let driver = Driver::new(subjects, &plan.inputs, seeds, confirmer, reachable);
         Ok(Self {
             plan,
             signal,
@@ -270,7 +279,7 @@ impl<'a> WorkerPool<'a> {
                 }
                 self.link
                     .iter()
-                    .for_each(|link| link.uploader.tell_news(watcher));
+                    .for_each(|link| link.uploader.news.tell(watcher));
                 watcher.progress(
                     &self.outbox.pending.totals(),
                     self.at_tasks.load(Ordering::Relaxed),
@@ -315,7 +324,12 @@ impl<'a> WorkerPool<'a> {
                 }
                 Err(error) => _ = failure.get_or_insert(error),
             }
-            link.uploader.tell_news(watcher);
+            if delivered {
+                link.uploader
+                    .news
+                    .fetch(link.runner.service, &self.plan.worker);
+            }
+            link.uploader.news.tell(watcher);
         }
         if let Err(error) = persist(SPOOL_PATIENCE, &Stop::default(), || self.outbox.flush()) {
             failure = Some(error.context("the last results are lost"));

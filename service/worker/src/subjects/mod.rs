@@ -1,5 +1,6 @@
 //! The subjects and fuzz targets that are set up on this machine.
 
+mod confirmer;
 mod tested;
 
 use std::mem::discriminant;
@@ -7,10 +8,11 @@ use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use spvtrip_oracle::{FuzzTarget, Subject, Subjects};
+use spvtrip_oracle::{FuzzTarget, Keeps, Subject, Subjects};
 use spvtrip_protocol::{Offer, abilities, check_name};
 use strum::VariantArray;
 
+pub(crate) use self::confirmer::Confirmer;
 pub use self::tested::Program;
 pub(crate) use self::tested::Tested;
 use crate::child::{Child, Setup};
@@ -72,6 +74,11 @@ impl LocalSubjects {
 
     pub fn names(&self) -> Vec<String> {
         self.all().map(|tested| tested.program.name()).collect()
+    }
+
+    /// What a subject's output is compared for. A fuzz target has no such thing.
+    pub fn keeps(&self, name: &str) -> Option<Keeps> {
+        Some(self.get(name).ok()?.subject()?.keeps())
     }
 
     pub(crate) fn get(&self, name: &str) -> Result<&Tested> {

@@ -1,16 +1,18 @@
 //! One program under test, and which build of it is there now.
 
+use std::collections::HashSet;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
-use spvtrip_oracle::{Subject, Verdict};
+use spvtrip_oracle::{FileStamp, Subject, Verdict};
 use spvtrip_protocol::{Build, Input};
 
 use crate::child::Child;
+use crate::confirm::{Confirmed, confirm};
 use crate::libfuzzer::Target;
 use crate::patience::{BRIEF, persist};
 use crate::stop::Stop;
@@ -30,7 +32,7 @@ pub enum Program {
 
 /// Changes when one of a program's files is written, replaced or removed.
 #[derive(Clone, PartialEq)]
-struct Stamp(Vec<(u64, u64, i64, i64)>);
+struct Stamp(Vec<FileStamp>);
 
 impl Program {
     /// The name that its findings are filed under.
@@ -41,35 +43,40 @@ impl Program {
         }
     }
 
-    fn stamp(&self) -> Stamp {
+    /// `loaded` is what its last probe saw it load.
+    fn stamp(&self, loaded: &[PathBuf]) -> Stamp {
         let files = match self {
+            // It runs as this process does, whatever becomes of the file.
+            Self::Subject(subject) if !subject.is_command() => Vec::new(),
             Self::Subject(subject) => subject.files(),
             Self::Target(target) => vec![target.binary.clone()],
         };
-        let found = files.iter().flat_map(fs::metadata);
-        Stamp(
-            found
-                .map(|it| (it.ino(), it.size(), it.ctime(), it.ctime_nsec()))
-                .collect(),
-        )
+        let found = files.iter().chain(loaded).flat_map(fs::metadata);
+        Stamp(found.map(|file| (&file).into()).collect())
     }
 
-    pub(super) fn probe(&self, child: &mut Child, stop: &Stop) -> Result<Build> {
-        match self {
-            Self::Target(target) => target.probe(stop),
+    /// Its build, and the programs and libraries that it loads.
+    pub fn probe(&self, child: &mut Child, stop: &Stop) -> Result<(Build, Vec<PathBuf>)> {
+        let (build, loaded) = match self {
+            Self::Target(target) => target.probe(stop)?,
             Self::Subject(subject) => {
-                let build = child.probe(subject)?;
-                let built = build
-                    .modified
-                    .and_then(|seconds| Timestamp::from_second(seconds as i64).ok());
-                Ok(Build {
-                    subject: subject.name().to_owned(),
-                    version: build.version,
-                    fingerprint: build.id,
-                    built: built.unwrap_or(Timestamp::UNIX_EPOCH),
-                })
+                let (build, working) = child.probe(subject)?;
+                (build, working.loaded)
             }
-        }
+        };
+        let built = build.modified.and_then(|time| time.try_into().ok());
+        let configured = match self {
+            Self::Subject(subject) => subject.configured().and_then(|time| time.try_into().ok()),
+            Self::Target(_) => None,
+        };
+        let build = Build {
+            subject: self.name(),
+            version: build.version,
+            fingerprint: build.id,
+            built: built.unwrap_or(Timestamp::UNIX_EPOCH),
+            configured,
+        };
+        Ok((build, loaded))
     }
 }
 
@@ -77,12 +84,23 @@ impl Program {
 pub(crate) struct Tested {
     pub(crate) program: Program,
     state: Mutex<State>,
+    confirmations: Mutex<Confirmations>,
+}
+
+/// What running findings again has shown so far.
+#[derive(Default)]
+struct Confirmations {
+    /// The signatures that have repeated, each with the fingerprint of the build.
+    steady: HashSet<(String, String)>,
+    /// The signatures in which words are masked.
+    masks: Vec<String>,
 }
 
 #[derive(Clone)]
 struct State {
     /// The last one that worked.
     build: Build,
+    loaded: Vec<PathBuf>,
     stamp: Stamp,
     /// Why it did not work when it was last tried.
     problem: Option<String>,
@@ -90,21 +108,42 @@ struct State {
 }
 
 impl State {
-    fn probe(program: &Program, child: &mut Child, stop: &Stop) -> Result<Self> {
-        let stamp = program.stamp();
+    /// `loaded` is what the program was last seen to load.
+    fn probe(
+        program: &Program,
+        loaded: &[PathBuf],
+        child: &mut Child,
+        stop: &Stop,
+    ) -> Result<Self> {
+        let before = program.stamp(loaded);
+        let (build, now_loaded) = program.probe(child, stop)?;
+        let stamp = match now_loaded == loaded {
+            true => before,
+            // Half of one build and half of another must not pass for a build.
+            false if program.stamp(loaded) != before => Stamp(Vec::new()),
+            false => program.stamp(&now_loaded),
+        };
         Ok(Self {
-            build: program.probe(child, stop)?,
+            build,
+            loaded: now_loaded,
             stamp,
             problem: None,
             checked: Instant::now(),
         })
     }
+
+    fn is_current(&self, program: &Program) -> bool {
+        self.stamp == program.stamp(&self.loaded)
+    }
 }
 
 impl Tested {
     pub(super) fn new(program: Program, child: &mut Child, stop: &Stop) -> Result<Self> {
-        let state = Mutex::new(State::probe(&program, child, stop)?);
-        Ok(Self { program, state })
+        Ok(Self {
+            state: Mutex::new(State::probe(&program, &[], child, stop)?),
+            confirmations: Mutex::default(),
+            program,
+        })
     }
 
     fn state(&self) -> State {
@@ -142,7 +181,7 @@ impl Tested {
             RECHECK
         };
         state.checked.elapsed() > pause
-            || state.problem.is_none() && state.stamp != self.program.stamp()
+            || state.problem.is_none() && !state.is_current(&self.program)
     }
 
     /// Tries the program again, unless it is part of this binary, and gives its build.
@@ -150,16 +189,14 @@ impl Tested {
         if self.subject().is_some_and(|subject| !subject.is_command()) {
             return Ok(self.build());
         }
-        let stamp = self.program.stamp();
-        if stamp != self.state().stamp {
+        let last = self.state();
+        let stamp = self.program.stamp(&last.loaded);
+        let has_settled = stamp == last.stamp || {
             stop.wait(SETTLE);
-        }
-        let probed = State::probe(&self.program, child, stop).and_then(|state| {
-            ensure!(
-                state.stamp == stamp,
-                "{} keeps changing",
-                self.program.name()
-            );
+            stamp == self.program.stamp(&last.loaded)
+        };
+        let probed = State::probe(&self.program, &last.loaded, child, stop).and_then(|state| {
+            ensure!(has_settled, "{} keeps changing", self.program.name());
             Ok(state)
         });
         let mut state = self.state.lock().unwrap();
@@ -177,9 +214,7 @@ impl Tested {
     /// The build that would run now.
     pub(crate) fn current(&self, child: &mut Child, stop: &Stop) -> Result<Build> {
         match self.state() {
-            state if state.problem.is_none() && state.stamp == self.program.stamp() => {
-                Ok(state.build)
-            }
+            state if state.problem.is_none() && state.is_current(&self.program) => Ok(state.build),
             _ => self.recheck(child, stop),
         }
     }
@@ -198,24 +233,25 @@ impl Tested {
         let mut repeats = 0;
         persist(patience, stop, || {
             loop {
-                let (stamp, build) = (self.program.stamp(), self.current(child, stop)?);
+                self.current(child, stop)?;
+                let state = self.state();
                 let result = work(child)?;
-                if self.program.stamp() == stamp || repeats == 3 {
-                    return Ok((build, result));
+                if state.is_current(&self.program) || repeats == 3 {
+                    return Ok((state.build, result));
                 }
                 repeats += 1;
             }
         })
     }
 
-    pub(crate) fn run(
+    fn run_once(
         &self,
         child: &mut Child,
         input: &Input,
         timeout: Duration,
         stop: &Stop,
     ) -> Result<Verdict> {
-        let run = |child: &mut Child| match (&self.program, input) {
+        match (&self.program, input) {
             (Program::Subject(subject), Input::Module(case)) => child.judge(subject, case, timeout),
             (Program::Target(target), Input::Bytes(bytes)) => {
                 target.replay(&bytes.0, timeout, stop)
@@ -225,7 +261,78 @@ impl Tested {
                 self.program.name(),
                 input.format()
             ),
-        };
-        Ok(self.steadily(BRIEF, child, stop, run)?.1)
+        }
+    }
+
+    pub(crate) fn run(
+        &self,
+        child: &mut Child,
+        input: &Input,
+        timeout: Duration,
+        stop: &Stop,
+    ) -> Result<Verdict> {
+        Ok(self.run_on_build(child, input, timeout, stop)?.1)
+    }
+
+    /// As [`Self::run`], and gives the build that ran.
+    pub(crate) fn run_on_build(
+        &self,
+        child: &mut Child,
+        input: &Input,
+        timeout: Duration,
+        stop: &Stop,
+    ) -> Result<(Build, Verdict)> {
+        self.steadily(BRIEF, child, stop, |child| {
+            self.run_once(child, input, timeout, stop)
+        })
+    }
+
+    /// Runs an input, and again if it fails. Also gives the build that ran.
+    pub(crate) fn judge(
+        &self,
+        child: &mut Child,
+        input: &Input,
+        stop: &Stop,
+    ) -> Result<(Build, Confirmed)> {
+        match self.run_on_build(child, input, self.timeout(input), stop)? {
+            (_, first) if first.is_finding() => self.confirm(first, input, BRIEF, child, stop),
+            (build, verdict) => Ok((build, verdict.into())),
+        }
+    }
+
+    /// Whether a finding with this signature has happened twice on the build.
+    pub(crate) fn has_confirmed(&self, build: &Build, signature: &str) -> bool {
+        let key = (build.fingerprint.clone(), signature.to_owned());
+        self.confirmations.lock().unwrap().steady.contains(&key)
+    }
+
+    /// Runs a finding's input again in a new process, and gives the build that did. The program first
+    /// has `patience` to get through a known-good input, since trouble that fails every input repeats too.
+    pub(crate) fn confirm(
+        &self,
+        first: Verdict,
+        input: &Input,
+        patience: Duration,
+        child: &mut Child,
+        stop: &Stop,
+    ) -> Result<(Build, Confirmed)> {
+        child.restart();
+        persist(patience, stop, || self.recheck(child, stop))?;
+        let masks = self.confirmations.lock().unwrap().masks.clone();
+        let (build, confirmed) = self.steadily(patience, child, stop, |child| {
+            confirm(first.clone(), &masks, &mut || {
+                self.run_once(child, input, self.timeout(input), stop)
+            })
+        })?;
+
+        let (verdict, known) = (&confirmed.verdict, &mut *self.confirmations.lock().unwrap());
+        if verdict.notes.masked.is_some() && !known.masks.contains(&verdict.signature) {
+            known.masks.push(verdict.signature.clone());
+        } else if verdict.is_finding() {
+            known
+                .steady
+                .insert((build.fingerprint.clone(), verdict.signature.clone()));
+        }
+        Ok((build, confirmed))
     }
 }

@@ -7,6 +7,7 @@ use spvtrip_oracle::{Case, FuzzTarget, Verdict};
 use spvtrip_protocol::{Artifact, Build, Input};
 
 use crate::child::Child;
+use crate::confirm::Confirmed;
 use crate::modules;
 use crate::stop::Stop;
 use crate::subjects::{LocalSubjects, Program, Tested};
@@ -17,6 +18,15 @@ pub(crate) struct Replayed<'a> {
     pub build: Build,
     pub input: Input,
     pub verdict: Verdict,
+    /// A failure of the first run that never happened again.
+    pub unconfirmed: Option<Verdict>,
+}
+
+/// Who runs an input again if it fails.
+#[derive(Clone, Copy)]
+pub(crate) enum Confirming {
+    Here,
+    Later,
 }
 
 /// Replays an artifact as a module wherever it stands for one, so that it has the signature that the
@@ -26,23 +36,37 @@ pub(crate) fn replay<'a>(
     local: &'a LocalSubjects,
     child: &mut Child,
     stop: &Stop,
+    confirming: Confirming,
 ) -> Result<Replayed<'a>> {
     let run = |tested: &'a Tested, input: Input, child: &mut Child| -> Result<_> {
-        let verdict = tested.run(child, &input, tested.timeout(&input), stop)?;
+        let (
+            build,
+            Confirmed {
+                verdict,
+                unconfirmed,
+            },
+        ) = match confirming {
+            Confirming::Here => tested.judge(child, &input, stop)?,
+            Confirming::Later => tested
+                .run_on_build(child, &input, tested.timeout(&input), stop)
+                .map(|(build, verdict)| (build, verdict.into()))?,
+        };
         Ok(Replayed {
             tested,
-            build: tested.build(),
+            build,
             input,
             verdict,
+            unconfirmed,
         })
     };
     let Some(name) = &artifact.target else {
-        let case = modules::parse(
+        let words = modules::parse(
             Path::new(&artifact.name),
             artifact.bytes.0.clone(),
-            &artifact.rules,
+            artifact.rules.env,
             child,
         )?;
+        let case = child.settle(&artifact.rules, words)?;
         let subject = artifact
             .subject
             .as_deref()

@@ -15,6 +15,7 @@ use spvtrip_protocol::{
     Shrink, Task, TaskResult,
 };
 
+use self::artifact::Confirming;
 use super::pending::PendingResults;
 use super::subjects::{LocalSubjects, Tested};
 use crate::backoff::{Backoff, retry};
@@ -191,7 +192,10 @@ impl<'a> TaskRunner<'a> {
         }
         match task {
             Task::Artifact(file) => {
-                let it = artifact::replay(file, self.local, context.child, stop)?;
+                let it = artifact::replay(file, self.local, context.child, stop, Confirming::Here)?;
+                let once = it.unconfirmed.map(|once| {
+                    Finding::unconfirmed(it.input.clone(), once.into(), file.name.clone())
+                });
                 // The service has no use for an input that did not fail.
                 let input = if it.verdict.is_finding() {
                     it.input
@@ -199,10 +203,11 @@ impl<'a> TaskRunner<'a> {
                     Input::Bytes(Blob::default())
                 };
                 let finding = Finding::new(input, it.verdict.into(), file.name.clone());
-                Ok(TaskResult::Judged(vec![Judged {
-                    build: it.build,
+                let judged = once.into_iter().chain([finding]).map(|finding| Judged {
+                    build: it.build.clone(),
                     finding,
-                }]))
+                });
+                Ok(TaskResult::Judged(judged.collect()))
             }
             Task::Replay(task) => {
                 self.on_build(&task.build, |tested| replay::replay(task, tested, context))

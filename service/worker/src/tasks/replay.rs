@@ -5,6 +5,7 @@ use spvtrip_oracle::Verdict;
 use spvtrip_protocol::{Input, Replay, TaskResult, Trial};
 
 use super::TaskContext;
+use crate::patience::BRIEF;
 use crate::subjects::Tested;
 
 pub(super) fn replay(
@@ -27,16 +28,28 @@ pub(super) fn trial(
     runs: u32,
     context: &mut TaskContext<'_>,
 ) -> Result<Trial> {
-    let runs = runs.max(1);
-    let mut failures = 0;
-    let mut shown = Verdict::pass();
+    let (child, stop, runs) = (&mut *context.child, context.stop, runs.max(1));
+    let mut verdicts = Vec::new();
     for _ in 0..runs {
-        let verdict = tested.run(context.child, input, tested.timeout(input), context.stop)?;
-        let failed = verdict.signature == signature;
-        if failed || failures == 0 {
-            shown = verdict;
-        }
-        failures += u32::from(failed);
+        let verdict = tested.run(child, input, tested.timeout(input), stop)?;
+        verdicts.push(verdict.fitted_to(signature));
+    }
+    let is_it = |verdict: &&Verdict| verdict.signature == signature;
+    let mut failures = verdicts.iter().filter(is_it).count() as u32;
+    let mut shown = verdicts
+        .iter()
+        .rfind(is_it)
+        .or(verdicts.last())
+        .expect("there was a run")
+        .clone();
+    // Another failure becomes a finding, and a single one may reopen a bug.
+    if shown.is_finding() && failures < 2.min(runs) {
+        shown = tested
+            .confirm(shown, input, BRIEF, child, stop)?
+            .1
+            .verdict
+            .fitted_to(signature);
+        failures = u32::from(shown.signature == signature);
     }
     Ok(Trial {
         runs,

@@ -25,7 +25,10 @@ pub(super) fn shrink(
     let TaskContext {
         stop, ended, best, ..
     } = *context;
-    let mut run = |input: &Input, timeout| tested.run(context.child, input, timeout, stop);
+    let mut run = |input: &Input, timeout| {
+        let verdict = tested.run(context.child, input, timeout, stop)?;
+        Ok(verdict.fitted_to(&task.signature))
+    };
     let failure = match Failure::reproduce(
         &task.input,
         Some(&task.signature),

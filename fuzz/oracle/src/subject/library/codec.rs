@@ -51,8 +51,10 @@ fn trip(case: &Case, step: Step) -> Result<Answer, NoAnswer> {
     let module =
         deserialize(&case.words).map_err(|error| NoAnswer::Error(error.to_string().into()))?;
     step("verify");
-    // Some rules are about spelling, which only the words have.
-    if let Some(violation) = verify_words(&case.words).first() {
+    // Some rules are about spelling, which only the words have. The verifier has no way to lift one.
+    if !case.rules.options.lift_rules()
+        && let Some(violation) = verify_words(&case.words).first()
+    {
         return Err(NoAnswer::Error(violation.to_string().into()));
     }
 

@@ -79,8 +79,9 @@ struct Library {
     profile: Profile,
     steps: &'static [&'static str],
     trip: fn(&Case, Step) -> Result<Answer, NoAnswer>,
-    /// The words in which an error, its noted cause or a panic says "I don't support this".
-    unsupported: &'static [&'static str],
+    /// For each of the first steps, the words in which an error, its noted cause or a panic says
+    /// "I don't support this".
+    unsupported: &'static [&'static [&'static str]],
     input: Input,
     /// The trip itself reads the output again and compares it, more strictly than `keeps` would.
     compares_itself: bool,
@@ -123,11 +124,14 @@ pub(super) fn named(name: &str) -> Option<Subject> {
 
 impl Library {
     fn subject(&self) -> Subject {
+        let wordings =
+            |&patterns| RegexSet::new(patterns).expect("the built-in patterns are valid");
         Subject(Arc::new(Parts {
             name: self.name.to_owned(),
             keeps: self.keeps,
             step_names: self.steps.iter().map(|&step| step.to_owned()).collect(),
-            unsupported: RegexSet::new(self.unsupported).expect("the built-in patterns are valid"),
+            unsupported: self.unsupported.iter().map(wordings).collect(),
+            keeps_vulkan: true,
             limits: Limits::default(),
             input: self.input,
             generator: Config::new(self.profile),
@@ -174,7 +178,8 @@ impl Subject {
             name: name.to_owned(),
             keeps,
             step_names: vec!["run".to_owned()],
-            unsupported: RegexSet::empty(),
+            unsupported: Vec::new(),
+            keeps_vulkan: true,
             limits: Limits::default(),
             input: Input::Valid,
             generator: Config::default(),
@@ -223,13 +228,13 @@ impl Linked {
             Ok(Err(NoAnswer::Unsupported(log))) => (VerdictKind::Unsupported, log),
             Ok(Err(NoAnswer::Error(log))) => {
                 let mut cause = log.notes().cause.iter();
-                match cause.any(|cause| subject.0.unsupported.is_match(cause)) {
+                match cause.any(|cause| subject.declines(step, cause)) {
                     true => (VerdictKind::Unsupported, log),
-                    false => (subject.refusal_or_decline(log.said()), log),
+                    false => (subject.refusal_or_decline(step, log.said()), log),
                 }
             }
             Ok(Err(NoAnswer::Changed(log))) => (VerdictKind::Changed, log),
-            Err(panic) => (subject.crash_or_decline(&panic), panic.into()),
+            Err(panic) => (subject.crash_or_decline(step, &panic), panic.into()),
         };
         Err(Failure { kind, step, log })
     }

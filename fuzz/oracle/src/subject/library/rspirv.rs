@@ -20,11 +20,11 @@ pub(super) const RSPIRV: Library = Library {
             .map_err(|error| NoAnswer::Error(chain(&*error).into()))
     },
     // "unknown" is a number that its grammar lacks.
-    unsupported: &[
+    unsupported: &[&[
         "unknown (opcode|value)",
         "unsupported",
         "not (yet )?implemented",
-    ],
+    ]],
     input: Input::Valid,
     compares_itself: false,
     standalone: Standalone::Crate {

@@ -19,7 +19,7 @@ pub(super) const SPIRT: Library = Library {
             .map(Answer::Module)
             .map_err(|error| NoAnswer::Error(chain(&*error).into()))
     },
-    unsupported: &["(?i)unsupported|not (yet )?(implemented|supported)"],
+    unsupported: &[&["(?i)unsupported|not (yet )?(implemented|supported)"]],
     input: Input::Valid,
     compares_itself: false,
     standalone: Standalone::Crate {

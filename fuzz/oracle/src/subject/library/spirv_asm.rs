@@ -13,7 +13,7 @@ pub(super) const SPIRV_ASM: Library = Library {
     steps: &["disassemble", "assemble"],
     trip,
     // Only an installed validator lets through what is newer than the linked SPIRV-Tools.
-    unsupported: &[spirv_tools::UNKNOWN_TO_IT],
+    unsupported: &[&[spirv_tools::UNKNOWN_TO_IT]],
     input: Input::Valid,
     compares_itself: false,
     standalone: Standalone::Commands(&[

@@ -14,12 +14,12 @@ pub(super) const SPIRV_OPT: Library = Library {
     profile: Profile::Any,
     steps: &["optimize"],
     trip,
-    unsupported: &[
+    unsupported: &[&[
         "(?i)unsupported|unimplemented|unhandled|not (yet )?(implemented|supported|handled)",
         spirv_tools::UNKNOWN_TO_IT,
         // It numbers what it adds from the bound on, and says so when that is at the limit.
         "ID overflow",
-    ],
+    ]],
     input: Input::Valid,
     compares_itself: false,
     standalone: Standalone::Commands(&[&[
@@ -35,12 +35,16 @@ pub(super) const SPIRV_OPT: Library = Library {
 
 fn trip(case: &Case, step: Step) -> Result<Answer, NoAnswer> {
     step("optimize");
+    let given = case.rules.options;
     let layout = ValidatorOptions {
-        relax_block_layout: Some(case.rules.options.relax_block_layout),
-        uniform_buffer_standard_layout: case.rules.options.uniform_buffer_standard_layout,
-        scalar_block_layout: case.rules.options.scalar_block_layout,
-        skip_block_layout: case.rules.options.skip_block_layout,
-        ..Default::default()
+        relax_struct_store: given.relax_struct_store,
+        relax_logical_pointer: given.relax_logical_pointer || given.before_hlsl_legalization,
+        before_legalization: given.before_hlsl_legalization,
+        relax_block_layout: Some(given.relax_block_layout),
+        uniform_buffer_standard_layout: given.uniform_buffer_standard_layout,
+        scalar_block_layout: given.scalar_block_layout,
+        skip_block_layout: given.skip_block_layout,
+        max_limits: spirv_tools::limits(given).collect(),
     };
     let options = opt::Options {
         validator_options: Some(layout),

@@ -17,7 +17,7 @@ pub(super) const SPIRV_VAL: Library = Library {
             .map(|()| Answer::Ended)
             .map_err(|found| NoAnswer::Error(found.message.into()))
     },
-    unsupported: &[spirv_tools::UNKNOWN_TO_IT],
+    unsupported: &[&[spirv_tools::UNKNOWN_TO_IT]],
     input: Input::ValidOrBroken,
     compares_itself: false,
     standalone: Standalone::Commands(&[&[

@@ -1,0 +1,84 @@
+//! The options that say under which rules a module is valid.
+
+use clap::{Arg, ArgAction, ArgMatches};
+use spvtrip_oracle::{OptionFlag, StatedRules, TargetEnv, ValidatorOptions};
+
+/// The rules under which the modules on the command line are valid.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Modules")]
+pub(crate) struct RuleOptions {
+    /// As for spirv-val, such as spv1.3 or vulkan1.2 [default: Vulkan for a shader that is valid there, else no client API]
+    #[arg(long, value_name = "ENV")]
+    target_env: Option<TargetEnv>,
+    /// The modules break this rule of `verify` on purpose, so a subject that validates must refuse them
+    #[arg(long, value_name = "RULE")]
+    broken: Option<String>,
+    #[command(flatten)]
+    options: ValidatorFlags,
+}
+
+impl RuleOptions {
+    pub(crate) fn rules(&self) -> StatedRules {
+        let mut rules = StatedRules::default();
+        (rules.env, rules.options, rules.broken) =
+            (self.target_env, self.options.0, self.broken.clone());
+        rules
+    }
+}
+
+/// Every option of spirv-val.
+struct ValidatorFlags(ValidatorOptions);
+
+impl clap::Args for ValidatorFlags {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        let argument = |&flag: &OptionFlag| {
+            let argument = Arg::new(flag.name()).long(flag.name()).help(flag.help);
+            let check = move |value: &str| {
+                ValidatorOptions::default()
+                    .set(flag, value)
+                    .map(|()| value.to_owned())
+            };
+            match flag.value {
+                Some(name) => argument.value_name(name).value_parser(check),
+                None => argument
+                    .action(ArgAction::Set)
+                    .num_args(0)
+                    .default_missing_value(""),
+            }
+            .overrides_with(flag.name())
+            .help_heading("Validator, as for spirv-val")
+            .hide_short_help(true)
+        };
+        command.args(ValidatorOptions::FLAGS.iter().map(argument))
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for ValidatorFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let mut flags = Self(ValidatorOptions::default());
+        flags.update_from_arg_matches(matches).map(|()| flags)
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        for &flag in ValidatorOptions::FLAGS {
+            if let Some(value) = matches.get_one::<String>(&flag.name()) {
+                self.0
+                    .set(flag, value)
+                    .expect("the value was checked when it was parsed");
+            }
+        }
+        Ok(())
+    }
+}
+
+/// For commands that do not call the validator, and need the environment only for its version.
+#[derive(clap::Args)]
+pub(crate) struct VersionOption {
+    /// As for spirv-as: gives a .spvasm file its version [default: its `; Version:` comment]
+    #[arg(long, value_name = "ENV")]
+    pub target_env: Option<TargetEnv>,
+}

@@ -1,0 +1,54 @@
+//! What the summary of a run says about each subject.
+
+use std::collections::BTreeMap;
+
+use spvtrip_oracle::{Verdict, VerdictKind};
+
+/// All that this worker has done with a subject.
+#[derive(Clone, Default)]
+pub struct Totals {
+    pub verdicts: BTreeMap<VerdictKind, u64>,
+    /// Modules whose input and output were run, and had values compared.
+    pub executed: u64,
+    /// Those among them of which some values or entry points were not.
+    pub partly_executed: u64,
+    /// Modules of which no value was compared, by the reason.
+    pub not_executed: BTreeMap<String, u64>,
+    /// Why the first unjudged module is that.
+    pub first_unjudged: Option<String>,
+    /// How many findings never happened again, by their verdict and summary.
+    pub unconfirmed: BTreeMap<String, u64>,
+    /// How many of the user's own modules it was given.
+    pub corpus: usize,
+}
+
+impl Totals {
+    pub(crate) fn note(&mut self, verdict: &Verdict) {
+        match verdict
+            .executed
+            .as_ref()
+            .map(|it| (it.total_skip(), it.is_complete()))
+        {
+            Some((Some(skip), _)) => {
+                *self.not_executed.entry(skip.reason.clone()).or_default() += 1
+            }
+            Some((None, is_complete)) => {
+                self.executed += 1;
+                self.partly_executed += u64::from(!is_complete);
+            }
+            None => {}
+        }
+        if verdict.kind == VerdictKind::Unjudged {
+            self.first_unjudged
+                .get_or_insert_with(|| verdict.summary.clone());
+        }
+    }
+
+    pub fn count(&self, which: impl Fn(VerdictKind) -> bool) -> u64 {
+        self.verdicts
+            .iter()
+            .filter(|(kind, _)| which(**kind))
+            .map(|(_, count)| count)
+            .sum()
+    }
+}
