@@ -141,7 +141,9 @@ impl Trial<'_> {
     /// Judges a validator on a module that is known to break a rule; `None` for anything else.
     fn must_refuse(&mut self, validity: &Validity) -> Result<Option<Verdict>, SetupError> {
         let broken = self.case.rules.broken.as_deref();
-        if !self.subject.is_validator() || broken.is_none() && *validity == Validity::Valid {
+        // Our verifier's word is worth nothing on a rule that an option may have lifted.
+        let is_in_doubt = *validity == Validity::Valid || self.case.rules.options.lift_rules();
+        if !self.subject.is_validator() || broken.is_none() && is_in_doubt {
             return Ok(None);
         }
         let violations = spvtrip_codec::verify_words(&self.case.words);

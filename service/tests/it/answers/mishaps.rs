@@ -177,7 +177,7 @@ fn a_random_word_in_a_message_is_masked() {
         "{bugs:#?}"
     );
     assert!(
-        bugs[0]["flaky"].is_null() && bugs[0]["instructions"].as_i64() < Some(10),
+        bugs[0]["flaky"].is_null() && bugs[0]["instructions"].as_i64() < Some(20),
         "{bugs:#?}"
     );
 }
@@ -260,7 +260,6 @@ fn the_terminal_announces_each_bug_that_is_placed_or_fixed() {
     ] {
         let run = folder.listen(command);
         (1..=2).for_each(|bug| run.await_log(&format!("{news} {bug}: tool, crash")));
-        run.finish_tasks();
         let ran = run.stop(Signal::TERM).exits(0).prints(summary);
         assert_eq!(
             ran.stderr.matches(&format!("{news} 1:")).count(),

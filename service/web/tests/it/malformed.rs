@@ -266,7 +266,7 @@ fn a_request_with_one_bad_part_stores_none_of_it() {
                 "/artifacts",
                 &json!({ "name": "crash-1", "bytes": base64(b"text") }),
             )
-            .refuses(422, "name its fuzz target");
+            .refuses(422, "this is not a module");
     });
 }
 

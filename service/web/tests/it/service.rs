@@ -46,8 +46,11 @@ impl Toolbox for NoTools {
         Vec::new()
     }
 
-    fn check_module(&self, _: &Artifact) -> Result<(), String> {
-        Ok(())
+    fn check_module(&self, upload: &Artifact) -> Result<(), String> {
+        match &upload.bytes.0[..] {
+            b"text" => Err("this is not a module".to_owned()),
+            _ => Ok(()),
+        }
     }
 }
 
