@@ -28,6 +28,13 @@ fn forms() -> Vec<(&'static str, Vec<u8>)> {
         ("assembly.spv", text.clone()),
         ("coloured.log", format!("\x1b[1;30m{coloured}\x1b[0m")),
         ("words.hex", each_word(|it| format!("{it:#x}, "))),
+        (
+            "app.log",
+            format!(
+                "12:00 the module:\n{}\n12:01 done",
+                each_word(|it| format!("{it:#x} "))
+            ),
+        ),
         ("bare-words", each_word(|it| format!("{it:08X}\r\n"))),
         (
             "decimal.json",

@@ -45,9 +45,9 @@ pub(super) fn of_commands(regression: &Regression, steps: &Steps) -> String {
     lines.extend(checks(regression));
     if regression.is_linked_assertion {
         let has_assertions = |program| {
-            let program = format!(r#""$(command -v {})""#, quote(program));
+            let program = format!("command -v {}", quote(program));
             format!(
-                "{{ echo {program}; ldd {program} | awk '/SPIRV/ {{ print $3 }}'; }} | xargs -d '\\n' grep -s __assert_fail | grep -q . ||\n    \
+                "{{ {program}; ldd \"$({program})\" | awk '/SPIRV/ {{ print $3 }}'; }} | xargs -d '\\n' grep -s __assert_fail | grep -q . ||\n    \
                  cannot_tell 'the bug is a failed assertion, and this build has none'"
             )
         };

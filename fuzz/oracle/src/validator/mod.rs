@@ -57,6 +57,8 @@ impl Validator {
     /// As [`Self::validate`], but saves the newer validator's process where the linked one accepts.
     pub(crate) fn screen(&self, case: &Case) -> Result<Validity, SetupError> {
         match self {
+            // Our own verifier vouches for a rule that was broken on purpose.
+            Self::Both(_) if case.rules.broken.is_some() => ask(None, case),
             Self::Both(_) if ask(None, case)? == Validity::Valid => Ok(Validity::Valid),
             _ => self.validate(case),
         }

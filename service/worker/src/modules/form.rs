@@ -82,7 +82,7 @@ pub(super) fn starts_with_magic(bytes: &[u8]) -> bool {
 
 /// Whether a file that starts with something else has assembly further on.
 pub(super) fn has_assembly(text: &[u8]) -> bool {
-    pattern!(r"(?m-u)^\s*Op(?:Capability|MemoryModel)\b").is_match(text)
+    pattern!(r"(?m-u)(?:^|\r)\s*Op(?:Capability|MemoryModel)\b").is_match(text)
 }
 
 /// What a file is instead of a module, in words that follow "this is".

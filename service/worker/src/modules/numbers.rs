@@ -1,10 +1,13 @@
 //! Modules that are spelled as numbers: an array in source code, words in a log, or a hex dump.
 
 use anyhow::{Result, anyhow, bail, ensure};
+use spvtrip_codec::spec::Op;
 use spvtrip_codec::stream::HEADER_WORDS;
 
 use super::form::starts_with_magic;
 use super::pattern;
+
+const FUNCTION_END: [u8; 4] = (1 << 16 | Op::FunctionEnd.0 as u32).to_le_bytes();
 
 /// How a list spells its numbers, which its first one shows.
 #[derive(Clone, Copy)]
@@ -56,6 +59,7 @@ pub(super) fn read(text: &[u8]) -> Option<Result<Vec<u8>>> {
         .split(u8::is_ascii_whitespace)
         .next()
         .unwrap_or_default();
+    let more_numbers = pattern!(r"(?i-u)\b(?:(?:0x)?[0-9a-f]+[ul]*[\s,]+){3}");
     Some(match (lists.next(), rest.first()) {
         (Some((second, ..)), _) => Err(anyhow!(
             "it holds several modules, from line {} and from line {}; give each a file of its own",
@@ -63,6 +67,10 @@ pub(super) fn read(text: &[u8]) -> Option<Result<Vec<u8>>> {
             line(second)
         )),
         (None, None | Some(b'}' | b']' | b')' | b';')) => Ok(bytes),
+        // A log goes on after the module's last function.
+        (None, _) if bytes.ends_with(&FUNCTION_END) && !more_numbers.is_match(&text[end..]) => {
+            Ok(bytes)
+        }
         (None, Some(_)) => Err(anyhow!(
             "line {}: \"{}\" is not one of the module's numbers",
             line(end),
