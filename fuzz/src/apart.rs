@@ -16,7 +16,7 @@ use spvtrip_oracle::{Case, Ending, Settings, Stage, Subject, Verdict, post_morte
 #[derive(Serialize, Deserialize)]
 enum Progress {
     Entered(Stage),
-    Judged(Verdict),
+    Judged(Box<Verdict>),
 }
 
 pub(crate) fn judge(subject: &Subject, case: &Case) -> Verdict {
@@ -51,7 +51,7 @@ fn try_judge(subject: &Subject, case: &Case) -> io::Result<Verdict> {
         .rev()
         .find_map(|line| serde_json::from_str(line).ok());
     Ok(match last.unwrap_or(Progress::Entered(Stage::Input)) {
-        Progress::Judged(verdict) => verdict,
+        Progress::Judged(verdict) => *verdict,
         Progress::Entered(stage) => post_mortem(subject, stage, ending, &text(stderr)?),
     })
 }
@@ -83,7 +83,7 @@ fn child(subject: &Subject, case: &Case, mut progress: &File, stderr: &File) -> 
         tell(Progress::Entered(stage))
     });
     if let Ok(verdict) = judged {
-        tell(Progress::Judged(verdict));
+        tell(Progress::Judged(verdict.into()));
     }
     // SAFETY: this ends the process without running the parent's exit handlers.
     unsafe { libc::_exit(0) }

@@ -7,6 +7,8 @@ mod mishaps;
 mod scripts;
 mod validators;
 
+use std::process::Command;
+
 use crate::program::{Folder, Ran};
 
 /// A gate that tries the corpus, and then the plainest generated modules for a second.
@@ -60,14 +62,20 @@ impl Folder {
         folder
     }
 
-    /// Runs `spvtrip` with the folder's `bin` at the start of `PATH`.
-    fn run_with_bin(&self, arguments: &str) -> Ran {
+    /// `spvtrip` with the folder's `bin` at the start of `PATH`.
+    fn with_bin(&self, arguments: &str) -> Command {
         let path = format!(
             "{}:{}",
             self.path("bin").display(),
             std::env::var("PATH").unwrap()
         );
-        Ran::of(self.command(arguments).env("PATH", path))
+        let mut command = self.command(arguments);
+        command.env("PATH", path);
+        command
+    }
+
+    fn run_with_bin(&self, arguments: &str) -> Ran {
+        Ran::of(&mut self.with_bin(arguments))
     }
 }
 

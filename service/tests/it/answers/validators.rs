@@ -6,7 +6,7 @@ use std::{env, fs};
 use spvtrip_codec::{words_from_bytes, words_to_bytes};
 
 use super::{ANSWERS, GATE, integer_shader};
-use crate::program::{Folder, Ran, root};
+use crate::program::{Folder, Ran, Running, root};
 
 const BEHAVIOUR: &str = r#"keeps = "behaviour""#;
 const STRUCTURE: &str = r#"keeps = "structure""#;
@@ -303,4 +303,43 @@ fn each_finding_of_a_current_spirv_opt_on_a_corpus_file_is_true() {
             "{line}"
         );
     }
+}
+
+#[test]
+fn a_reduced_module_is_valid_for_the_newer_validator_too() {
+    let folder = Folder::with_boom();
+    install_validator(&folder, "bin/spirv-val", "2099.1", NAMES_BOOM_AND_NO_SUM);
+    let reduced = reduced_by_a_service(&folder);
+    assert_eq!(reduced.matches("OpIAdd").count(), 1, "{reduced}");
+}
+
+const NAMES_BOOM_AND_NO_SUM: &str =
+    r#"{ grep -q boom "$module" && ! od -An -v -tx4 "$module" | grep -q 00050080; }"#;
+
+#[test]
+fn an_output_that_only_the_newer_validator_rejects_is_a_bug_and_is_reduced() {
+    let folder = Folder::with_boom();
+    install_validator(
+        &folder,
+        "bin/spirv-val",
+        "2099.1",
+        r#"grep -q bang "$module""#,
+    );
+    folder.tool(r#"LC_ALL=C sed s/boom/bang/ "$1" > "$2""#, STRUCTURE);
+    assert!(reduced_by_a_service(&folder).matches("OpIAdd").count() <= 1);
+    assert_eq!(folder.bugs()[0]["verdict"], "invalid-output");
+}
+
+/// The reduced module of the corpus's one bug.
+fn reduced_by_a_service(folder: &Folder) -> String {
+    let service = Running::start(&mut folder.with_bin("serve --listen 127.0.0.1:0")).listening();
+    folder
+        .run(&format!(
+            "submit corpus --subject tool --wait 10m --server {}",
+            service.url
+        ))
+        .exits(0);
+    service.finish_tasks();
+    folder.run("export 1 -o bug").exits(0);
+    folder.text("bug/reduced.spvasm")
 }

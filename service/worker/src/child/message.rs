@@ -37,7 +37,12 @@ pub(super) enum Request {
     Validate(Case),
     Settle(StatedRules, Vec<u32>),
     TryOut(String),
-    Judge(String, Case, Duration),
+    Judge {
+        subject: String,
+        case: Case,
+        timeout: Duration,
+        screen: bool,
+    },
     Fuzz(String, Vec<Recipe>),
 }
 

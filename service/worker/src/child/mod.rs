@@ -11,7 +11,7 @@ use anyhow::{Result, bail};
 use serde::de::DeserializeOwned;
 use spvtrip_oracle::{
     AssembleError, Assembled, Build, Case, Rules, SetupError, StatedRules, Subject, TargetEnv,
-    Validity, Verdict, Working, post_mortem,
+    Validator, Validity, Verdict, Working, post_mortem,
 };
 
 pub use message::{Execution, Setup};
@@ -33,6 +33,7 @@ pub struct Child {
     setup: Setup,
     stop: Stop,
     process: Option<Process>,
+    screen: bool,
 }
 
 impl Child {
@@ -41,7 +42,21 @@ impl Child {
             setup: setup.clone(),
             stop: stop.clone(),
             process: None,
+            screen: false,
         }
+    }
+
+    /// Whether [`Self::screening`] makes a difference.
+    pub(crate) fn has_two_validators(&self) -> bool {
+        matches!(self.setup.settings.validator, Validator::Both(_))
+    }
+
+    /// Does `work` with a newer validator asked only where the linked one does not accept.
+    pub(crate) fn screening<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.screen = true;
+        let result = work(self);
+        self.screen = false;
+        result
     }
 
     /// Ends the process, so that the next request meets nothing that earlier ones left in it.
@@ -96,7 +111,12 @@ impl Child {
 
     /// Judges one case, giving each of the subject's steps `timeout`.
     pub fn judge(&mut self, subject: &Subject, case: &Case, timeout: Duration) -> Result<Verdict> {
-        let request = Request::Judge(subject.name().to_owned(), case.clone(), timeout);
+        let request = Request::Judge {
+            subject: subject.name().to_owned(),
+            case: case.clone(),
+            timeout,
+            screen: self.screen,
+        };
         match self.ask::<Result<Verdict, SetupError>>(&request, step_limit(subject, timeout))? {
             Ok(verdict) => Ok(verdict?),
             Err(death) => verdict_on(subject, &death),

@@ -58,9 +58,14 @@ fn answer_all(socket: &mut UnixStream) -> Result<()> {
                     .map(|case| case.rules),
             )?,
             Request::TryOut(name) => journal.answer(try_out(&subjects.get(&name)?, &settings))?,
-            Request::Judge(subject, case, timeout) => {
+            Request::Judge {
+                subject,
+                case,
+                timeout,
+                screen,
+            } => {
                 let mut settings = settings.clone();
-                settings.timeout = Some(timeout);
+                (settings.timeout, settings.screen) = (Some(timeout), screen);
                 let subject = &look_up(&mut known, &subjects, subject)?.subject;
                 let verdict = journal.judge(subject, &case, &settings)?;
                 journal.answer(verdict)?;

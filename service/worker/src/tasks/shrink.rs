@@ -10,6 +10,7 @@ use spvtrip_shrink::{Budget, trigger, trigger_of_wrong_result, without};
 
 use super::TaskContext;
 use super::replay::trial;
+use crate::child::Child;
 use crate::reduction::{Failure, reduce};
 use crate::subjects::Tested;
 
@@ -25,10 +26,11 @@ pub(super) fn shrink(
     let TaskContext {
         stop, ended, best, ..
     } = *context;
-    let mut run = |input: &Input, timeout| {
-        let verdict = tested.run(context.child, input, timeout, stop)?;
+    let judge = |child: &mut Child, input: &Input, timeout| {
+        let verdict = tested.run(child, input, timeout, stop)?;
         Ok(verdict.fitted_to(&task.signature))
     };
+    let mut run = |input: &Input, timeout| judge(context.child, input, timeout);
     let failure = match Failure::reproduce(
         &task.input,
         Some(&task.signature),
@@ -55,16 +57,31 @@ pub(super) fn shrink(
         }
     }
 
-    let reduced = reduce(
-        &task.input,
-        &failure,
-        Budget::default().time(time),
-        &mut run,
-        &|| ended.is_raised(),
-        &mut |input, _| {
-            *best.lock().unwrap() = Some(input.clone());
-        },
-    )?;
+    let reduce_with = |child: &mut Child| {
+        reduce(
+            &task.input,
+            &failure,
+            Budget::default().time(time),
+            &mut |input, timeout| judge(child, input, timeout),
+            &|| ended.is_raised(),
+            &mut |input, _| *best.lock().unwrap() = Some(input.clone()),
+        )
+    };
+    // A process for each candidate would take most of the time, and the validators seldom disagree.
+    let mut reduced = context.child.screening(reduce_with)?;
+    if context.child.has_two_validators() && !stop.is_raised() {
+        let last = judge(
+            context.child,
+            &reduced.input,
+            tested.timeout(&reduced.input),
+        )?;
+        let only_the_newer_sees_it = reduced.tests == 0;
+        if only_the_newer_sees_it
+            || last.kind != VerdictKind::Pass && last.signature != task.signature
+        {
+            reduced = reduce_with(context.child)?;
+        }
+    }
     let trigger = match (reduced.input.case(), &reduced.verdict.output) {
         (Some(case), Some(output)) if reduced.verdict.kind == VerdictKind::WrongResult => {
             trigger_of_wrong_result(&case.words, output)
