@@ -115,7 +115,7 @@ fn failures() -> Result<Vec<Failure>> {
         let assembled = Validator::Installed("spirv-val".into())
             .assemble(&fs::read(corpus.join(file))?, Some(env.parse()?))?;
         for (subject, profile) in SUBJECTS {
-            let real = (file.to_owned(), assembled.words);
+            let real = (file.to_owned(), assembled.words.clone());
             let generated = (
                 format!("{profile} seed {seed}"),
                 Config::new(profile).from_seed(seed).words(),
