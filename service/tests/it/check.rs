@@ -51,7 +51,7 @@ fn json_has_a_line_for_each_module_and_subject_in_order() {
 #[test]
 fn several_subjects_give_a_matrix_without_colour_off_a_terminal() {
     let ran = three_builds()
-        .run("check boom.spvasm --subject old --subject middle --subject new")
+        .run("check boom.spvasm --subject old --subject middle --subject new --validator linked")
         .exits(1);
     let matrix = "module       old    middle       new\nboom.spvasm  crash  unsupported  pass\n";
     assert!(

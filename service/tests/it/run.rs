@@ -129,20 +129,35 @@ mod child {
     }
 
     #[test]
-    fn one_that_aborts_in_a_subject_is_a_crash_with_the_module_in_flight() {
+    fn one_that_a_module_kills_is_a_crash_with_that_module() {
         let folder = Folder::new();
-        let run = folder.listen("run --subject spirv-opt --seed 1 --jobs 1");
-        // Some of these signals arrive between modules or in the validator, and are rightly no finding.
-        let bug = eventually("a signal lands in the subject", || {
+        let module = std::fs::read(crate::program::root().join("docs/bugs/spirv-opt/20.spvasm"));
+        folder.write("corpus/dies.spvasm", module.unwrap());
+        let run = folder.listen("run --subject spirv-opt --corpus corpus --only names --jobs 1");
+        run.await_log("new bug 1: spirv-opt, crash");
+        folder.run("export 1 -o bug").exits(0);
+        folder
+            .run("diff bug/original.spv corpus/dies.spvasm --keeps words")
+            .exits(0);
+    }
+
+    #[test]
+    fn a_fault_that_is_sent_to_it_from_outside_is_unconfirmed() {
+        let folder = Folder::new();
+        let run = folder.listen("run --subject spirv-opt --only names --jobs 1");
+        // Some of these signals arrive between modules or in the validator, and are no failure at all.
+        let once = eventually("a signal lands in the subject", || {
+            let before = executions(&run);
+            eventually("the work goes on", || {
+                (executions(&run) > before).then_some(())
+            });
             children(&run)
+                .pop()
                 .into_iter()
-                .for_each(|child| _ = kill_process(child, Signal::ILL));
-            run.list("bugs")
-                .into_iter()
-                .find(|bug| bug["title"].as_str().unwrap().contains("SIGILL"))
+                .for_each(|child| _ = kill_process(child, Signal::ABORT));
+            run.list("unconfirmed").pop()
         });
-        folder.run(&format!("export {} -o bug", bug["id"])).exits(0);
-        folder.run("verify bug/original.spv").exits(0);
-        assert_eq!(bug["verdict"], "crash");
+        assert_eq!(once["verdict"], "crash");
+        assert!(run.list("bugs").is_empty());
     }
 }

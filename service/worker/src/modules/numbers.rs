@@ -67,9 +67,11 @@ pub(super) fn read(text: &[u8]) -> Option<Result<Vec<u8>>> {
             line(second)
         )),
         (None, None | Some(b'}' | b']' | b')' | b';')) => Ok(bytes),
-        // A log goes on after the module's last function.
-        (None, _) if bytes.ends_with(&FUNCTION_END) && !more_numbers.is_match(&text[end..]) => {
-            Ok(bytes)
+        (None, _)
+            if let Some(length) = whole_module(&bytes)
+                && !more_numbers.is_match(&text[end..]) =>
+        {
+            Ok(bytes[..length].into())
         }
         (None, Some(_)) => Err(anyhow!(
             "line {}: \"{}\" is not one of the module's numbers",
@@ -77,6 +79,12 @@ pub(super) fn read(text: &[u8]) -> Option<Result<Vec<u8>>> {
             rest[..rest.len().min(40)].escape_ascii()
         )),
     })
+}
+
+/// The length of a module after whose last function a log goes on, perhaps with the numbers of a date.
+fn whole_module(bytes: &[u8]) -> Option<usize> {
+    let mut last_words = bytes.chunks_exact(4).enumerate().rev().take(6);
+    last_words.find_map(|(index, word)| (word == FUNCTION_END).then_some(4 * index + 4))
 }
 
 /// The bytes of the list that starts at `at`, and where it ends.
