@@ -1,14 +1,15 @@
 //! An installed `spirv-val`: finding one, and running it.
 
+use std::io::{self, Read, Seek};
 use std::path::{self, Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use regex::Regex;
 
 use crate::process::{Limits, Scratch};
-use crate::{Case, Ending, SetupError, Validity, spirv_tools};
+use crate::{Case, Ending, Order, SetupError, Validity, spirv_tools, supervise};
 
 /// A `spirv-val` of a later release than the linked one. `Display` says so.
 #[derive(Clone, Debug)]
@@ -24,12 +25,9 @@ impl NewerValidator {
         let linked = release_in(&spirv_tools::version());
         let programs: Vec<_> = which::which_all("spirv-val").ok()?.collect();
         let with_release = |program: PathBuf| {
-            let mut command = Command::new(&program);
-            command.arg("--version");
-            let run = Scratch::new().ok()?.run(command, Limits::default()).ok()?;
             Some(Self {
+                release: release_in(&version_of(&program).ok()?)?,
                 program: path::absolute(program).ok()?,
-                release: release_in(&run.log)?,
             })
         };
         let all = programs.into_iter().rev().filter_map(with_release);
@@ -47,6 +45,19 @@ impl std::fmt::Display for NewerValidator {
             "{program} ({year}.{number}), which is newer than the linked {linked}"
         )
     }
+}
+
+/// This makes no scratch directory, which a caller that is killed as it starts would leave behind.
+fn version_of(program: &Path) -> io::Result<String> {
+    let mut answer = tempfile::tempfile()?;
+    let mut command = Command::new(program);
+    command
+        .arg("--version")
+        .stdout(answer.try_clone()?)
+        .stderr(Stdio::null());
+    supervise(command, Limits::default().time, |_| Order::Kill)?;
+    answer.rewind()?;
+    io::read_to_string(answer.take(4096))
 }
 
 fn release_in(version: &str) -> Option<(u32, u32)> {
