@@ -55,6 +55,7 @@ impl<'m> Machine<'m> {
             bound: Default::default(),
             sizes: Default::default(),
             locals: Vec::new(),
+            promises: Default::default(),
             steps: 0,
             lapse: None,
         };
@@ -81,6 +82,7 @@ impl<'m> Machine<'m> {
                     .extend(declaration.id().map(|id| (id, obstacle)));
             }
         }
+        machine.promises.globals = inputs.buffers.len()..machine.memory.object_count();
         let function = module
             .functions
             .iter()

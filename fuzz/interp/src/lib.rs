@@ -29,6 +29,7 @@
 #![forbid(unsafe_code)]
 
 mod declare;
+mod llvm;
 mod machine;
 mod memory;
 mod ops;
@@ -87,6 +88,12 @@ pub struct Inputs {
     pub local: [u32; 3],
     /// How many steps it may take: one for each instruction and each scalar that this moves.
     pub fuel: u64,
+    /// Whether undefined values spread as LLVM's poison does, so that not even a factor of 0 stops
+    /// them, and the promises that LLVM's optimizer relies on are checked.
+    pub poison: bool,
+    /// Whether a shader is held to the specification alone. Vulkan leaves a signed remainder with a
+    /// negative operand undefined, and the specification does not.
+    pub no_client_api: bool,
 }
 
 impl Default for Inputs {
@@ -98,6 +105,8 @@ impl Default for Inputs {
             workgroup: [0; 3],
             local: [0; 3],
             fuel: 200_000,
+            poison: false,
+            no_client_api: false,
         }
     }
 }

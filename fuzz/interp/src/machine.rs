@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spvtrip_codec::spec::Op;
 use spvtrip_codec::{Block, Flow, Function, Id, Instruction, Module, Param, Terminator};
 
+use crate::llvm::{Promises, Purity};
 use crate::memory::Memory;
 use crate::types::Types;
 use crate::value::{Cell, Cells, Trust, Value};
@@ -27,6 +28,7 @@ pub(crate) struct Machine<'m> {
     pub(crate) sizes: BTreeMap<Slot, usize>,
     /// The objects of the running functions' variables.
     pub(crate) locals: Vec<usize>,
+    pub(crate) promises: Promises,
     pub(crate) steps: u64,
     pub(crate) lapse: Option<String>,
 }
@@ -39,6 +41,8 @@ struct Frame<'m> {
     first_local: usize,
     /// The caller's id for the result.
     result: Option<Id>,
+    /// The caller's, which holds again after the return.
+    purity: Purity,
 }
 
 impl<'m> Machine<'m> {
@@ -80,7 +84,7 @@ impl<'m> Machine<'m> {
         let blocks = all.iter().flat_map(|function| &function.blocks);
         let blocks: FxHashMap<_, _> = blocks.map(|block| (block.label, block)).collect();
         let mut running = FxHashSet::default();
-        let enter = |id: Option<Id>, result, first_local| {
+        let enter = |id: Option<Id>, result, first_local, purity| {
             let function = *id
                 .and_then(|id| functions.get(&id))
                 .ok_or_else(Stop::malformed)?;
@@ -94,10 +98,12 @@ impl<'m> Machine<'m> {
                 next: 0,
                 first_local,
                 result,
+                purity,
             })
         };
 
-        let mut stack = vec![enter(Some(entry), None, 0)?];
+        let mut stack = vec![enter(Some(entry), None, 0, Purity::default())?];
+        self.promise_call(stack[0].function)?;
         while let Some(frame) = stack.last_mut() {
             self.spend(1)?;
             let (block, terminator) = (frame.block, &frame.block.terminator);
@@ -108,11 +114,17 @@ impl<'m> Machine<'m> {
                         .map_err(|stop| locate(stop, instruction))?;
                     continue;
                 }
-                let callee = enter(instruction.id_at(0), instruction.id, self.locals.len())?;
+                let callee = enter(
+                    instruction.id_at(0),
+                    instruction.id,
+                    self.locals.len(),
+                    self.promises.purity,
+                )?;
                 if callee.function.id == entry || !running.insert(callee.function.id) {
                     return Err(Stop::unsupported("recursion"));
                 }
                 self.pass(&callee.function.params, instruction.view().uses().skip(2))?;
+                self.promise_call(callee.function)?;
                 stack.push(callee);
             } else if let Some(target) = self.successor(terminator)? {
                 (frame.block, frame.next) = (blocks.get(&target).ok_or_else(Stop::malformed)?, 0);
@@ -132,6 +144,7 @@ impl<'m> Machine<'m> {
                 self.locals
                     .drain(frame.first_local..)
                     .for_each(|object| self.memory.free(object));
+                self.promises.purity = frame.purity;
                 running.remove(&frame.function.id);
                 stack.pop();
             }

@@ -42,6 +42,11 @@ impl Memory {
         self.live_bytes -= std::mem::take(&mut self.objects[object]).len() as u64;
     }
 
+    /// How many objects there have been, and so the number of the next.
+    pub(crate) fn object_count(&self) -> usize {
+        self.objects.len()
+    }
+
     pub(crate) fn object(&self, object: usize) -> &[(u8, Trust)] {
         &self.objects[object]
     }

@@ -3,7 +3,7 @@
 use spvtrip_codec::spec::{Kind as OperandKind, MemoryAccess, Op};
 use spvtrip_codec::{Id, InstructionRef, Operand};
 
-use super::ids;
+use super::{ids, worst};
 use crate::Stop;
 use crate::machine::Machine;
 use crate::types::{Kind, Pointee};
@@ -47,7 +47,15 @@ impl Machine<'_> {
             Op::PtrCastToGeneric | Op::GenericCastToPtr => {
                 self.operand(instruction, 0)?.scalar()?
             }
-            Op::ConvertPtrToU | Op::ConvertUToPtr => leaf()?.blank(Trust::Inexact),
+            Op::ConvertPtrToU | Op::ConvertUToPtr => {
+                let is_poison = self.inputs.poison
+                    && worst(&self.operand(instruction, 0)?.cells) == Trust::Undefined;
+                leaf()?.blank(if is_poison {
+                    Trust::Undefined
+                } else {
+                    Trust::Inexact
+                })
+            }
             Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => self.compare(instruction, leaf()?)?,
             _ => return Ok(None),
         };
@@ -68,6 +76,9 @@ impl Machine<'_> {
             Op::Store => self.operand(instruction, 1)?.cells.clone(),
             Op::CopyMemory => {
                 let (source_type, source) = self.target(instruction, 1)?;
+                if let Some(source) = source {
+                    self.promise_copy(place, source, self.types.get(ty)?.size);
+                }
                 self.load(source_type, source)?
             }
             Op::CopyMemorySized => {
@@ -76,19 +87,38 @@ impl Machine<'_> {
                     .scalar()?
                     .decides("the size of a copy")?
                     .bits;
-                let bytes = self
-                    .target(instruction, 1)?
-                    .1
-                    .and_then(|source| self.memory.read(source, size));
-                let bytes = bytes
-                    .ok_or_else(|| Stop::Undefined("a copy reads out of bounds".into()))?
-                    .to_vec();
-                self.memory.write(place, size)?.copy_from_slice(&bytes);
-                return self.spend(size / 4);
+                return self.copy_bytes(place, self.target(instruction, 1)?.1, size);
+            }
+            Op::LifetimeStart => {
+                self.start_lifetime(place, self.types.get(ty)?.size);
+                self.blank(ty, Trust::Undefined)?
             }
             _ => self.blank(ty, Trust::Undefined)?,
         };
-        self.store(ty, place, &cells)
+        self.store(ty, place, &cells)?;
+        if op == Op::LifetimeStop {
+            self.stop_lifetime(place);
+        }
+        Ok(())
+    }
+
+    fn copy_bytes(
+        &mut self,
+        target: Pointee,
+        source: Option<Pointee>,
+        size: u64,
+    ) -> Result<(), Stop> {
+        let (source, bytes) = source
+            .and_then(|source| Some((source, self.memory.read(source, size)?.to_vec())))
+            .ok_or_else(|| Stop::Undefined("a copy reads out of bounds".into()))?;
+        if self.inputs.poison && !target.is_writable {
+            self.lapse("a copy goes to read-only memory");
+        }
+        self.promise_copy(target, source, size);
+        self.promise_access(source, false);
+        self.promise_access(target, true);
+        self.memory.write(target, size)?.copy_from_slice(&bytes);
+        self.spend(size / 4)
     }
 
     /// The type that the pointer at an operand points to, and its place unless it has none.
@@ -147,6 +177,13 @@ impl Machine<'_> {
             instruction.op,
             Op::PtrAccessChain | Op::InBoundsPtrAccessChain
         );
+        let stays_in_bounds = matches!(
+            instruction.op,
+            Op::InBoundsAccessChain | Op::InBoundsPtrAccessChain
+        );
+        if stays_in_bounds && self.is_poison_step(0, place) {
+            return Ok(None);
+        }
         for (position, id) in ids(instruction).enumerate().skip(1) {
             let index = self.value(id)?.scalar()?;
             if index.trust == Trust::Undefined {
@@ -158,23 +195,27 @@ impl Machine<'_> {
             if has_element && position == 1 {
                 place =
                     place.advanced(index, self.stride(self.operand(instruction, 0)?.ty, place)?);
-                continue;
+            } else {
+                // A kernel may index past an array, as long as it stays in the object.
+                if !self.is_kernel && index >= self.length(ty, place)? {
+                    self.lapse(format_args!("`{instruction}` has an index out of range"));
+                    place.is_in_bounds = false;
+                }
+                (ty, place) = self.types.step(ty, place, index)?;
             }
-            // A kernel may index past an array, as long as it stays in the object.
-            if !self.is_kernel
-                && index
-                    >= self
-                        .types
-                        .get(ty)?
-                        .count()
-                        .map_or_else(|| self.runtime_length(ty, place), Ok)?
-            {
-                self.lapse(format_args!("`{instruction}` has an index out of range"));
-                place.is_in_bounds = false;
+            if stays_in_bounds && self.is_poison_step(index, place) {
+                return Ok(None);
             }
-            (ty, place) = self.types.step(ty, place, index)?;
         }
         Ok(Some(place))
+    }
+
+    /// How many parts the `ty` at `place` has.
+    fn length(&self, ty: Id, place: Pointee) -> Result<u64, Stop> {
+        match self.types.get(ty)?.count() {
+            Some(count) => Ok(count),
+            None => self.runtime_length(ty, place),
+        }
     }
 
     /// How far apart the elements are that a pointer of type `pointer` steps over.
@@ -253,6 +294,9 @@ impl Machine<'_> {
 
     pub(crate) fn load(&mut self, ty: Id, place: Option<Pointee>) -> Result<Cells, Stop> {
         self.spend(self.types.get(ty)?.effort())?;
+        if let Some(place) = place {
+            self.promise_access(place, false);
+        }
         let leaves = place
             .map(|place| self.types.leaves(ty, place))
             .transpose()?;
@@ -270,6 +314,7 @@ impl Machine<'_> {
         let shape = self.types.get(ty)?;
         let (effort, size) = (shape.effort(), shape.size);
         self.spend(effort)?;
+        self.promise_access(place, true);
         if !place.is_explicit {
             // A store may be a copy of all bytes, the padding too.
             self.memory.write(place, size)?.fill((0, Trust::Inexact));

@@ -88,7 +88,7 @@ impl Machine<'_> {
                 let chosen = choices.map(|((&a, &b), condition)| match condition.trust {
                     Trust::Known if condition.bits == 0 => b,
                     Trust::Known => a,
-                    _ if a == b => a,
+                    _ if a == b && !self.inputs.poison => a,
                     trust => a.scalar.blank(trust.max(worst(&[a, b]))),
                 });
                 chosen.collect()
@@ -103,7 +103,8 @@ impl Machine<'_> {
                     trust: worst(cells),
                     ..decisive
                 };
-                Cells::from_slice(&[if cells.contains(&decisive) {
+                let may_be_poison = self.inputs.poison && otherwise.trust != Trust::Known;
+                Cells::from_slice(&[if cells.contains(&decisive) && !may_be_poison {
                     decisive
                 } else {
                     otherwise

@@ -204,6 +204,10 @@ impl Machine<'_> {
     fn select_by_sign(&self, instruction: InstructionRef<'_>, ty: Id) -> Result<Cells, Stop> {
         let lanes = self.lanes(ty, ids(instruction).skip(1))?;
         let choose = |lane: &Lane| match lane.operands[2].trust {
+            // In LLVM this is a call, whose result may depend on both arms.
+            _ if self.inputs.poison && worst(&lane.operands) == Trust::Undefined => {
+                lane.result.blank(Trust::Undefined)
+            }
             Trust::Known => {
                 lane.operands[usize::from(if lanes.len() > 1 {
                     lane.s(2) < 0

@@ -221,7 +221,8 @@ impl Machine<'_> {
             // These decorations change only what does not convert exactly.
             let is_plain = cell.trust == Trust::Known
                 && number(lane.operands[0]).is_ok_and(|x| x.fract() == 0.0);
-            match is_modified && lane.result.class == Class::Int && !is_plain {
+            let is_poison = self.inputs.poison && lane.operands[0].trust == Trust::Undefined;
+            match is_modified && lane.result.class == Class::Int && !is_plain && !is_poison {
                 true => lane.result.blank(Trust::Inexact),
                 false => cell,
             }

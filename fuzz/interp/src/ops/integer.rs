@@ -151,9 +151,18 @@ impl Machine<'_> {
 
         let mut cells = Cells::new();
         for lane in self.lanes(ty, ids(instruction))? {
-            let mut cell = absorbing(op, &lane).unwrap_or_else(|| apply(rule, &lane));
+            // Nothing absorbs poison, and an inexact operand may be poison.
+            let absorbed = absorbing(op, &lane).filter(|_| !self.inputs.poison);
+            let mut cell = absorbed.unwrap_or_else(|| apply(rule, &lane));
             let is_known = cell.trust == Trust::Known;
-            if divides && (lane.operands[1].trust != Trust::Known || rule(&lane).is_none()) {
+            // Poison may stand for the lowest number, which overflows when it is divided by -1.
+            let may_overflow = self.inputs.poison
+                && matches!(op, Op::SDiv | Op::SRem | Op::SMod)
+                && !is_known
+                && lane.s(1) == -1;
+            if may_overflow
+                || divides && (lane.operands[1].trust != Trust::Known || rule(&lane).is_none())
+            {
                 self.lapse(format_args!(
                     "`{instruction}` may divide by zero or overflow"
                 ));
@@ -168,6 +177,7 @@ impl Machine<'_> {
                 cell.trust = Trust::Undefined;
             } else if is_known
                 && !self.is_kernel
+                && !self.inputs.no_client_api
                 && matches!(op, Op::SRem | Op::SMod)
                 && lane.s(0).min(lane.s(1)) < 0
             {
