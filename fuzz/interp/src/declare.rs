@@ -9,6 +9,7 @@ use spvtrip_codec::{
 
 use crate::machine::Machine;
 use crate::memory::Memory;
+use crate::ops::address::has_unclear_restrict;
 use crate::types::{Kind, Pointee, Types};
 use crate::value::{Cells, Trust};
 use crate::{Inputs, Slot, Stop};
@@ -50,6 +51,7 @@ impl<'m> Machine<'m> {
                 64
             }),
             memory: Memory::default(),
+            device: Default::default(),
             values: Default::default(),
             obstacles: Default::default(),
             bound: Default::default(),
@@ -59,6 +61,7 @@ impl<'m> Machine<'m> {
             steps: 0,
             lapse: None,
         };
+        machine.device.distrusts_addresses = has_unclear_restrict(module);
         machine.values.reserve(module.size_hint());
         for (&slot, bytes) in &inputs.buffers {
             machine.bound.insert(slot, machine.memory.upload(bytes));
@@ -120,6 +123,7 @@ impl<'m> Machine<'m> {
                     self.global(id, self.types.pointee(ty)?, storage, initializer, entry)?;
                 let has = |decoration| self.module.decorations.has(id, decoration);
                 place.is_writable &= !has(Decoration::NonWritable) && !has(Decoration::Constant);
+                place.origin = self.origin_of_variable(id);
                 (id, ty, self.pointer(ty, place)?)
             }
             Declaration::Other { op, .. } => return Err(Stop::unsupported(op)),

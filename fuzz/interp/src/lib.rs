@@ -29,6 +29,7 @@
 #![forbid(unsafe_code)]
 
 mod declare;
+mod device;
 mod llvm;
 mod machine;
 mod memory;
@@ -78,6 +79,9 @@ impl fmt::Display for Slot {
 pub struct Inputs {
     /// The contents of each slot. Numbers in them are little-endian.
     pub buffers: BTreeMap<Slot, Vec<u8>>,
+    /// The words that fill the memory behind buffer addresses: see [`Self::device_byte`]. If there
+    /// are none, an access through a buffer address is not supported.
+    pub device_words: Vec<u32>,
     /// The bits of specialization constants, by `SpecId`. The others keep their defaults.
     pub specialization: BTreeMap<u32, u64>,
     /// How many workgroups the dispatch has.
@@ -100,6 +104,7 @@ impl Default for Inputs {
     fn default() -> Self {
         Self {
             buffers: BTreeMap::new(),
+            device_words: Vec::new(),
             specialization: BTreeMap::new(),
             workgroups: [1; 3],
             workgroup: [0; 3],
@@ -108,6 +113,18 @@ impl Default for Inputs {
             poison: false,
             no_client_api: false,
         }
+    }
+}
+
+impl Inputs {
+    /// The byte at a buffer address before the run. A hash of its address picks each word from
+    /// `device_words`, so that no stride meets the same word every time.
+    pub fn device_byte(&self, address: u64) -> Option<u8> {
+        const GOLDEN_RATIO: u64 = 0x9E37_79B9_7F4A_7C15;
+        let product = (address / 4).wrapping_mul(GOLDEN_RATIO);
+        let hash = (product ^ product >> 32).wrapping_mul(GOLDEN_RATIO) >> 32;
+        let index = (hash as usize).checked_rem(self.device_words.len())?;
+        Some(self.device_words[index].to_le_bytes()[(address % 4) as usize])
     }
 }
 
@@ -128,6 +145,8 @@ pub enum Byte {
 pub struct Outcome {
     /// The contents of each slot of the inputs.
     pub buffers: BTreeMap<Slot, Vec<Byte>>,
+    /// The bytes that it wrote through buffer addresses, by address.
+    pub device: BTreeMap<u64, Byte>,
     /// The fuel that it took.
     pub steps: u64,
     /// The first undefined behaviour that the run could go on from, with an undefined value: a

@@ -9,6 +9,7 @@ use spvtrip_codec::{Function, Id, Operand, Param};
 
 use crate::Stop;
 use crate::machine::Machine;
+use crate::memory::DEVICE;
 use crate::types::{Kind, Pointee};
 use crate::value::Trust;
 
@@ -142,6 +143,8 @@ impl Machine<'_> {
     /// end is still inside. An index larger than the object could only get there by wrapping.
     pub(crate) fn is_poison_step(&self, index: u64, place: Pointee) -> bool {
         let size = self.memory.object(place.object).len() as u64;
-        self.inputs.poison && place.offset.max((index as i64).unsigned_abs()) > size
+        self.inputs.poison
+            && place.object != DEVICE
+            && place.offset.max((index as i64).unsigned_abs()) > size
     }
 }

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spvtrip_codec::spec::Op;
 use spvtrip_codec::{Block, Flow, Function, Id, Instruction, Module, Param, Terminator};
 
+use crate::device::DeviceMemory;
 use crate::llvm::{Promises, Purity};
 use crate::memory::Memory;
 use crate::types::Types;
@@ -19,6 +20,7 @@ pub(crate) struct Machine<'m> {
     pub(crate) is_kernel: bool,
     pub(crate) types: Types,
     pub(crate) memory: Memory,
+    pub(crate) device: DeviceMemory,
     /// No function is recursive (specification 2.16.1), so each id has one value at a time.
     pub(crate) values: FxHashMap<Id, Value>,
     /// Why a global has no value. That matters only if the invocation uses it.
@@ -124,6 +126,7 @@ impl<'m> Machine<'m> {
                     return Err(Stop::unsupported("recursion"));
                 }
                 self.pass(&callee.function.params, instruction.view().uses().skip(2))?;
+                self.assign_origins(&callee.function.params)?;
                 self.promise_call(callee.function)?;
                 stack.push(callee);
             } else if let Some(target) = self.successor(terminator)? {
@@ -219,6 +222,11 @@ impl<'m> Machine<'m> {
             |(&slot, &object)| (slot, self.memory.object(object).iter().map(byte).collect());
         Outcome {
             buffers: self.bound.iter().map(contents).collect(),
+            device: self
+                .device
+                .written()
+                .map(|(address, it)| (address, byte(it)))
+                .collect(),
             steps: self.steps,
             lapse: self.lapse,
         }

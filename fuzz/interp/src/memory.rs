@@ -9,6 +9,9 @@ use crate::value::{Cell, Trust};
 /// The most bytes that may be live at once.
 const MAX_BYTES: u64 = 1 << 24;
 
+/// The object that buffer addresses point into. Its bytes are in the device memory, and not here.
+pub(crate) const DEVICE: usize = usize::MAX;
+
 pub(crate) type Bytes = Vec<(u8, Trust)>;
 
 #[derive(Default)]
@@ -48,13 +51,18 @@ impl Memory {
     }
 
     pub(crate) fn object(&self, object: usize) -> &[(u8, Trust)] {
-        &self.objects[object]
+        self.objects.get(object).map_or(&[], Vec::as_slice)
     }
 
     /// The bits of a pointer to `place`.
     pub(crate) fn address(&mut self, place: Pointee) -> i128 {
         self.places.push(place);
         self.places.len() as i128
+    }
+
+    /// How many pointers have been made.
+    pub(crate) fn place_count(&self) -> usize {
+        self.places.len()
     }
 
     /// Where a pointer points, or `None` if it is null or undefined.
@@ -71,7 +79,7 @@ impl Memory {
 
     fn range(&self, place: Pointee, size: u64) -> Option<Range<usize>> {
         let end = place.offset.checked_add(size)?;
-        (place.is_in_bounds && end <= self.objects[place.object].len() as u64)
+        (place.is_in_bounds && end <= self.objects.get(place.object)?.len() as u64)
             .then_some(place.offset as usize..end as usize)
     }
 

@@ -9,6 +9,7 @@ use spvtrip_codec::spec::{Decoration, StorageClass};
 use spvtrip_codec::{Annotation, ByTarget, Id, Target, Type};
 
 use crate::Stop;
+use crate::device::Origin;
 use crate::value::{Cells, Class, Scalar, Trust};
 
 /// The most parts, at all levels, that a type may have.
@@ -76,6 +77,8 @@ pub(crate) struct Pointee {
     pub(crate) is_in_bounds: bool,
     /// From the enclosing member, for the matrices in it and for their columns.
     pub(crate) matrix: Option<MatrixLayout>,
+    /// Of a buffer address, or else of the buffer addresses that are held here.
+    pub(crate) origin: Origin,
 }
 
 impl Pointee {
@@ -87,6 +90,7 @@ impl Pointee {
             is_writable: true,
             is_in_bounds: true,
             matrix: None,
+            origin: Origin::SHARED,
         }
     }
 
@@ -127,7 +131,15 @@ impl Types {
             pointee: None,
             stride: None,
         };
-        self.shapes.insert(id, Shape::scalar(kind, self.pointer));
+        self.shapes
+            .insert(id, Shape::scalar(kind, self.pointer(storage)));
+    }
+
+    fn pointer(&self, storage: StorageClass) -> Scalar {
+        match storage {
+            StorageClass::PhysicalStorageBuffer => Scalar::DEVICE_POINTER,
+            _ => self.pointer,
+        }
     }
 
     /// Learns a type, unless it is beyond this interpreter. `length` is that of an array.
@@ -157,7 +169,7 @@ impl Types {
                     pointee: Some(pointee),
                     stride,
                 },
-                self.pointer,
+                self.pointer(storage),
             ),
             Type::Vector {
                 component: part,

@@ -24,6 +24,14 @@ pub(crate) enum Class {
     Float,
     /// Its bits number a place in the memory's table, and 0 is null.
     Pointer,
+    /// The same, for a pointer to `PhysicalStorageBuffer` memory.
+    DevicePointer,
+}
+
+impl Class {
+    pub(crate) fn is_pointer(self) -> bool {
+        matches!(self, Self::Pointer | Self::DevicePointer)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +45,17 @@ impl Scalar {
     pub(crate) const BOOL: Self = Self {
         class: Class::Bool,
         width: 8,
+    };
+
+    pub(crate) const DEVICE_POINTER: Self = Self {
+        class: Class::DevicePointer,
+        width: 64,
+    };
+
+    /// What a buffer holds in place of a [`Self::DEVICE_POINTER`].
+    pub(crate) const ADDRESS: Self = Self {
+        class: Class::Int,
+        width: 64,
     };
 
     pub(crate) fn bytes(self) -> u64 {
@@ -74,8 +93,8 @@ impl Scalar {
             .max()
             .unwrap_or(Trust::Known);
         let trust = match (self.class, worst) {
-            (Class::Pointer, Trust::Address) if all(Trust::Address) => Trust::Known,
-            (Class::Pointer, Trust::Known) if bits != 0 => Trust::Inexact,
+            (class, Trust::Address) if class.is_pointer() && all(Trust::Address) => Trust::Known,
+            (class, Trust::Known) if class.is_pointer() && bits != 0 => Trust::Inexact,
             (Class::Float, Trust::EitherZero) if bits == 0 && bytes[bytes.len() - 1].1 == worst => {
                 worst
             }
@@ -129,7 +148,7 @@ impl Cell {
             .enumerate()
             .map(move |(at, byte)| {
                 let trust = match self.trust {
-                    Trust::Known if self.scalar.class == Class::Pointer && self.bits != 0 => {
+                    Trust::Known if self.scalar.class.is_pointer() && self.bits != 0 => {
                         Trust::Address
                     }
                     Trust::EitherZero if at + 1 < count => Trust::Known,

@@ -1,11 +1,12 @@
-//! Instructions that make pointers, and load and store through them.
+//! Instructions that make and compare pointers, and the alignment that an access needs.
 
 use spvtrip_codec::spec::{Kind as OperandKind, MemoryAccess, Op};
 use spvtrip_codec::{Id, InstructionRef, Operand};
 
-use super::{ids, worst};
+use super::ids;
 use crate::Stop;
 use crate::machine::Machine;
+use crate::memory::DEVICE;
 use crate::types::{Kind, Pointee};
 use crate::value::{Cell, Cells, Scalar, Trust};
 
@@ -19,7 +20,8 @@ impl Machine<'_> {
         let leaf = || self.types.get(ty)?.leaf.ok_or_else(Stop::malformed);
         let cell = match instruction.op {
             Op::Variable => {
-                let place = self.allocate(self.types.pointee(ty)?, ids(instruction).next())?;
+                let mut place = self.allocate(self.types.pointee(ty)?, ids(instruction).next())?;
+                place.origin = self.origin_of_variable(instruction.id.ok_or_else(Stop::malformed)?);
                 self.locals.push(place.object);
                 return self.pointer(ty, place).map(Some);
             }
@@ -48,13 +50,7 @@ impl Machine<'_> {
                 self.operand(instruction, 0)?.scalar()?
             }
             Op::ConvertPtrToU | Op::ConvertUToPtr => {
-                let is_poison = self.inputs.poison
-                    && worst(&self.operand(instruction, 0)?.cells) == Trust::Undefined;
-                leaf()?.blank(if is_poison {
-                    Trust::Undefined
-                } else {
-                    Trust::Inexact
-                })
+                self.convert(self.operand(instruction, 0)?.scalar()?, leaf()?)?
             }
             Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => self.compare(instruction, leaf()?)?,
             _ => return Ok(None),
@@ -62,63 +58,21 @@ impl Machine<'_> {
         Ok(Some(Cells::from_slice(&[cell])))
     }
 
-    pub(super) fn memory_statement(&mut self, instruction: InstructionRef<'_>) -> Result<(), Stop> {
-        let op = instruction.op;
-        if !matches!(
-            op,
-            Op::Store | Op::CopyMemory | Op::CopyMemorySized | Op::LifetimeStart | Op::LifetimeStop
-        ) {
-            return Err(Stop::unsupported(op));
-        }
-        let (ty, place) = self.access(instruction, 0)?;
-        let place = place.ok_or_else(through_nothing)?;
-        let cells = match op {
-            Op::Store => self.operand(instruction, 1)?.cells.clone(),
-            Op::CopyMemory => {
-                let (source_type, source) = self.target(instruction, 1)?;
-                if let Some(source) = source {
-                    self.promise_copy(place, source, self.types.get(ty)?.size);
-                }
-                self.load(source_type, source)?
+    /// Converts between a pointer and an integer. Only a buffer address has known bits.
+    fn convert(&mut self, cell: Cell, to: Scalar) -> Result<Cell, Stop> {
+        Ok(if to == Scalar::DEVICE_POINTER {
+            self.pointer_at(cell)
+        } else if cell.scalar == Scalar::DEVICE_POINTER {
+            let address = self.as_address(cell)?;
+            Cell {
+                trust: address.trust,
+                ..to.known(address.unsigned())
             }
-            Op::CopyMemorySized => {
-                let size = self
-                    .operand(instruction, 2)?
-                    .scalar()?
-                    .decides("the size of a copy")?
-                    .bits;
-                return self.copy_bytes(place, self.target(instruction, 1)?.1, size);
-            }
-            Op::LifetimeStart => {
-                self.start_lifetime(place, self.types.get(ty)?.size);
-                self.blank(ty, Trust::Undefined)?
-            }
-            _ => self.blank(ty, Trust::Undefined)?,
-        };
-        self.store(ty, place, &cells)?;
-        if op == Op::LifetimeStop {
-            self.stop_lifetime(place);
-        }
-        Ok(())
-    }
-
-    fn copy_bytes(
-        &mut self,
-        target: Pointee,
-        source: Option<Pointee>,
-        size: u64,
-    ) -> Result<(), Stop> {
-        let (source, bytes) = source
-            .and_then(|source| Some((source, self.memory.read(source, size)?.to_vec())))
-            .ok_or_else(|| Stop::Undefined("a copy reads out of bounds".into()))?;
-        if self.inputs.poison && !target.is_writable {
-            self.lapse("a copy goes to read-only memory");
-        }
-        self.promise_copy(target, source, size);
-        self.promise_access(source, false);
-        self.promise_access(target, true);
-        self.memory.write(target, size)?.copy_from_slice(&bytes);
-        self.spend(size / 4)
+        } else if self.inputs.poison && cell.trust == Trust::Undefined {
+            to.blank(Trust::Undefined)
+        } else {
+            to.blank(Trust::Inexact)
+        })
     }
 
     /// The type that the pointer at an operand points to, and its place unless it has none.
@@ -142,31 +96,30 @@ impl Machine<'_> {
         index: usize,
     ) -> Result<(Id, Option<Pointee>), Stop> {
         let (ty, place) = self.target(instruction, index)?;
-        let promised = instruction
-            .operands
-            .windows(2)
-            .find_map(|pair| match *pair {
-                [
-                    Operand::Enum(OperandKind::MemoryAccess, bits),
-                    Operand::Literal(alignment),
-                ] if MemoryAccess(bits).contains(MemoryAccess::Aligned) => {
-                    Some(u64::from(alignment))
-                }
-                _ => None,
-            });
+        if let Some(place) = place {
+            self.check_alignment(instruction, ty, place, alignments(instruction).next());
+        }
+        Ok((ty, place))
+    }
+
+    pub(super) fn check_alignment(
+        &mut self,
+        instruction: InstructionRef<'_>,
+        ty: Id,
+        place: Pointee,
+        promised: Option<u64>,
+    ) {
         let natural = if self.is_kernel {
             self.types.get(ty).map_or(1, |shape| shape.alignment)
         } else {
             1
         };
-        if place.is_some_and(|place| {
-            !place
-                .offset
-                .is_multiple_of(promised.unwrap_or(natural).max(1))
-        }) {
+        if !place
+            .offset
+            .is_multiple_of(promised.unwrap_or(natural).max(1))
+        {
             self.lapse(format_args!("`{instruction}` is not aligned"));
         }
-        Ok((ty, place))
     }
 
     fn chain(&mut self, instruction: InstructionRef<'_>) -> Result<Option<Pointee>, Stop> {
@@ -192,6 +145,7 @@ impl Machine<'_> {
             }
             // Indices are signed (specification 3.3.8).
             let index = index.decides("an address")?.signed() as u64;
+            let from = place;
             if has_element && position == 1 {
                 place =
                     place.advanced(index, self.stride(self.operand(instruction, 0)?.ty, place)?);
@@ -203,6 +157,7 @@ impl Machine<'_> {
                 }
                 (ty, place) = self.types.step(ty, place, index)?;
             }
+            self.check_device_step(from, index, place);
             if stays_in_bounds && self.is_poison_step(index, place) {
                 return Ok(None);
             }
@@ -214,6 +169,8 @@ impl Machine<'_> {
     fn length(&self, ty: Id, place: Pointee) -> Result<u64, Stop> {
         match self.types.get(ty)?.count() {
             Some(count) => Ok(count),
+            // Behind a buffer address, a runtime array has an element for each index but a negative one.
+            None if place.object == DEVICE => Ok(1 << 63),
             None => self.runtime_length(ty, place),
         }
     }
@@ -236,6 +193,11 @@ impl Machine<'_> {
     }
 
     fn runtime_length(&self, array: Id, start: Pointee) -> Result<u64, Stop> {
+        if start.object == DEVICE {
+            return Err(Stop::unsupported(
+                "the length of an array behind a buffer address",
+            ));
+        }
         let stride = self
             .types
             .step(array, start, 1)?
@@ -291,48 +253,18 @@ impl Machine<'_> {
         }
         Ok(place)
     }
-
-    pub(crate) fn load(&mut self, ty: Id, place: Option<Pointee>) -> Result<Cells, Stop> {
-        self.spend(self.types.get(ty)?.effort())?;
-        if let Some(place) = place {
-            self.promise_access(place, false);
-        }
-        let leaves = place
-            .map(|place| self.types.leaves(ty, place))
-            .transpose()?;
-        let read = |(scalar, place): (Scalar, Pointee)| {
-            Some(scalar.join(self.memory.read(place, scalar.bytes())?))
-        };
-        if let Some(cells) = leaves.and_then(|leaves| leaves.into_iter().map(read).collect()) {
-            return Ok(cells);
-        }
-        self.lapse("a load is out of bounds");
-        self.blank(ty, Trust::Undefined)
-    }
-
-    pub(crate) fn store(&mut self, ty: Id, place: Pointee, cells: &[Cell]) -> Result<(), Stop> {
-        let shape = self.types.get(ty)?;
-        let (effort, size) = (shape.effort(), shape.size);
-        self.spend(effort)?;
-        self.promise_access(place, true);
-        if !place.is_explicit {
-            // A store may be a copy of all bytes, the padding too.
-            self.memory.write(place, size)?.fill((0, Trust::Inexact));
-        }
-        for ((scalar, place), cell) in self.types.leaves(ty, place)?.into_iter().zip(cells) {
-            if !place.is_writable {
-                self.lapse("a store goes to read-only memory");
-            }
-            self.memory
-                .write(place, scalar.bytes())?
-                .iter_mut()
-                .zip(cell.split())
-                .for_each(|(old, new)| *old = new);
-        }
-        Ok(())
-    }
 }
 
-pub(super) fn through_nothing() -> Stop {
-    Stop::Undefined("a store goes through a null or undefined pointer".into())
+/// What an instruction's `Aligned` operands promise. A copy may have a second one, for its source.
+pub(super) fn alignments(instruction: InstructionRef<'_>) -> impl Iterator<Item = u64> {
+    instruction
+        .operands
+        .windows(2)
+        .filter_map(|pair| match *pair {
+            [
+                Operand::Enum(OperandKind::MemoryAccess, bits),
+                Operand::Literal(alignment),
+            ] if MemoryAccess(bits).contains(MemoryAccess::Aligned) => Some(u64::from(alignment)),
+            _ => None,
+        })
 }

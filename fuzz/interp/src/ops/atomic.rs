@@ -3,7 +3,7 @@
 use spvtrip_codec::InstructionRef;
 use spvtrip_codec::spec::Op;
 
-use super::access::through_nothing;
+use super::transfer::through_nothing;
 use super::{Lane, integer, worst};
 use crate::Stop;
 use crate::machine::Machine;

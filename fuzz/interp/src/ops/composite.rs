@@ -110,7 +110,7 @@ impl Machine<'_> {
                     otherwise
                 }])
             }
-            Op::Bitcast => bitcast(&operand(0)?.cells, leaf()?),
+            Op::Bitcast => self.bitcast(operand(0)?.cells.clone(), leaf()?)?,
             Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended => {
                 self.wide_instruction(instruction, ty)?
             }
@@ -127,6 +127,26 @@ impl Machine<'_> {
             }
             op => return Err(Stop::unsupported(op)),
         })
+    }
+
+    fn bitcast(&mut self, mut cells: Cells, to: Scalar) -> Result<Cells, Stop> {
+        // A cast between buffer addresses keeps the origin. A matrix's layout would not fit the new type.
+        if let [cell] = cells[..]
+            && to == Scalar::DEVICE_POINTER
+            && self
+                .device_place(cell)
+                .is_some_and(|place| place.matrix.is_none())
+        {
+            return Ok(cells);
+        }
+        for cell in &mut cells {
+            *cell = self.as_address(*cell)?;
+        }
+        if to != Scalar::DEVICE_POINTER {
+            return Ok(reinterpret(&cells, to));
+        }
+        let addresses = reinterpret(&cells, Scalar::ADDRESS).into_iter();
+        Ok(addresses.map(|address| self.pointer_at(address)).collect())
     }
 
     pub(crate) fn construct(&self, ty: Id, parts: impl Iterator<Item = Id>) -> Result<Cells, Stop> {
@@ -175,7 +195,7 @@ fn product(scalar: Scalar, left: &Value, rows: usize, right: &Value) -> Cells {
     entries.take(256).collect()
 }
 
-fn bitcast(cells: &[Cell], to: Scalar) -> Cells {
+fn reinterpret(cells: &[Cell], to: Scalar) -> Cells {
     // Vulkan keeps a denormal through a bitcast, but may assume that there is no NaN or infinity.
     let tamed = |cell: Cell| match cell.scalar.class {
         Class::Float if cell.trust == Trust::Known && !float::is_finite(cell) => {

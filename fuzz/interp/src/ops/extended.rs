@@ -3,13 +3,13 @@
 use spvtrip_codec::spec::{ExtSet, GlslOp, OpenClOp};
 use spvtrip_codec::{Id, InstructionRef};
 
-use super::access::through_nothing;
 use super::float::{self, Format};
 use super::integer::{self, high, saturate};
+use super::transfer::through_nothing;
 use super::{Lane, ids, worst};
 use crate::Stop;
 use crate::machine::Machine;
-use crate::value::{Cells, Class, Trust};
+use crate::value::{Cells, Trust};
 
 enum Rule {
     Integer(integer::Rule),
@@ -186,7 +186,7 @@ impl Machine<'_> {
                 let mut trust = Trust::Inexact;
                 for id in operands() {
                     let cells = &self.value(id)?.cells;
-                    if cells.iter().any(|cell| cell.scalar.class == Class::Pointer) {
+                    if cells.iter().any(|cell| cell.scalar.class.is_pointer()) {
                         let name = import
                             .set()
                             .and_then(|set| set.instruction(number))

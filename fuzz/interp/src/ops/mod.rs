@@ -1,11 +1,13 @@
 //! What each instruction computes.
 
 mod access;
+pub(crate) mod address;
 mod atomic;
 mod composite;
 mod extended;
 mod float;
 mod integer;
+mod transfer;
 
 use spvtrip_codec::spec::Op;
 use spvtrip_codec::{Id, InstructionRef};
