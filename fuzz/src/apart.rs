@@ -52,7 +52,7 @@ fn try_judge(subject: &Subject, case: &Case) -> io::Result<Verdict> {
         .find_map(|line| serde_json::from_str(line).ok());
     Ok(match last.unwrap_or(Progress::Entered(Stage::Input)) {
         Progress::Judged(verdict) => *verdict,
-        Progress::Entered(stage) => post_mortem(subject, stage, ending, &text(stderr)?),
+        Progress::Entered(stage) => post_mortem(subject, case, stage, ending, &text(stderr)?),
     })
 }
 

@@ -195,6 +195,10 @@ impl FuzzOptions {
         for program in programs.chain(targets.iter().cloned().map(Program::Target)) {
             persist(BRIEF, stop, || local.add(&program, &mut child, stop))?;
         }
+        if self.rules.rules().passes.is_some() {
+            let lists: Result<Vec<_>> = subjects.iter().map(|it| child.passes(it)).collect();
+            self.rules.check_passes(subjects.iter().zip(&lists?))?;
+        }
         let corpus = if subjects.is_empty() {
             Vec::new()
         } else {
@@ -241,6 +245,7 @@ impl FuzzOptions {
                 required,
                 size: self.features.size,
                 corpus,
+                passes: self.rules.rules().passes,
             },
             target_seeds,
             time: self.time,

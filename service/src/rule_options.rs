@@ -1,7 +1,10 @@
-//! The options that say under which rules a module is valid.
+//! The options that say under which rules a module is valid, and which passes it goes through.
 
+use anyhow::{Error, Result, ensure};
 use clap::{Arg, ArgAction, ArgMatches};
-use spvtrip_oracle::{OptionFlag, StatedRules, TargetEnv, ValidatorOptions};
+use spvtrip_oracle::{
+    MAX_PASSES, OptionFlag, PassList, StatedRules, Subject, TargetEnv, ValidatorOptions,
+};
 
 /// The rules under which the modules on the command line are valid.
 #[derive(clap::Args)]
@@ -13,6 +16,9 @@ pub(crate) struct RuleOptions {
     /// The modules break this rule of `verify` on purpose, so a subject that validates must refuse them
     #[arg(long, value_name = "RULE")]
     broken: Option<String>,
+    /// The pipeline, such as "--ssa-rewrite --loop-unroll", for a subject that has passes [default: the subject's own, or for fuzzing one drawn for each module]
+    #[arg(long, value_name = "PASSES", allow_hyphen_values = true, value_parser = pipeline)]
+    passes: Option<Pipeline>,
     #[command(flatten)]
     options: ValidatorFlags,
 }
@@ -22,8 +28,40 @@ impl RuleOptions {
         let mut rules = StatedRules::default();
         (rules.env, rules.options, rules.broken) =
             (self.target_env, self.options.0, self.broken.clone());
+        rules.passes = self.passes.clone().map(|it| it.0);
         rules
     }
+
+    /// Fails unless the pipeline, if there is one, suits each of these subjects that has passes.
+    pub(crate) fn check_passes<'a>(
+        &self,
+        subjects: impl IntoIterator<Item = (&'a Subject, &'a PassList)>,
+    ) -> Result<()> {
+        let Some(Pipeline(passes)) = &self.passes else {
+            return Ok(());
+        };
+        let mut with_passes = subjects
+            .into_iter()
+            .filter(|(it, _)| it.has_passes())
+            .peekable();
+        ensure!(
+            with_passes.peek().is_some(),
+            "--passes needs a subject that has passes, such as spirv-opt"
+        );
+        with_passes.try_for_each(|(subject, list)| list.check(subject, passes).map_err(Error::msg))
+    }
+}
+
+#[derive(Clone)]
+struct Pipeline(Vec<String>);
+
+fn pipeline(text: &str) -> Result<Pipeline> {
+    let passes: Vec<_> = text.split_whitespace().map(str::to_owned).collect();
+    ensure!(
+        passes.len() <= MAX_PASSES,
+        "a pipeline has at most {MAX_PASSES} passes"
+    );
+    Ok(Pipeline(passes))
 }
 
 /// Every option of spirv-val.

@@ -169,10 +169,16 @@ impl Summary<'_> {
     fn notes_on(&self, subject: &str, totals: &Totals) -> Vec<String> {
         let keeps = self.plan.local.keeps(subject);
         let mut notes = Vec::from_iter(keeps.map(|keeps| match keeps {
-            Keeps::Behaviour => comparison_of_values(totals),
+            Keeps::Behaviour | Keeps::Values => comparison_of_values(totals),
             Keeps::Nothing => "nothing was compared, since it keeps nothing".to_owned(),
             _ => format!("compared for {keeps}; no module was run"),
         }));
+        if totals.unreached > 0 {
+            let modules = count(totals.unreached);
+            notes.push(format!(
+                "{modules} modules did not reach it, since a scaffold step failed or declined"
+            ));
+        }
         notes.extend(
             totals
                 .first_unjudged

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use spvtrip_oracle::FuzzTarget;
 use spvtrip_protocol::Artifact;
 use spvtrip_web::{Options, Server, Toolbox};
@@ -37,6 +37,18 @@ struct Configured {
 }
 
 impl Configured {
+    /// A subject that does not work here is left to the worker that has it, which checks too.
+    fn check_passes(&self, subject: &str, passes: &[String]) -> Result<(), String> {
+        let listed = || -> Result<_> {
+            let (subject, mut child) =
+                (self.global.subjects()?.get(subject)?, self.global.child()?);
+            ensure!(subject.has_passes());
+            child.try_out(&subject)?;
+            Ok((child.passes(&subject)?, subject))
+        };
+        listed().map_or(Ok(()), |(list, subject)| list.check(&subject, passes))
+    }
+
     fn names(&self, of_subjects: bool) -> Vec<String> {
         let programs = programs(&self.global).unwrap_or_default();
         let wanted = programs
@@ -62,10 +74,17 @@ impl Toolbox for Configured {
     fn check_module(
         &self,
         Artifact {
-            name, bytes, rules, ..
+            name,
+            bytes,
+            rules,
+            subject,
+            ..
         }: &Artifact,
     ) -> Result<(), String> {
         let _turn = self.assembling.lock();
+        if let Some((passes, subject)) = rules.passes.as_ref().zip(subject.as_ref()) {
+            self.check_passes(subject, passes)?;
+        }
         let parse =
             |mut child| modules::parse(Path::new(name), bytes.0.clone(), rules.env, &mut child);
         self.global.child().and_then(parse).map(drop).map_err(|error| match modules::has_module_name(Path::new(name)) {

@@ -29,6 +29,15 @@ pub enum Keeps {
     #[serde(alias = "behavior")]
     #[strum(to_string = "behaviour", serialize = "behavior")]
     Behaviour,
+    /// Executed results alone, for a trip through a language that cannot hold the interface.
+    Values,
     /// Nothing: the subject has no output, and only has to end well.
     Nothing,
+}
+
+impl Keeps {
+    /// Whether input and output are run.
+    pub fn has_values(self) -> bool {
+        matches!(self, Self::Behaviour | Self::Values)
+    }
 }

@@ -26,6 +26,7 @@ mod identity;
 mod judge;
 mod keeps;
 mod panics;
+mod pass_list;
 mod probe;
 mod process;
 mod reproduce;
@@ -41,8 +42,9 @@ use spvtrip_verdict::signature;
 
 pub use assemble::{AssembleError, Assembled, assemble};
 pub use identity::{Build, FileStamp, LoaderTrace};
-pub use judge::{Settings, SetupError, Stage, judge, post_mortem};
+pub use judge::{Settings, SetupError, Stage, judge, output_of, post_mortem};
 pub use keeps::Keeps;
+pub use pass_list::{ListedPass, MAX_PASSES, PassList};
 pub use probe::{Working, probe, try_out};
 pub use reproduce::Reproduction;
 pub use spvtrip_verdict::{

@@ -48,10 +48,7 @@ pub fn try_out(subject: &Subject, settings: &Settings) -> Result<Working, SetupE
             subject.name()
         ))
     };
-    let cases = KNOWN_GOOD.map(|head| {
-        let text = format!("; Version: 1.0\n{head} {EMPTY_MAIN}");
-        Case::new(assemble(text.as_bytes(), None).expect("the known-good modules assemble"))
-    });
+    let cases = known_good();
     if let Validity::Invalid(message) | Validity::TooNew(message) =
         settings.validator.validate(&cases[0])?
     {
@@ -69,6 +66,13 @@ pub fn try_out(subject: &Subject, settings: &Settings) -> Result<Working, SetupE
             .filter_map(|name| subject.locate(name))
             .collect(),
         version: subject.version().map_err(context)?,
+    })
+}
+
+pub(crate) fn known_good() -> [Case; 3] {
+    KNOWN_GOOD.map(|head| {
+        let text = format!("; Version: 1.0\n{head} {EMPTY_MAIN}");
+        Case::new(assemble(text.as_bytes(), None).expect("the known-good modules assemble"))
     })
 }
 

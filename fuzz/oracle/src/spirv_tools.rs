@@ -3,13 +3,17 @@
 //! The `spirv-tools` crate's own wrappers insist on UTF-8, which SPIR-V strings need not be, and
 //! cannot turn off the friendly names that every validation would otherwise build.
 
-use std::ffi::{CStr, c_char};
+use std::cell::RefCell;
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::{ptr, slice};
 
 use spirv_tools_sys::shared::{self, SpirvResult};
-use spirv_tools_sys::{assembler, diagnostics, val};
+use spirv_tools_sys::{assembler, diagnostics, opt, val};
 
 use crate::{Case, TargetEnv, ValidatorOptions};
+
+/// Gets a level, a source, a position and the message.
+type MessageConsumer = extern "C" fn(c_int, *const c_char, *const c_void, *const c_char);
 
 unsafe extern "C" {
     fn spvValidatorOptionsSetFriendlyNames(options: *mut val::ValidatorOptions, on: bool);
@@ -23,6 +27,17 @@ unsafe extern "C" {
         on: bool,
     );
     fn spvValidatorOptionsSetAllowVulkan32BitBitwise(options: *mut val::ValidatorOptions, on: bool);
+    fn spvOptimizerCreate(env: shared::TargetEnv) -> *mut c_void;
+    fn spvOptimizerDestroy(optimizer: *mut c_void);
+    fn spvOptimizerSetMessageConsumer(optimizer: *mut c_void, consumer: MessageConsumer);
+    fn spvOptimizerRegisterPassFromFlag(optimizer: *mut c_void, flag: *const c_char) -> bool;
+    fn spvOptimizerRun(
+        optimizer: *mut c_void,
+        words: *const u32,
+        count: usize,
+        optimized: *mut *mut shared::Binary,
+        options: *const opt::OptimizerOptions,
+    ) -> SpirvResult;
     safe fn spvSoftwareVersionString() -> *const c_char;
 }
 
@@ -51,9 +66,7 @@ pub(crate) fn target_env(env: TargetEnv) -> shared::TargetEnv {
 }
 
 /// The universal limits that these options change.
-pub(crate) fn limits(
-    options: ValidatorOptions,
-) -> impl Iterator<Item = (val::ValidatorLimits, u32)> {
+fn limits(options: ValidatorOptions) -> impl Iterator<Item = (val::ValidatorLimits, u32)> {
     use val::ValidatorLimits::*;
     let all = [
         (StructMembers, options.max_struct_members),
@@ -73,13 +86,63 @@ pub(crate) fn limits(
         .filter_map(|(limit, most)| Some((limit, most?)))
 }
 
-/// This release knows no descriptor heaps, so it has no use for the options that describe them.
 pub(crate) fn validate(case: &Case) -> Result<(), Diagnostic> {
     let binary = shared::Binary {
         code: case.words.as_ptr(),
         size: case.words.len(),
     };
-    let given = case.rules.options;
+    with_options(case.rules.options, |options| {
+        // SAFETY: `binary` borrows words that outlive the call.
+        call(case.rules.env, |context, diagnostic| unsafe {
+            val::validate_with_options(context, options, &binary, diagnostic)
+        })
+    })
+}
+
+/// As `spirv-opt` with these flags. An error is all that it said.
+pub(crate) fn optimize(case: &Case, passes: &[String]) -> Result<Vec<u32>, String> {
+    thread_local! {
+        static SAID: RefCell<String> = const { RefCell::new(String::new()) };
+    }
+    extern "C" fn record(_: c_int, _: *const c_char, _: *const c_void, message: *const c_char) {
+        // SAFETY: a message is a terminated string that lasts for the call.
+        let message = unsafe { CStr::from_ptr(message) }.to_string_lossy();
+        SAID.with_borrow_mut(|said| *said += &format!("{}\n", message.trim_end()));
+    }
+
+    let flags = passes.iter().map(|pass| CString::new(pass.as_str()));
+    let flags: Vec<_> = flags
+        .collect::<Result<_, _>>()
+        .map_err(|it| it.to_string())?;
+    // SAFETY: each object lives from its creation to its destruction here. On success `binary` points
+    // at `size` words, which are copied before it is destroyed.
+    let words = with_options(case.rules.options, |validation| unsafe {
+        let (optimizer, options) = (
+            spvOptimizerCreate(target_env(case.rules.env)),
+            opt::optimizer_options_create(),
+        );
+        opt::optimizer_options_set_validator_options(options, validation);
+        spvOptimizerSetMessageConsumer(optimizer, record);
+        let (input, mut binary) = (&case.words, ptr::null_mut());
+        let has_run = (flags.iter())
+            .all(|it| spvOptimizerRegisterPassFromFlag(optimizer, it.as_ptr()))
+            && spvOptimizerRun(optimizer, input.as_ptr(), input.len(), &mut binary, options)
+                == SpirvResult::Success;
+        let words = has_run.then(|| slice::from_raw_parts((*binary).code, (*binary).size).to_vec());
+        shared::binary_destroy(binary);
+        opt::optimizer_options_destroy(options);
+        spvOptimizerDestroy(optimizer);
+        words
+    });
+    words.ok_or(SAID.take())
+}
+
+/// Lends `function` the validator's options. This release knows no descriptor heaps, so it has no use
+/// for the options that describe them.
+fn with_options<T>(
+    given: ValidatorOptions,
+    function: impl FnOnce(*mut val::ValidatorOptions) -> T,
+) -> T {
     let switches: [(_, unsafe extern "C" fn(_, _)); _] = [
         (
             given.relax_block_layout,
@@ -126,8 +189,7 @@ pub(crate) fn validate(case: &Case) -> Result<(), Diagnostic> {
             spvValidatorOptionsSetAllowVulkan32BitBitwise,
         ),
     ];
-    // SAFETY: the options live from their creation to their destruction here, and `binary` borrows
-    // words that outlive the call.
+    // SAFETY: the options live from their creation to their destruction here.
     unsafe {
         let options = val::validator_options_create();
         spvValidatorOptionsSetFriendlyNames(options, false);
@@ -137,9 +199,7 @@ pub(crate) fn validate(case: &Case) -> Result<(), Diagnostic> {
         }
         limits(given)
             .for_each(|(limit, most)| val::validator_options_set_limit(options, limit, most));
-        let result = call(case.rules.env, |context, diagnostic| {
-            val::validate_with_options(context, options, &binary, diagnostic)
-        });
+        let result = function(options);
         val::validator_options_destroy(options);
         result
     }

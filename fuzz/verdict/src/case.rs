@@ -1,4 +1,4 @@
-//! What is judged: a module, and the rules under which it is valid.
+//! What is judged: a module, the rules under which it is valid, and the passes that it goes through.
 
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +31,10 @@ pub struct Rules<Env = TargetEnv> {
     /// validator must then refuse the module.
     #[serde(default)]
     pub broken: Option<String>,
+    /// The pipeline, for a subject that has passes. Without one, the subject runs its default
+    /// pipeline. An empty one runs no pass.
+    #[serde(default)]
+    pub passes: Option<Vec<String>>,
 }
 
 /// Rules as a user states them, before the module is read.
@@ -44,11 +48,13 @@ impl StatedRules {
             env,
             options,
             broken,
+            passes,
         } = self.clone();
         let rules = Rules {
             env: env.unwrap_or_else(|| TargetEnv::of(&words)),
             options,
             broken,
+            passes,
         };
         Case { words, rules }
     }
@@ -75,18 +81,27 @@ impl Case {
         }
     }
 
+    /// The same module with another pipeline.
+    pub fn with_passes(&self, passes: &[String]) -> Self {
+        let mut case = self.clone();
+        case.rules.passes = Some(passes.to_vec());
+        case
+    }
+
     /// The flags with which `spvtrip check` judges the module under these rules.
     pub fn flags(&self) -> Vec<String> {
         let Rules {
             env,
             options,
             broken,
+            passes,
         } = &self.rules;
         let mut flags = vec!["--target-env".to_owned(), env.to_string()];
         if let Some(rule) = broken {
             flags.extend(["--broken".to_owned(), rule.clone()]);
         }
         flags.extend(options.flags());
+        flags.extend(passes.iter().map(|it| format!("--passes={}", it.join(" "))));
         flags
     }
 }

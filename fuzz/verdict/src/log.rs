@@ -12,6 +12,8 @@ const PREFIX: &str = "[spvtrip] ";
 const ENDED: &str = "ended: ";
 const CAUSE: &str = "cause: ";
 const MASKED: &str = "some words differ from run to run: ";
+const PASSES: &str = "passes: ";
+const GUILTY_STEP: &str = "the fault comes from the step ";
 const SECOND_TRIP: &str = "this was the second trip, on the subject's own output";
 
 /// What spvtrip knows about a failure that the program did not say itself.
@@ -27,6 +29,12 @@ pub struct Notes {
     pub second_trip: bool,
     /// The signature's cause, with a mask for the words that differ from run to run.
     pub masked: Option<String>,
+    /// The pipeline, if one of its passes may be what failed.
+    pub passes: Option<Vec<String>>,
+    /// The step of a chain that made the module faulty, where that is not the step that failed.
+    pub guilty_step: Option<String>,
+    /// A scaffold step failed, so the module says nothing about the subject.
+    pub unreached: bool,
 }
 
 impl fmt::Display for Notes {
@@ -35,6 +43,11 @@ impl fmt::Display for Notes {
             self.ending.map(|ending| format!("{ENDED}{ending}")),
             self.cause.as_ref().map(|cause| format!("{CAUSE}{cause}")),
             self.second_trip.then(|| SECOND_TRIP.to_owned()),
+            self.passes.as_ref().map(|passes| match passes.is_empty() {
+                true => format!("{PASSES}none"),
+                false => format!("{PASSES}{}", passes.join(" ")),
+            }),
+            (self.guilty_step.as_ref()).map(|step| format!("{GUILTY_STEP}{step}")),
             self.masked.as_ref().map(|cause| format!("{MASKED}{cause}")),
         ];
         let mut lines = lines.iter().flatten();
@@ -96,11 +109,7 @@ impl Log {
         self.noting(|notes| notes.second_trip = true)
     }
 
-    pub(crate) fn masked_as(self, cause: &str) -> Self {
-        self.noting(|notes| notes.masked = Some(cause.to_owned()))
-    }
-
-    fn noting(self, add: impl FnOnce(&mut Notes)) -> Self {
+    pub(crate) fn noting(self, add: impl FnOnce(&mut Notes)) -> Self {
         let mut notes = self.notes.clone();
         add(&mut notes);
         let text = match self.said().trim_end() {
@@ -132,7 +141,7 @@ fn notes_in(text: &str) -> Notes {
         ending: note(ENDED).and_then(ending_in),
         cause: note(CAUSE).map(str::to_owned),
         second_trip: notes.contains(&SECOND_TRIP),
-        masked: None,
+        ..Notes::default()
     }
 }
 

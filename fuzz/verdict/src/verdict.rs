@@ -48,7 +48,7 @@ pub enum VerdictKind {
     Pass,
     /// The subject declined.
     Unsupported,
-    /// The input is invalid, or newer than the validator.
+    /// The input is invalid or newer than the validator, or it did not reach the subject.
     Unjudged,
 }
 
@@ -77,7 +77,8 @@ pub struct Verdict {
     pub notes: Notes,
     /// The module that the subject wrote. Only findings carry it.
     pub output: Option<Vec<u32>>,
-    /// The signature says too little to tell this bug from another, as for a bare signal or a hang.
+    /// The signature says too little to tell this bug from another: it [is vague](Self::is_vague), or
+    /// several passes could give it.
     pub provisional: bool,
     /// Only a hint was lost, such as `Unroll`.
     pub minor: bool,
@@ -96,7 +97,7 @@ impl Verdict {
             signature: format!("{subject}: {step}: {kind}: {}", cause.key),
             summary: cause.summary,
             step: step.to_owned(),
-            provisional: cause.provisional,
+            provisional: cause.provisional || log.notes.passes.is_some(),
             log: log.text,
             notes: log.notes,
             ..Self::pass("")
@@ -130,6 +131,24 @@ impl Verdict {
         self.kind.is_finding()
     }
 
+    /// Whether the signature names no cause, as for a bare signal, a hang or a wrong result.
+    pub fn is_vague(&self) -> bool {
+        let log = Log::stored(self.log.clone(), Some(self.notes.clone()));
+        signature::cause(self.kind, &log).provisional
+    }
+
+    /// This verdict with more notes, and the same signature.
+    pub fn noting(self, add: impl FnOnce(&mut Notes)) -> Self {
+        let log = Log::stored(self.log, Some(self.notes)).noting(add);
+        Self {
+            provisional: signature::cause(self.kind, &log).provisional
+                || log.notes.passes.is_some(),
+            log: log.text,
+            notes: log.notes,
+            ..self
+        }
+    }
+
     /// This verdict with `signature`, if that is its own with the words masked that vary.
     pub fn fitted_to(self, signature: &str) -> Self {
         let (place, cause) = self.split_signature();
@@ -148,13 +167,9 @@ impl Verdict {
 
     /// This verdict with a cause in which some words are masked.
     pub fn masked(self, cause: &str) -> Self {
-        let log = Log::stored(self.log.clone(), Some(self.notes.clone())).masked_as(cause);
         Self {
             signature: format!("{}{cause}", self.split_signature().0),
-            provisional: signature::cause(self.kind, &log).provisional,
-            log: log.text,
-            notes: log.notes,
-            ..self
+            ..self.noting(|notes| notes.masked = Some(cause.to_owned()))
         }
     }
 

@@ -18,6 +18,9 @@ pub struct Bug {
     pub verdict: VerdictKind,
     /// The cause, in one sentence.
     pub title: String,
+    /// The guilty pass or step, once shrinking has found it.
+    #[serde(default)]
+    pub culprit: Option<String>,
     /// Where it is in its life.
     pub state: State,
     /// Its findings, all of them.

@@ -79,7 +79,8 @@ impl From<Verdict> for Outcome {
             step: verdict.step,
             log: verdict.log,
             notes: Some(verdict.notes),
-            output: verdict.output.as_deref().map(Blob::from_words),
+            output: (verdict.output.filter(|_| verdict.kind.is_finding()))
+                .map(|it| Blob::from_words(&it)),
         };
         outcome.fit();
         outcome

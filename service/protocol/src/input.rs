@@ -81,10 +81,12 @@ impl Input {
         }
     }
 
-    /// The size in bytes, by which inputs are compared.
+    /// The size by which inputs are compared: their bytes, and a word for each pass.
     pub fn size(&self) -> usize {
         match self {
-            Self::Module(case) => case.words.len() * 4,
+            Self::Module(case) => {
+                (case.words.len() + case.rules.passes.as_ref().map_or(0, Vec::len)) * 4
+            }
             Self::Bytes(bytes) => bytes.0.len(),
         }
     }

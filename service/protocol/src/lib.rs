@@ -18,6 +18,7 @@ mod part;
 mod schema;
 mod task;
 mod time;
+mod trigger;
 
 use std::time::Duration;
 
@@ -37,6 +38,7 @@ pub use offer::*;
 pub use part::*;
 pub use task::*;
 pub use time::*;
+pub use trigger::{pass_in_trigger, split_trigger};
 
 /// The service, as a worker sees it. Calls block, so they belong on ordinary threads.
 ///

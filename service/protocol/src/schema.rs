@@ -20,6 +20,9 @@ pub(crate) struct RulesSchema {
     options: (),
     /// The verifier's rule that was broken on purpose, if any.
     broken: Option<String>,
+    /// The pipeline, for a subject that has passes. Null is the subject's default. A worker runs only
+    /// names that its own subject has.
+    passes: Option<Vec<String>>,
 }
 
 /// The rules, with the module beside them and the environment settled.

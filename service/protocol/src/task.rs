@@ -89,8 +89,12 @@ pub struct Shrunk {
     pub input: Input,
     /// That input, judged afresh. If its signature differs from the task's, the bug has both.
     pub trial: Trial,
-    /// The features left in it, by name. With a provisional signature, equal triggers mean one bug.
+    /// The features left in it, by name, and its guilty pass as `pass NAME`. With a provisional
+    /// signature, equal triggers mean one bug.
     pub trigger: Vec<String>,
+    /// The guilty pass or step.
+    #[serde(default)]
+    pub culprit: Option<String>,
 }
 
 /// Keeps a lease.

@@ -9,10 +9,12 @@ use std::sync::{Mutex, mpsc};
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
-use spvtrip_oracle::{Executed, StatedRules, Subject, Verdict, VerdictKind};
+use spvtrip_oracle::{Case, Executed, PassList, StatedRules, Subject, Verdict, VerdictKind};
 use spvtrip_worker::child::{Child, Setup};
 use spvtrip_worker::confirm::{Confirmed, judge_twice};
+use spvtrip_worker::culprit::{self, Culprit};
 use spvtrip_worker::modules;
+use spvtrip_worker::patience::{BRIEF, persist};
 use spvtrip_worker::stop::{Stop, Stopped};
 
 use crate::options::all_cores;
@@ -24,6 +26,7 @@ use crate::{Answer, Global};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   spvtrip check shader.spv --subject naga
+  spvtrip check shader.spv --subject spirv-opt --passes=\"--ssa-rewrite --loop-unroll\"
   spvtrip check bug.spvasm --subject mlir-13 --subject mlir-19 --subject mlir-22
   git bisect run sh -c 'make || exit 125; spvtrip check --bisect bug.spv --subject my-tool'")]
 pub(crate) struct Args {
@@ -50,7 +53,13 @@ pub(crate) struct Args {
 }
 
 /// A module, and each subject's verdict on it.
-type Row = (PathBuf, Vec<Verdict>);
+type Row = (PathBuf, Vec<Cell>);
+
+struct Cell {
+    verdict: Verdict,
+    /// The guilty pass or step of a finding.
+    culprit: Option<String>,
+}
 
 #[derive(Serialize)]
 struct Line<'a> {
@@ -60,6 +69,7 @@ struct Line<'a> {
     signature: &'a str,
     summary: &'a str,
     minor: bool,
+    culprit: Option<&'a str>,
     /// How far values were compared, for a subject that keeps behaviour.
     values: Option<&'a Executed>,
 }
@@ -85,21 +95,27 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
 }
 
 fn check(args: &Args, global: &Global) -> Result<Answer> {
-    let subjects = global.subjects_named(&args.subjects)?;
+    let mut subjects = global.subjects_named(&args.subjects)?;
+    if args.subjects.is_empty() && args.rules.rules().passes.is_some() {
+        subjects.retain(Subject::has_passes);
+    }
     let (setup, stop) = (global.setup()?, Stop::on_signal()?);
     let mut child = Child::new(&setup, &stop);
+    let mut passes = Vec::new();
     for subject in &subjects {
-        let probed = child.try_out(subject);
+        let probed = child.try_out(subject).and_then(|_| child.passes(subject));
         ensure!(!stop.is_raised(), Stopped);
-        probed.map_err(DoesNotStart)?;
+        passes.push(probed.map_err(DoesNotStart)?);
     }
     drop(child);
+    args.rules.check_passes(subjects.iter().zip(&passes))?;
 
     let is_matrix = subjects.len() > 1 && !args.json;
     let (status, out) = (terminal::status_line(), &mut io::stdout());
     let (mut kinds, mut unread, mut matrix) = (Vec::new(), false, Vec::new());
     let judge = Judge {
         subjects: &subjects,
+        passes: &passes,
         rules: args.rules.rules(),
         setup: &setup,
         stop: &stop,
@@ -114,7 +130,7 @@ fn check(args: &Args, global: &Global) -> Result<Answer> {
                 return Ok(());
             }
         };
-        kinds.extend(row.1.iter().map(|verdict| verdict.kind));
+        kinds.extend(row.1.iter().map(|cell| cell.verdict.kind));
         if is_matrix {
             status.set_message(printable(row.0.display()));
             matrix.push(row);
@@ -122,7 +138,7 @@ fn check(args: &Args, global: &Global) -> Result<Answer> {
             subjects
                 .iter()
                 .zip(&row.1)
-                .try_for_each(|(subject, verdict)| args.print(out, &row.0, subject, verdict))?;
+                .try_for_each(|(subject, cell)| args.print(out, &row.0, subject, cell))?;
         }
         Ok(())
     })?;
@@ -144,6 +160,7 @@ fn check(args: &Args, global: &Global) -> Result<Answer> {
 
 struct Judge<'a> {
     subjects: &'a [Subject],
+    passes: &'a [PassList],
     rules: StatedRules,
     setup: &'a Setup,
     stop: &'a Stop,
@@ -191,7 +208,8 @@ impl Judge<'_> {
 
     fn row(&self, file: PathBuf, child: &mut Child) -> Result<Row> {
         let case = modules::read(&file, &self.rules, child)?;
-        let judge = |it: &Subject| {
+        let judge = |(it, passes): (&Subject, &PassList)| {
+            let case = it.fitted(case.clone());
             let Confirmed {
                 verdict,
                 unconfirmed,
@@ -203,9 +221,18 @@ impl Judge<'_> {
                 );
                 eprintln!("note: {}", printable(note));
             }
-            Ok(verdict)
+            let run = &mut |case: &Case| {
+                let again = persist(BRIEF, self.stop, || {
+                    child.judge(it, case, it.timeout_for(case))
+                })?;
+                Ok(again.fitted_to(&verdict.signature))
+            };
+            let pass = culprit::find(passes, &case, &verdict, run)?;
+            let culprit =
+                Culprit::name(pass.as_ref(), it, &verdict).filter(|_| verdict.is_finding());
+            Ok(Cell { verdict, culprit })
         };
-        let verdicts: Result<_> = self.subjects.iter().map(judge).collect();
+        let verdicts: Result<_> = self.subjects.iter().zip(self.passes).map(judge).collect();
         let verdicts = verdicts.with_context(|| file.display().to_string());
         Ok((file, verdicts.map_err(DoesNotStart)?))
     }
@@ -223,8 +250,15 @@ impl Args {
         out: &mut impl Write,
         file: &Path,
         subject: &Subject,
-        verdict: &Verdict,
+        Cell { verdict, culprit }: &Cell,
     ) -> io::Result<()> {
+        // Among steps, the signature says which.
+        let blame = culprit
+            .as_ref()
+            .filter(|&it| subject.has_passes() || *it != verdict.step);
+        let blame = blame
+            .map(|it| format!(" (culprit: {it})"))
+            .unwrap_or_default();
         let (kind, summary, minor) = (verdict.kind, &verdict.summary, verdict.minor);
         let (file, subject) = (&file.to_string_lossy(), subject.name());
         if self.json {
@@ -235,6 +269,7 @@ impl Args {
                 signature: &verdict.signature,
                 summary,
                 minor,
+                culprit: culprit.as_deref(),
                 values: verdict.executed.as_ref(),
             };
             return writeln!(out, "{}", serde_json::to_string(&line)?);
@@ -244,7 +279,11 @@ impl Args {
             terminal::verdict(kind),
         );
         let minor = if minor { " (minor)" } else { "" };
-        writeln!(out, "{name}: {kind_name}{minor}: {}", printable(summary))?;
+        writeln!(
+            out,
+            "{name}: {kind_name}{minor}: {}",
+            printable(format!("{summary}{blame}"))
+        )?;
         verdict
             .log
             .lines()
@@ -261,10 +300,12 @@ impl Args {
         let names = subjects.iter().map(Subject::name);
         let heading: Vec<_> = once("module").chain(names).collect();
         let cells = |(file, verdicts): &Row| {
-            let kinds = verdicts.iter().map(|it| match has_no_values(it) {
-                true => format!("{} (no values)", terminal::verdict(it.kind)),
-                false => terminal::verdict(it.kind),
-            });
+            let kinds = verdicts
+                .iter()
+                .map(|Cell { verdict: it, .. }| match has_no_values(it) {
+                    true => format!("{} (no values)", terminal::verdict(it.kind)),
+                    false => terminal::verdict(it.kind),
+                });
             once(printable(file.display())).chain(kinds).collect()
         };
         terminal::table(out, &heading, &rows.iter().map(cells).collect::<Vec<_>>())?;
@@ -279,16 +320,17 @@ impl Args {
         let mut gap = "\n";
         for (file, verdicts) in rows {
             // An invalid module is invalid for every subject, and that is said once.
-            let is_invalid = verdicts.iter().all(|verdict| {
-                verdict.kind == VerdictKind::Unjudged && verdict.summary == verdicts[0].summary
+            let is_invalid = verdicts.iter().all(|Cell { verdict, .. }| {
+                verdict.kind == VerdictKind::Unjudged
+                    && verdict.summary == verdicts[0].verdict.summary
             });
             let cells = subjects
                 .iter()
                 .zip(verdicts)
                 .take(if is_invalid { 1 } else { usize::MAX });
-            for (subject, verdict) in cells.filter(|(_, verdict)| worth_a_line(verdict)) {
+            for (subject, cell) in cells.filter(|(_, cell)| worth_a_line(&cell.verdict)) {
                 write!(out, "{}", std::mem::take(&mut gap))?;
-                self.print(out, file, subject, verdict)?;
+                self.print(out, file, subject, cell)?;
             }
         }
         Ok(())

@@ -8,7 +8,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use spvtrip_codec::deserialize;
 use spvtrip_oracle::Keeps;
 use spvtrip_oracle::compare::compare;
-use spvtrip_oracle::execute::{self, Execution};
+use spvtrip_oracle::execute::{self, Execution, Semantics};
 use spvtrip_worker::modules;
 use strum::VariantArray;
 
@@ -26,12 +26,18 @@ pub(crate) struct Args {
     a: PathBuf,
     /// The module after
     b: PathBuf,
-    /// What to compare: every word; all that is reachable, up to harmless rewrites; or the interface and executed results
+    /// What to compare: every word; all that is reachable, up to harmless rewrites; the interface and executed results; or the results of the first entry points, whatever their names
     #[arg(long, value_name = "LEVEL", default_value = "structure", value_parser = levels())]
     keeps: Keeps,
     /// Compare only the values that the two compute, and exit 2 if none can be compared
     #[arg(long, conflicts_with = "keeps")]
     values: bool,
+    /// Take the first module's undefined values for LLVM's poison, which spreads through every operation
+    #[arg(long)]
+    poison: bool,
+    /// Show only differences of this kind, as a signature words it, such as "member lost Coherent"
+    #[arg(long, value_name = "KIND")]
+    only: Option<String>,
     #[command(flatten)]
     version: VersionOption,
 }
@@ -48,21 +54,27 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
     let mut child = global.child()?;
     let mut read = |file: &Path| -> Result<_> {
         let words = modules::read_words(file, args.version.target_env, &mut child)?;
-        let needs_ir = matches!(args.keeps, Keeps::Structure | Keeps::Behaviour);
+        let needs_ir = args.keeps == Keeps::Structure || args.keeps.has_values();
         let module = needs_ir.then(|| deserialize(&words)).transpose();
         Ok((module.with_context(|| file.display().to_string())?, words))
     };
     let ((a, a_words), (b, b_words)) = (read(&args.a)?, read(&args.b)?);
-    let differences = match args.values {
+    let mut differences = match args.values {
         true => Vec::new(),
         false => compare(&a_words, &b_words, args.keeps)?,
     };
+    differences.retain(|it| args.only.as_ref().is_none_or(|kind| it.key == *kind));
     let mut lines: Vec<_> = differences.iter().map(ToString::to_string).collect();
-    let runs = args.values || args.keeps == Keeps::Behaviour;
+    let runs = args.only.is_none() && (args.values || args.keeps.has_values());
+    let semantics = Semantics {
+        no_client_api: args.version.target_env.is_some_and(|env| !env.has_client()),
+        poison: args.poison,
+        renames_entry_point: args.keeps == Keeps::Values,
+    };
     let executed = match a
         .zip(b)
         .filter(|_| runs)
-        .map(|(a, b)| execute::compare(&a, &b))
+        .map(|(a, b)| execute::compare(&a, &b, semantics))
     {
         Some(Execution::Differs(report)) => {
             lines.extend(report.lines().map(str::to_owned));
@@ -73,7 +85,7 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
     };
     match (executed, args.keeps) {
         (Some(executed), _) if executed.total_skip().is_some() => {
-            ensure!(!args.values, "{executed}");
+            ensure!(!args.values && args.keeps != Keeps::Values, "{executed}");
             eprintln!(
                 "note: only the interfaces were compared, and {}",
                 printable(executed)
@@ -81,6 +93,7 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
         }
         (Some(executed), _) => eprintln!("note: {}", printable(executed)),
         (None, _) if !lines.is_empty() => {}
+        (None, _) if args.only.is_some() => eprintln!("note: there is no difference of that kind"),
         (None, Keeps::Nothing) => eprintln!("note: nothing was compared, as --keeps asks"),
         (None, Keeps::Words) => eprintln!("note: every word after the header is the same"),
         (None, _) => {

@@ -1,11 +1,12 @@
 //! `spvtrip reduce`.
 
 use std::ffi::OsString;
+use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use indicatif::ProgressBar;
 use spvtrip_codec::stream::instruction_count;
 use spvtrip_oracle::{Case, Validity, Verdict};
@@ -13,10 +14,11 @@ use spvtrip_protocol::Input;
 use spvtrip_shrink::{self as shrink, Budget};
 use spvtrip_worker::child::Child;
 use spvtrip_worker::confirm::judge_twice;
+use spvtrip_worker::culprit::Culprit;
 use spvtrip_worker::interestingness::TestCommand;
 use spvtrip_worker::modules;
 use spvtrip_worker::patience::{BRIEF, persist};
-use spvtrip_worker::reduction::{Failure, reduce};
+use spvtrip_worker::reduction::{Failure, Reducer};
 use spvtrip_worker::stop::{Stop, Stopped};
 
 use crate::options::duration;
@@ -53,7 +55,8 @@ pub(crate) struct Args {
 }
 
 struct Outcome {
-    words: Vec<u32>,
+    case: Case,
+    culprit: Option<String>,
     tests: u64,
     finished: bool,
     flaky: bool,
@@ -66,23 +69,30 @@ struct Saver<'a> {
 }
 
 impl Saver<'_> {
-    fn save(&self, words: &[u32], pass: &str) {
+    fn save(&self, case: &Case, pass: &str) {
         self.status.set_message(format!(
             "{} instructions ({pass})",
-            instruction_count(words)
+            instruction_count(&case.words)
         ));
         // The last write, of the result, reports a failure.
-        let _ = modules::write(self.output, words);
+        let _ = write(self.output, case);
     }
+}
+
+/// A pipeline shrinks with its module, so it is saved beside that, where `check` finds it.
+fn write(output: &Path, case: &Case) -> Result<()> {
+    let file = output.with_extension(modules::RULES_EXTENSION);
+    if case.rules.passes.is_some() || file.exists() {
+        let rules = serde_json::to_vec_pretty(&case.rules)?;
+        fs::write(&file, rules).with_context(|| format!("cannot write {}", file.display()))?;
+    }
+    modules::write(output, &case.words)
 }
 
 pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
     let stop = Stop::on_signal()?;
     let mut child = Child::new(&global.setup()?, &stop);
     let case = modules::read(&args.file, &args.rules.rules(), &mut child)?;
-    let budget = args
-        .time
-        .map_or_else(Budget::default, |time| Budget::default().time(time));
     let saver = Saver {
         output: &args.output,
         status: terminal::status_line(),
@@ -102,19 +112,26 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
     }
 
     let outcome = match &args.subject {
-        Some(name) => by_subject(name, &case, budget, global, &stop, &mut child, &saver),
-        None => by_command(&args, &case, budget, &stop, &mut child, &saver),
+        Some(name) => by_subject(&args, name, &case, global, &stop, &mut child, &saver),
+        None => by_command(&args, &case, &stop, &mut child, &saver),
     };
     drop(saver);
     let outcome = outcome?;
-    let (words, tests) = (&outcome.words, outcome.tests);
-    modules::write(&args.output, words)?;
+    let (words, tests) = (&outcome.case.words, outcome.tests);
+    write(&args.output, &outcome.case)?;
     let (before, after) = (instruction_count(&case.words), instruction_count(words));
     writeln!(
         io::stdout(),
         "{}: {before} instructions reduced to {after}, in {tests} tests",
         args.output.display()
     )?;
+    if let Some(passes) = &outcome.case.rules.passes {
+        let flag = format!("--passes=\"{}\"", passes.join(" "));
+        writeln!(io::stdout(), "pipeline: {}", printable(flag))?;
+    }
+    if let Some(culprit) = &outcome.culprit {
+        writeln!(io::stdout(), "culprit: {}", printable(culprit))?;
+    }
     if outcome.flaky {
         eprintln!("note: the failure does not happen in every run");
     }
@@ -125,9 +142,9 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
 }
 
 fn by_subject(
+    args: &Args,
     name: &str,
     case: &Case,
-    budget: Budget,
     global: &Global,
     stop: &Stop,
     child: &mut Child,
@@ -135,6 +152,8 @@ fn by_subject(
 ) -> Result<Outcome> {
     let subject = global.subjects()?.get(name)?;
     child.try_out(&subject)?;
+    let (case, passes) = (&subject.fitted(case.clone()), child.passes(&subject)?);
+    args.rules.check_passes([(&subject, &passes)])?;
     // A failure that is too rare to be confirmed may still be reduced.
     let first = judge_twice(&subject, case, child, stop)?.verdict;
     let signature = first.is_finding().then_some(&*first.signature);
@@ -155,10 +174,19 @@ fn by_subject(
     saver
         .status
         .suspend(|| eprintln!("keeping {}", printable(&failure.verdict.signature)));
-    let mut save = |best: &Input, pass: &str| saver.save(&module(best).words, pass);
-    let reduced = reduce(&input, &failure, budget, &mut run, &|| false, &mut save)?;
+    let mut save = |best: &Input, pass: &str| saver.save(module(best), pass);
+    let reducer = Reducer {
+        failure: &failure,
+        passes: &passes,
+        // Whoever names no pipeline will try the result with none.
+        keeps_pipeline: case.rules.passes.is_none(),
+        time: args.time,
+        give_up: &|| false,
+    };
+    let reduced = reducer.reduce(&input, &mut run, &mut save)?;
     Ok(Outcome {
-        words: module(&reduced.input).words.clone(),
+        case: module(&reduced.input).clone(),
+        culprit: Culprit::name(reduced.culprit.as_ref(), &subject, &reduced.verdict),
         tests: reduced.tests,
         finished: reduced.finished,
         flaky: reduced.flaky,
@@ -174,11 +202,12 @@ fn module(input: &Input) -> &Case {
 fn by_command(
     args: &Args,
     case: &Case,
-    budget: Budget,
     stop: &Stop,
     child: &mut Child,
     saver: &Saver<'_>,
 ) -> Result<Outcome> {
+    args.rules.check_passes([])?;
+    let budget = (args.time).map_or_else(Budget::default, |time| Budget::default().time(time));
     let mut command = TestCommand::new(&args.command, args.timeout)?;
     let is_valid = match child.validate(case)? {
         Validity::Valid => true,
@@ -207,12 +236,13 @@ fn by_command(
             })
     };
     let shrunk = shrink::shrink(&case.words, budget, answer, |now| {
-        saver.save(now.best, now.pass)
+        saver.save(&case.with_words(now.best.to_vec()), now.pass)
     });
     match (shrunk, failure) {
         (_, Some(error)) if !error.is::<Stopped>() => Err(error),
         (Ok(shrunk), _) => Ok(Outcome {
-            words: shrunk.best,
+            case: case.with_words(shrunk.best),
+            culprit: None,
             tests: shrunk.tests,
             finished: shrunk.finished,
             flaky: shrunk.flaky,

@@ -27,6 +27,7 @@ struct Row {
     keeps: String,
     works: bool,
     version: Option<String>,
+    passes: Vec<String>,
     /// Why it does not work, and how to get it.
     problem: Option<String>,
 }
@@ -40,11 +41,17 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
         works: version.is_ok(),
         problem: version.as_ref().err().map(|error| format!("{error:#}")),
         version: version.ok(),
+        passes: Vec::new(),
     };
     let mut rows = Vec::new();
     for subject in global.subjects()?.all() {
-        let version = child.probe(&subject).map(|(build, _)| build.version);
-        rows.push(row(subject.name(), subject.keeps().to_string(), version));
+        let mut passes = Vec::new();
+        let version = child.probe(&subject).and_then(|(build, _)| {
+            passes.extend(child.passes(&subject)?.passes.into_iter().map(|it| it.name));
+            Ok(build.version)
+        });
+        let row = row(subject.name(), subject.keeps().to_string(), version);
+        rows.push(Row { passes, ..row });
     }
     for target in global.targets()? {
         let (name, probed) = (
@@ -71,12 +78,15 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
             printable(&row.name),
             row.keeps.clone(),
             works.to_string(),
+            Some(row.passes.len())
+                .filter(|&it| it > 0)
+                .map_or("-".into(), |it| it.to_string()),
             printable(row.version.as_deref().unwrap_or_default()),
         ]
     };
     terminal::table(
         out,
-        &["subject", "keeps", "works", "version"],
+        &["subject", "keeps", "works", "passes", "version"],
         &rows.iter().map(cells).collect::<Vec<_>>(),
     )?;
     for problem in rows.iter().filter_map(|row| row.problem.as_ref()) {

@@ -82,5 +82,6 @@ pub(crate) fn line(text: &str) -> &str {
 pub(crate) fn notes(mut notes: Notes) -> Notes {
     notes.cause = notes.cause.map(|cause| line(&cause).into());
     notes.masked = notes.masked.map(|cause| line(&cause).into());
+    notes.guilty_step = notes.guilty_step.map(|step| line(&step).into());
     notes
 }

@@ -14,20 +14,13 @@ use sqlx::{ConnectOptions, Connection, SqlSafeStr};
 use super::{Db, Error, Policy, Store};
 
 /// The files of `migrations/`, in order. A database's schema is the number of those that it has had.
-const MIGRATIONS: [(&str, &str); 4] = [
+#[rustfmt::skip]
+const MIGRATIONS: [(&str, &str); 5] = [
     ("schema", include_str!("../migrations/0001_schema.sql")),
-    (
-        "typed facts",
-        include_str!("../migrations/0002_typed_facts.sql"),
-    ),
-    (
-        "farm facts",
-        include_str!("../migrations/0003_farm_facts.sql"),
-    ),
-    (
-        "unconfirmed",
-        include_str!("../migrations/0004_unconfirmed.sql"),
-    ),
+    ("typed facts", include_str!("../migrations/0002_typed_facts.sql")),
+    ("farm facts", include_str!("../migrations/0003_farm_facts.sql")),
+    ("unconfirmed", include_str!("../migrations/0004_unconfirmed.sql")),
+    ("culprits", include_str!("../migrations/0005_culprits.sql")),
 ];
 
 /// As set by the first migration.

@@ -40,6 +40,15 @@ fn write_markdown(out: &mut String, detail: &BugDetail, commands: &[String]) -> 
         "{subject} ({}) {what}.",
         escape(&original.build.version)
     )?;
+    if let Some(passes) = input.rules().and_then(|rules| rules.passes.as_ref()) {
+        match passes.is_empty() {
+            true => write!(out, " It takes no pass.")?,
+            false => write!(out, " The pipeline is {}.", escape(&passes.join(" ")))?,
+        }
+    }
+    if let Some(culprit) = &bug.culprit {
+        write!(out, " The culprit is {}.", escape(culprit))?;
+    }
     if let Some(Flaky { failures, runs }) = bug.flaky {
         write!(out, " It did so in {failures} of {runs} runs.")?;
     }

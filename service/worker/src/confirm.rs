@@ -123,7 +123,7 @@ fn is_settled(runs: &[Verdict], fits_a_mask: bool) -> bool {
             .count()
     };
     let alike = runs.iter().filter(|it| is_alike(it, last)).count();
-    let has_no_words = last.provisional && last.kind != VerdictKind::Crash;
+    let has_no_words = last.kind != VerdictKind::Crash && last.is_vague();
     let agree =
         same(last) == alike && !fits_a_mask && alike >= if has_no_words { 2 } else { TELLING_RUNS };
     let all_differ = runs.iter().all(|it| is_alike(it, first) && same(it) == 1)

@@ -5,16 +5,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use fastrand::Rng;
-use spvtrip_oracle::{Case, Keeps, Subject, VerdictKind};
-use spvtrip_protocol::{Input, Service};
+use spvtrip_oracle::{Case, Subject, VerdictKind};
+use spvtrip_protocol::Service;
 use spvtrip_smith::{Features, Profile};
 
 use crate::child::Child;
-use crate::likeness::{Likeness, likeness};
+use crate::likeness::{Likeness, likeness, narrow};
 
 use crate::pending::{Novelty, PendingResults};
-use crate::recipe::{Recipe, Seeds};
-use crate::steering::{Feedback, Steering};
+use crate::recipe::{ModuleRecipe, Recipe, Seeds};
+use crate::steering::{Feedback, PassSteering, Steering, Target};
 use crate::stop::Stop;
 use crate::subjects::{Confirmer, Tested};
 
@@ -37,6 +37,9 @@ const UNJUDGED_LIMIT: u32 = 1000;
 /// How many modules from coverage-guided fuzzing are held for command subjects.
 const COVERED_LIMIT: usize = 5000;
 
+/// Where the saved steering has what was learned of passes. Its other keys are features.
+const PASSES: &str = "pass records";
+
 /// A module that the generator did not make just now, with the name of where it came from.
 pub(crate) type Given = (String, Case);
 
@@ -48,6 +51,8 @@ pub struct InputOptions {
     pub required: Features,
     pub size: Option<u32>,
     pub corpus: Vec<Given>,
+    /// Replaces the pipelines that would be drawn.
+    pub passes: Option<Vec<String>>,
 }
 
 pub(crate) struct Driver<'a> {
@@ -68,6 +73,7 @@ struct Lane<'a> {
 
 struct Record {
     steering: Steering,
+    pass_steering: PassSteering,
     spent: Duration,
     per_turn: usize,
     /// How many of the corpus's modules have been sent.
@@ -78,9 +84,8 @@ struct Record {
 }
 
 /// Where a module came from, which decides what there is to learn from it.
-#[derive(Clone, Copy)]
 enum Source {
-    Steered,
+    Steered(Option<Target>),
     Corpus(usize),
     Other,
 }
@@ -103,8 +108,10 @@ impl<'a> Driver<'a> {
                 service = None;
             }
             let allowed = subject.generator().allowed & inputs.allowed;
+            let saved = saved.ok().flatten().flatten().unwrap_or_default();
             let record = Record {
-                steering: Steering::new(allowed, saved.ok().flatten().flatten()),
+                pass_steering: PassSteering::new(&saved[PASSES]),
+                steering: Steering::new(allowed, Some(saved)),
                 spent: Duration::ZERO,
                 per_turn: 1,
                 sent: 0,
@@ -148,7 +155,12 @@ impl<'a> Driver<'a> {
     /// Puts what steering has learned into the next batch.
     pub(crate) fn save_steering(&self, pending: &PendingResults) {
         for lane in &self.lanes {
-            let saved = lane.record.lock().unwrap().steering.save();
+            let record = lane.record.lock().unwrap();
+            let mut saved = record.steering.save();
+            if lane.subject.has_passes() {
+                saved[PASSES] = record.pass_steering.save();
+            }
+            drop(record);
             pending.set_steering(&lane.tested.build(), saved);
         }
     }
@@ -172,11 +184,13 @@ impl<'a> Driver<'a> {
         let (build, mut executions) = lane.tested.steadily(patience, child, stop, attempt)?;
         let mut failures = Vec::new();
         for ((execution, recipe), source) in executions.iter_mut().zip(&recipes).zip(&sources) {
-            let Some(input) = execution.case.take().map(Input::Module) else {
+            let Some(case) = execution.case.take() else {
                 failures.push(None);
                 continue;
             };
-            let (tested, first) = (lane.tested, (&build, execution.verdict.clone()));
+            let tested = lane.tested;
+            let (input, first) = narrow(tested, case, execution.verdict.clone(), child, stop);
+            let first = (&build, first);
             let (ran, verdict) = self
                 .confirmer
                 .settle(tested, first, &input, recipe, patience)?;
@@ -205,12 +219,12 @@ impl<'a> Driver<'a> {
             .zip(sources)
         {
             let verdict = execution.verdict;
-            let kind = verdict.kind;
+            let (kind, is_unreached) = (verdict.kind, verdict.notes.unreached);
             record.unjudged_in_a_row = match kind {
                 VerdictKind::Unjudged => record.unjudged_in_a_row + 1,
                 _ => 0,
             };
-            if record.unjudged_in_a_row > UNJUDGED_LIMIT && matches!(source, Source::Steered) {
+            if record.unjudged_in_a_row > UNJUDGED_LIMIT && matches!(source, Source::Steered(_)) {
                 bail!(
                     "no module for {} can be judged: {}",
                     build.subject,
@@ -225,6 +239,7 @@ impl<'a> Driver<'a> {
             }
             let novelty = results.add(verdict, failed, recipe);
             let feedback = match (kind, novelty) {
+                _ if is_unreached => Feedback::Wasted(1.0),
                 (VerdictKind::Unjudged, _) => continue,
                 (VerdictKind::Hang, Novelty::Known) => Feedback::Wasted(HANG_COST),
                 (VerdictKind::Unsupported | VerdictKind::RejectsValid, _) | (_, Novelty::Known) => {
@@ -232,10 +247,16 @@ impl<'a> Driver<'a> {
                 }
                 _ => Feedback::Useful,
             };
-            match (source, recipe) {
-                (Source::Steered, Recipe::Generated { config, .. }) => {
+            match (source, &recipe.module) {
+                (Source::Steered(target), ModuleRecipe::Generated { config, .. }) => {
                     let used = execution.features | config.required;
                     record.steering.learn(config.profile, used, feedback);
+                    if let Some(target) = target.filter(|_| !is_unreached) {
+                        let is_wasted = feedback != Feedback::Useful;
+                        let idle = (is_wasted && recipe.measures_last_pass).then_some(false);
+                        let worked = execution.last_pass_worked.or(idle);
+                        record.pass_steering.learn(target, used, is_wasted, worked);
+                    }
                 }
                 (Source::Corpus(index), _) if kind == VerdictKind::Pass => {
                     record.passed.push(index)
@@ -251,18 +272,24 @@ impl<'a> Driver<'a> {
         let Self { inputs, seeds, .. } = self;
         let subject = lane.subject;
         let mut record = lane.record.lock().unwrap();
-        let given = |(name, case): &Given, mutation| Recipe::Given {
+        let given = |(name, case): &Given, mutation| ModuleRecipe::Given {
             name: name.clone(),
-            case: case.clone(),
+            case: subject.fitted(case.clone()),
             mutation,
         };
+        let chosen = inputs.passes.clone().filter(|_| subject.has_passes());
 
         // The user's own modules go first, each once as it is.
         let unsent = record.sent..inputs.corpus.len().min(record.sent + record.per_turn);
         if !unsent.is_empty() {
             record.sent = unsent.end;
+            let as_it_is = |index: usize| Recipe {
+                module: given(&inputs.corpus[index], None),
+                passes: chosen.clone(),
+                measures_last_pass: false,
+            };
             return unsent
-                .map(|index| (Source::Corpus(index), given(&inputs.corpus[index], None)))
+                .map(|it| (Source::Corpus(it), as_it_is(it)))
                 .collect();
         }
 
@@ -271,22 +298,23 @@ impl<'a> Driver<'a> {
         }
         let own = subject.generator();
         let menu = record.steering.menu(inputs.profile.unwrap_or(own.profile));
-        let runs = inputs.profile.is_none() && subject.keeps() == Keeps::Behaviour;
+        let runs = inputs.profile.is_none() && subject.keeps().has_values();
         let runnable = runs.then(|| record.steering.menu(own.profile.runnable()));
+        let list = lane.tested.passes();
+        let pipelines = record.pass_steering.menu(&list);
         let covered = self.covered.read().unwrap();
         let covered = if subject.is_command() && record.steering.has_credit() {
             &covered[..]
         } else {
             &[]
         };
-        let recipe = |_| {
-            let seed = seeds.next();
-            // The generator starts from the seed too, and must not see the same numbers.
-            let mut rng = Rng::with_seed(seed.rotate_left(32));
+        let module = |seed, target: Option<Target>, rng: &mut Rng| {
             if rng.f32() < CORPUS_SHARE
                 && let Some(&index) = rng.choice(&record.passed)
             {
-                return (Source::Other, given(&inputs.corpus[index], Some(seed)));
+                // With another pipeline, a module is worth sending as it is.
+                let mutation = (list.is_empty() || chosen.is_some() || rng.bool()).then_some(seed);
+                return (Source::Other, given(&inputs.corpus[index], mutation));
             }
             if rng.f32() < CORPUS_SHARE
                 && let Some(module) = rng.choice(covered)
@@ -297,18 +325,40 @@ impl<'a> Driver<'a> {
                 .as_ref()
                 .filter(|_| rng.f32() < RUNNABLE_SHARE)
                 .unwrap_or(&menu);
-            let mut config = menu.draw(&mut rng);
+            let mut config = menu.draw(rng);
             config.required |= own.required | inputs.required;
+            if let Some(feature) =
+                (target.as_ref()).and_then(|it| pipelines.favoured(it, menu.safe(), rng))
+            {
+                config.required |= feature;
+            }
             config.size = inputs.size.unwrap_or(own.size);
             let broken = subject.is_validator() && rng.f32() < BROKEN_SHARE;
             (
-                Source::Steered,
-                Recipe::Generated {
+                Source::Steered(target),
+                ModuleRecipe::Generated {
                     config,
                     seed,
                     broken,
                 },
             )
+        };
+        let recipe = |_| {
+            let seed = seeds.next();
+            // The generator starts from the seed too, and must not see the same numbers.
+            let rng = &mut Rng::with_seed(seed.rotate_left(32));
+            let drawn = (chosen.is_none() && !list.is_empty())
+                .then(|| pipelines.draw(rng))
+                .flatten();
+            let (source, module) =
+                module(seed, drawn.as_ref().and_then(|it| it.target.clone()), rng);
+            let recipe = Recipe {
+                module,
+                measures_last_pass: matches!(source, Source::Steered(_))
+                    && drawn.as_ref().is_some_and(|it| it.measures),
+                passes: drawn.map(|it| it.passes).or(chosen.clone()),
+            };
+            (source, recipe)
         };
         (0..record.per_turn).map(recipe).collect()
     }

@@ -10,6 +10,7 @@ pub mod child;
 pub mod client;
 pub mod confirm;
 mod corpus;
+pub mod culprit;
 pub mod delivery;
 mod driver;
 mod guided;

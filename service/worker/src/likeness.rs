@@ -4,13 +4,15 @@
 //! so a common bug does not crowd out a rare one.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
 
 use anyhow::Result;
-use spvtrip_oracle::{Verdict, VerdictKind};
-use spvtrip_protocol::{Input, Resemblance};
+use spvtrip_oracle::{Case, Verdict, VerdictKind};
+use spvtrip_protocol::{Input, Resemblance, split_trigger};
 use spvtrip_shrink::{trigger, without};
 
 use crate::child::Child;
+use crate::culprit::{self, Culprit};
 use crate::pending::PendingResults;
 use crate::reduction::short_timeout_for_hangs;
 use crate::stop::Stop;
@@ -26,6 +28,40 @@ pub(crate) enum Likeness {
     Like(Resemblance),
 }
 
+/// Ends a finding's pipeline with the pass that turns a sound module into a finding. That may be another
+/// finding than the whole pipeline gave, which was then only its consequence.
+pub(crate) fn narrow(
+    tested: &Tested,
+    case: Case,
+    verdict: Verdict,
+    child: &mut Child,
+    stop: &Stop,
+) -> (Input, Verdict) {
+    let input = Input::Module(case.clone());
+    if verdict.notes.passes.is_none() {
+        return (input, verdict);
+    }
+    let timeout = timeout_for_variants(tested, &input, &verdict);
+    let fails = |it: &Verdict| it.notes.passes.is_some() && (!it.minor || verdict.minor);
+    let cut = child.screening(|child| {
+        let run = &mut |case: &Case| tested.run(child, &Input::Module(case.clone()), timeout, stop);
+        culprit::cut(&tested.passes(), &case, &verdict, &fails, run)
+    });
+    match cut {
+        Ok(Some((case, verdict))) => (Input::Module(case), verdict),
+        // The finding is still good, and a task can do this.
+        _ => (input, verdict),
+    }
+}
+
+fn timeout_for_variants(tested: &Tested, input: &Input, verdict: &Verdict) -> Duration {
+    match verdict.kind {
+        VerdictKind::Hang => short_timeout_for_hangs(tested.timeout(input)),
+        _ => tested.timeout(input),
+    }
+}
+
+/// A finding that has a pipeline of its own must have been [narrowed](narrow).
 pub(crate) fn likeness(
     tested: &Tested,
     input: &Input,
@@ -38,10 +74,7 @@ pub(crate) fn likeness(
         return Likeness::NotNeeded;
     }
     let suspects = pending.suspects(&tested.program.name(), &verdict.signature);
-    let timeout = match verdict.kind {
-        VerdictKind::Hang => short_timeout_for_hangs(tested.timeout(input)),
-        _ => tested.timeout(input),
-    };
+    let timeout = timeout_for_variants(tested, input, verdict);
     let mut run = |input: &Input| {
         let again = tested.run(child, input, timeout, stop)?;
         Ok(again.fitted_to(&verdict.signature))
@@ -66,18 +99,27 @@ fn compare(
         .case()
         .map(|case| trigger(&case.words))
         .unwrap_or_default();
+    let passes = input.rules().and_then(|rules| rules.passes.as_deref());
+    let own = passes.map(|passes| Culprit::last_of(passes).in_trigger());
     let mut likest = Resemblance::default();
     for trigger in suspects {
-        let shared = trigger
+        let (pass, needed) = split_trigger(&trigger);
+        if pass.is_some() && pass != own {
+            continue;
+        }
+        if pass.is_some() && !verdict.is_vague() {
+            return Ok(Likeness::Cured(trigger));
+        }
+        let shared = needed
             .iter()
             .filter(|feature| features.contains(feature))
             .count();
-        let percent = match trigger.len() {
+        let percent = match needed.len() {
             0 if features.is_empty() => 100,
             all => (100 * shared / all.max(1)) as u8,
         };
         if let Some(case) = input.case().filter(|_| percent == 100)
-            && let Some(words) = without(&case.words, &trigger)
+            && let Some(words) = without(&case.words, &needed)
         {
             match run(&Input::Module(case.with_words(words)))? {
                 again if again.kind == VerdictKind::Unjudged => {}

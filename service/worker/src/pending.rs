@@ -50,7 +50,7 @@ struct Seen {
     count: u64,
     smallest: usize,
     wants_inputs: bool,
-    provisional: bool,
+    is_vague: bool,
     /// The triggers of its bugs that are not closed, the one that explained a finding last first.
     suspects: Vec<Vec<String>>,
 }
@@ -61,7 +61,7 @@ impl Default for Seen {
             count: 0,
             smallest: usize::MAX,
             wants_inputs: true,
-            provisional: false,
+            is_vague: false,
             suspects: Vec::new(),
         }
     }
@@ -129,7 +129,7 @@ impl PendingResults {
         let records = self.0.lock().unwrap();
         let signatures = records.values().flat_map(|record| &record.signatures);
         signatures
-            .filter(|(_, seen)| seen.count > 0 && !seen.provisional)
+            .filter(|(_, seen)| seen.count > 0 && !seen.is_vague)
             .map(|(signature, _)| signature.clone())
             .collect()
     }
@@ -251,7 +251,7 @@ impl LockedRecord<'_> {
             _ => Novelty::Known,
         };
         seen.count += 1;
-        seen.provisional = verdict.provisional;
+        seen.is_vague = verdict.provisional && verdict.is_vague();
         // The first always goes, so that a batch can be understood by whichever service gets it.
         let is_first = seen.count == 1;
         record.has_first |= is_first;

@@ -1,5 +1,5 @@
-//! Recipes: a few bytes from which a child makes a module, and from which its parent can make the
-//! same module again.
+//! Recipes: a few bytes from which a child makes a case, and from which its parent can make the
+//! same case again.
 
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -11,7 +11,16 @@ use spvtrip_oracle::{Case, case_of};
 use spvtrip_smith::{Config, Features, break_any, mutate};
 
 #[derive(Clone, Serialize, Deserialize)]
-pub enum Recipe {
+pub struct Recipe {
+    pub module: ModuleRecipe,
+    /// Replaces the module's own pipeline.
+    pub passes: Option<Vec<String>>,
+    /// Also find out whether the last pass changes the module, which takes another run.
+    pub measures_last_pass: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum ModuleRecipe {
     /// A module of the generator's.
     Generated {
         config: Config,
@@ -35,6 +44,14 @@ pub struct Made {
 
 impl Recipe {
     pub fn make(&self) -> Made {
+        let mut made = self.module.make();
+        made.case.rules.passes = self.passes.clone().or(made.case.rules.passes);
+        made
+    }
+}
+
+impl ModuleRecipe {
+    fn make(&self) -> Made {
         match self {
             Self::Generated {
                 config,
@@ -83,15 +100,15 @@ impl Made {
 /// A finding's provenance.
 impl fmt::Display for Recipe {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Generated { config, seed, .. } => {
+        match &self.module {
+            ModuleRecipe::Generated { config, seed, .. } => {
                 write!(f, "seed {seed}, profile {}", config.profile)?;
                 if !config.required.is_empty() {
                     write!(f, " with {}", config.required)?;
                 }
                 write!(f, ", smith {}", env!("CARGO_PKG_VERSION"))
             }
-            Self::Given { name, mutation, .. } => match mutation {
+            ModuleRecipe::Given { name, mutation, .. } => match mutation {
                 None => f.write_str(name),
                 Some(seed) => write!(f, "{name}, mutated with seed {seed}"),
             },

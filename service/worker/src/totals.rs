@@ -16,6 +16,8 @@ pub struct Totals {
     pub not_executed: BTreeMap<String, u64>,
     /// Why the first unjudged module is that.
     pub first_unjudged: Option<String>,
+    /// Modules on which a scaffold step failed or declined.
+    pub unreached: u64,
     /// How many findings never happened again, by their verdict and summary.
     pub unconfirmed: BTreeMap<String, u64>,
     /// How many of the user's own modules it was given.
@@ -38,6 +40,7 @@ impl Totals {
             }
             None => {}
         }
+        self.unreached += u64::from(verdict.notes.unreached);
         if verdict.kind == VerdictKind::Unjudged {
             self.first_unjudged
                 .get_or_insert_with(|| verdict.summary.clone());

@@ -24,7 +24,7 @@ use crate::Keeps;
 /// It fails if `keeps` needs the IR of a module that has none.
 pub fn compare(input: &[u32], output: &[u32], keeps: Keeps) -> Result<Vec<Difference>, Error> {
     Ok(match keeps {
-        Keeps::Nothing => Vec::new(),
+        Keeps::Values | Keeps::Nothing => Vec::new(),
         Keeps::Words => words::compare(input, output).into_iter().collect(),
         Keeps::Structure => compare_structure(&deserialize(input)?, &deserialize(output)?),
         Keeps::Behaviour => compare_interface(&deserialize(input)?, &deserialize(output)?),

@@ -36,7 +36,7 @@ impl Subject {
     pub fn reproduction(&self, case: &Case, verdict: &Verdict, runs: u32) -> Reproduction {
         let mut regression = Regression::new(self, case, verdict, runs);
         let steps = match self.driver() {
-            Driver::Commands(commands) => commands.steps(case),
+            Driver::Commands(commands) => commands.steps(self, case),
             Driver::Library(linked) => match linked.standalone {
                 Standalone::Crate { dependency, source } => {
                     return rust::of_crate(&regression, dependency, source);
@@ -45,13 +45,13 @@ impl Subject {
                 Standalone::Commands(templates) => {
                     regression.is_linked_assertion = verdict.kind == VerdictKind::Crash
                         && verdict.summary.contains("assertion in");
-                    Steps::of(templates, case)
+                    self.lines(templates, case)
                 }
                 Standalone::Check(template) => {
                     (regression.expect, regression.second_trip) = (Expect::Passes, false);
                     (regression.has_output, regression.wrong_output) = (false, None);
                     (regression.timeout, regression.limits) = (None, Vec::new());
-                    Steps::of(&[template], case)
+                    self.lines(&[template], case)
                 }
             },
         };
@@ -115,10 +115,10 @@ impl<'a> Regression<'a> {
             VerdictKind::Changed => output
                 .and_then(|output| lost_word(&verdict.summary, &case.words, output))
                 .map_or_else(
-                    || Expect::Agrees(format!("--keeps {}", subject.keeps())),
+                    || Expect::Agrees(flags_for_difference(subject, case, verdict)),
                     Expect::Mentions,
                 ),
-            VerdictKind::WrongResult => Expect::Agrees("--values".to_owned()),
+            VerdictKind::WrongResult => Expect::Agrees(flags_for_values(subject, case)),
             _ => Expect::Success,
         };
         let limit = match (verdict.kind, verdict.notes.ending) {
@@ -284,6 +284,28 @@ impl<'a> Regression<'a> {
             remarks.push("The wrong output is a valid module, so the last check only recognizes that very output.");
         }
         remarks
+    }
+}
+
+/// The flags with which `spvtrip diff` runs two modules as the subject's verdict did.
+fn flags_for_values(subject: &Subject, case: &Case) -> String {
+    let semantics = subject.semantics(case);
+    let level = match semantics.renames_entry_point {
+        true => "--keeps values",
+        false => "--values",
+    };
+    let poison = if semantics.poison { " --poison" } else { "" };
+    format!("{level} --target-env {}{poison}", case.rules.env)
+}
+
+/// The flags with which `spvtrip diff` sees a difference, and none that the passes may make.
+fn flags_for_difference(subject: &Subject, case: &Case, verdict: &Verdict) -> String {
+    let level = format!("--keeps {}", subject.keeps());
+    match &verdict.notes.cause {
+        Some(kind) if subject.promise(case).allows_any_difference() => {
+            format!("{level} --only {}", quote(&ascii(kind)))
+        }
+        _ => level,
     }
 }
 

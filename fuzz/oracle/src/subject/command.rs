@@ -1,11 +1,15 @@
 //! Runs a subject that is a list of command lines.
 
+use std::collections::HashMap;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
 use std::{env, fs};
 
-use super::{Answer, Failure, Paths, Steps, Subject};
+use spvtrip_codec::{stream, words_from_bytes, words_to_bytes};
+
+use super::{Answer, Failure, Paths, Piece, Route, Steps, Subject};
 use crate::process::{Limits, Scratch};
 use crate::{Case, Ending, Keeps, Log, SetupError, VerdictKind, signature};
 
@@ -19,51 +23,62 @@ pub(crate) struct Commands {
     /// When their configuration file was modified.
     pub(super) configured: Option<SystemTime>,
     pub(super) version: Option<Vec<String>>,
+    pub(super) list_passes: Option<Vec<String>>,
+}
+
+/// A module that one step of a chain left for the next.
+pub(crate) enum Intermediate {
+    SpirV {
+        step: u8,
+        words: Vec<u32>,
+    },
+    /// A compute shader, which glslang's `.comp` marks.
+    Glsl {
+        step: u8,
+        source: String,
+    },
 }
 
 impl Commands {
     /// The steps for one case.
-    pub(crate) fn steps(&self, case: &Case) -> Steps<'_> {
+    pub(crate) fn steps(&self, subject: &Subject, case: &Case) -> Steps<'_> {
         Steps {
             environment: &self.environment,
             directory: self.directory.as_deref(),
-            ..Steps::of(&self.templates, case)
+            ..subject.lines(&self.templates, case)
         }
     }
 
     /// The line of the `version` command's answer that has a number; empty without that command.
     pub(super) fn version(&self) -> Result<String, SetupError> {
-        let Some(arguments) = &self.version else {
-            return Ok(String::new());
-        };
-        let scratch = Scratch::new()?;
-        let run = scratch.run(
-            command(
-                arguments,
-                &self.environment,
-                self.directory.as_deref(),
-                &scratch,
-            ),
-            Limits::default(),
-        )?;
+        let answer = self.version.as_deref().map(|it| self.ask(it)).transpose()?;
+        let answer = answer.unwrap_or_default();
+        let mut lines = answer.lines();
+        let numbered = (lines.clone()).find(|line| line.contains(|c: char| c.is_ascii_digit()));
+        let line = numbered.or(lines.next()).unwrap_or_default();
+        Ok(line.trim().chars().take(200).collect())
+    }
+
+    pub(super) fn pass_listing(&self) -> Result<Option<String>, SetupError> {
+        self.list_passes
+            .as_deref()
+            .map(|it| self.ask(it))
+            .transpose()
+    }
+
+    /// What a command prints that must end well.
+    fn ask(&self, arguments: &[String]) -> Result<String, SetupError> {
+        let (scratch, directory) = (Scratch::new()?, self.directory.as_deref());
+        let command = command(arguments, &self.environment, directory, &scratch);
+        let run = scratch.run(command, Limits::default())?;
         if run.ending != Ending::Exit(0) {
             let (command, log) = (arguments.join(" "), run.log.trim_end());
+            let ending = run.ending;
             return Err(SetupError::new(format!(
-                "`{command}` failed with {}: {log}",
-                run.ending
+                "`{command}` failed with {ending}: {log}"
             )));
         }
-        let numbered = run
-            .log
-            .lines()
-            .find(|line| line.contains(|c: char| c.is_ascii_digit()));
-        Ok(numbered
-            .or(run.log.lines().next())
-            .unwrap_or_default()
-            .trim()
-            .chars()
-            .take(200)
-            .collect())
+        Ok(run.log)
     }
 
     /// The file that a step means by a program's name or a path.
@@ -106,6 +121,7 @@ pub(super) fn trip(
     steps: &Steps<'_>,
     case: &Case,
     limits: Limits,
+    route: &mut Route,
     enter: &mut dyn FnMut(u8),
 ) -> Result<Result<Answer, Failure>, SetupError> {
     let scratch = Scratch::new()?;
@@ -119,13 +135,21 @@ pub(super) fn trip(
         scratch: &scratch_name,
     };
 
-    let mut last = (0, String::new());
+    let (mut last, mut seen) = ((0, String::new()), HashMap::new());
     for (step, line) in (0..=u8::MAX).zip(&steps.lines) {
         enter(step);
         let arguments: Vec<_> = line
             .iter()
             .map(|it| paths.fill(it, str::to_owned))
             .collect();
+        if step > 0 {
+            let found = new_modules(scratch.path(), step - 1, case, &mut seen);
+            route.intermediates.extend(found);
+        }
+        if route.scaffold_only && !subject.is_scaffold(step) {
+            pass_through(line, &arguments);
+            continue;
+        }
         let command = command(&arguments, steps.environment, steps.directory, &scratch);
         let run = scratch.run(command, limits)?;
         // The directory's name differs for each run, and says nothing.
@@ -170,7 +194,7 @@ pub(super) fn trip(
     let written = fs::read(&output);
     scratch.check_not_swept()?;
     Ok(match written {
-        Ok(bytes) => spvtrip_codec::words_from_bytes(&bytes)
+        Ok(bytes) => words_from_bytes(&bytes)
             .map(Answer::Module)
             .map_err(|error| Failure {
                 kind: VerdictKind::InvalidOutput,
@@ -183,6 +207,56 @@ pub(super) fn trip(
             log: Log::from(log).ended(Ending::NoOutput),
         }),
     })
+}
+
+/// The modules in the scratch directory that `step` has written. `seen` holds those of earlier steps.
+fn new_modules(
+    folder: &Path,
+    step: u8,
+    case: &Case,
+    seen: &mut HashMap<PathBuf, Vec<u8>>,
+) -> Vec<Intermediate> {
+    let files = fs::read_dir(folder).into_iter().flatten().flatten();
+    let files = files.filter(|entry| entry.file_type().is_ok_and(|it| it.is_file()));
+    let module = |file: PathBuf| {
+        let mut start = [0; 4];
+        fs::File::open(&file).ok()?.read_exact(&mut start).ok()?;
+        let is_spirv =
+            [u32::from_le_bytes(start), u32::from_be_bytes(start)].contains(&stream::MAGIC);
+        if !is_spirv && file.extension()? != "comp" {
+            return None;
+        }
+        let bytes = fs::read(&file).ok()?;
+        let is_input = file.ends_with("in.spv") && bytes == words_to_bytes(&case.words);
+        if is_input || seen.insert(file, bytes.clone()).as_ref() == Some(&bytes) {
+            return None;
+        }
+        Some(match is_spirv {
+            true => Intermediate::SpirV {
+                step,
+                words: words_from_bytes(&bytes).ok()?,
+            },
+            false => Intermediate::Glsl {
+                step,
+                source: String::from_utf8(bytes).ok()?,
+            },
+        })
+    };
+    files.map(|entry| entry.path()).filter_map(module).collect()
+}
+
+/// Stands in for a step that reads one file and writes one. For any other, the next step will fail.
+fn pass_through(line: &[Vec<Piece>], arguments: &[String]) {
+    let is_path = |pieces: &[Piece]| !matches!(pieces, [Piece::Text(_), ..] | [Piece::Scratch]);
+    let paths = line
+        .iter()
+        .zip(arguments)
+        .filter(|(pieces, _)| is_path(pieces));
+    let paths = paths.map(|(_, path)| Path::new(path));
+    let (read, written): (Vec<_>, Vec<_>) = paths.partition(|path| path.exists());
+    if let ([from], [to]) = (&read[..], &written[..]) {
+        let _ = fs::copy(from, to);
+    }
 }
 
 fn command(

@@ -2,7 +2,10 @@
 
 mod command;
 mod definition;
+mod description;
 mod library;
+mod passes;
+mod presets;
 mod registry;
 mod steps;
 
@@ -15,14 +18,17 @@ use regex::RegexSet;
 use rustix::process::Signal;
 use spvtrip_smith::Config;
 
-pub(crate) use self::command::Commands;
+pub(crate) use self::command::{Commands, Intermediate};
 pub use self::library::Refusal;
 pub(crate) use self::library::{NoAnswer, Standalone, reads_back};
+pub(crate) use self::passes::{Pass, Passes, Promise};
 pub use self::registry::{ConfigError, Subjects};
 pub(crate) use self::steps::{Paths, Piece, Steps};
-use crate::execute::{Buffers, Launch};
+use crate::execute::{Buffers, Launch, Semantics};
 use crate::process::Limits;
-use crate::{Case, Ending, Keeps, LoaderTrace, Log, SetupError, TargetEnv, VerdictKind, signature};
+use crate::{
+    Case, Ending, Keeps, LoaderTrace, Log, SetupError, TargetEnv, Verdict, VerdictKind, signature,
+};
 
 /// A step gets its time limit once more for every so many words of the module (256 KiB).
 const WORDS_PER_TIMEOUT: usize = 1 << 16;
@@ -38,6 +44,11 @@ struct Parts {
     name: String,
     keeps: Keeps,
     step_names: Vec<String>,
+    /// The names of the steps that are not under test.
+    scaffold: Vec<String>,
+    passes: Passes,
+    /// It goes through LLVM, whose poison is wider than SPIR-V's undefined values.
+    poison: bool,
     /// For each step, the words in which it says "I don't support this".
     unsupported: Vec<RegexSet>,
     /// What is valid for Vulkan going in must be so coming out.
@@ -72,6 +83,15 @@ pub(crate) enum Answer {
     Buffers(Vec<(Launch, Buffers)>),
     /// Only that it ended well.
     Ended,
+}
+
+/// Which of a chain's steps run, and what they hand on.
+#[derive(Default)]
+pub(crate) struct Route {
+    /// Each step under test is replaced by a copy of the file that it reads to the one that it writes.
+    pub(crate) scaffold_only: bool,
+    /// Filled with the modules that all steps but the last wrote.
+    pub(crate) intermediates: Vec<Intermediate>,
 }
 
 /// A trip that did not end with an answer.
@@ -177,8 +197,100 @@ impl Subject {
         }
     }
 
-    pub(crate) fn takes_second_trip(&self) -> bool {
-        self.0.second_trip
+    /// A second trip through a drawn pipeline would only be a longer pipeline.
+    pub(crate) fn takes_second_trip(&self, case: &Case) -> bool {
+        self.0.second_trip && !(self.has_passes() && case.rules.passes.is_some())
+    }
+
+    /// Whether its cases have pipelines.
+    pub fn has_passes(&self) -> bool {
+        !self.0.passes.all.is_empty()
+    }
+
+    pub(crate) fn passes(&self) -> &Passes {
+        &self.0.passes
+    }
+
+    /// The case as this subject takes it: with no pipeline, if it has no passes.
+    pub fn fitted(&self, mut case: Case) -> Case {
+        case.rules.passes.take_if(|_| !self.has_passes());
+        case
+    }
+
+    /// The passes that it runs on a case.
+    pub(crate) fn pipeline<'a>(&'a self, case: &'a Case) -> &'a [String] {
+        let own = case.rules.passes.as_ref().filter(|_| self.has_passes());
+        own.unwrap_or(&self.0.passes.default)
+    }
+
+    pub(crate) fn promise(&self, case: &Case) -> Promise<'_> {
+        self.0.passes.promise(self.pipeline(case))
+    }
+
+    /// What the program says when it is asked for its passes, if it can be.
+    pub(crate) fn pass_listing(&self) -> Result<Option<String>, SetupError> {
+        match &self.0.driver {
+            Driver::Library(_) => Ok(None),
+            Driver::Commands(commands) => commands.pass_listing(),
+        }
+    }
+
+    pub(crate) fn runs_passes(&self, step: u8) -> bool {
+        match &self.0.driver {
+            Driver::Library(_) => self.has_passes(),
+            Driver::Commands(it) => {
+                (it.templates.get(usize::from(step))).is_some_and(|it| steps::has_passes(it))
+            }
+        }
+    }
+
+    /// The indexes of its steps.
+    pub(crate) fn steps(&self) -> std::ops::Range<u8> {
+        0..self.0.step_names.len() as u8
+    }
+
+    pub(crate) fn is_scaffold(&self, step: u8) -> bool {
+        self.0.scaffold.iter().any(|it| it == self.step_name(step))
+    }
+
+    /// The step that a finding comes from, where that is known and there are several steps or passes
+    /// to choose among.
+    pub fn guilty_step<'a>(&'a self, verdict: &'a Verdict) -> Option<&'a str> {
+        let names = &self.0.step_names;
+        let failed = verdict.step.trim_end_matches(" again");
+        let is_own = |name: &&String| *name == failed || names.len() == 1;
+        let own = names
+            .iter()
+            .find(is_own)
+            .filter(|_| names.len() > 1 || self.has_passes());
+        verdict
+            .notes
+            .guilty_step
+            .as_ref()
+            .or(own)
+            .map(String::as_str)
+    }
+
+    /// How its input and output are run.
+    pub(crate) fn semantics(&self, case: &Case) -> Semantics {
+        Semantics {
+            no_client_api: !case.rules.env.has_client(),
+            poison: self.0.poison,
+            renames_entry_point: self.keeps() == Keeps::Values,
+        }
+    }
+
+    /// The command lines that these templates give for a case.
+    pub(crate) fn lines<Word: AsRef<str>>(
+        &self,
+        templates: &[impl AsRef<[Word]>],
+        case: &Case,
+    ) -> Steps<'static> {
+        Steps::of(
+            templates,
+            case,
+            &self.0.passes.arguments(self.pipeline(case)),
+        )
     }
 
     /// Whether its trip ends with a stricter comparison than the one that its `keeps` asks for.
@@ -193,18 +305,30 @@ impl Subject {
         timeout: Option<Duration>,
         enter: &mut dyn FnMut(u8),
     ) -> Result<Result<Answer, Failure>, SetupError> {
+        self.routed_trip(case, timeout, &mut Route::default(), enter)
+    }
+
+    /// As [`Self::trip`], along a route.
+    pub(crate) fn routed_trip(
+        &self,
+        case: &Case,
+        timeout: Option<Duration>,
+        route: &mut Route,
+        enter: &mut dyn FnMut(u8),
+    ) -> Result<Result<Answer, Failure>, SetupError> {
         match &self.0.driver {
             Driver::Library(linked) => Ok(linked.trip(self, case, enter)),
             Driver::Commands(commands) => {
-                let time = timeout.unwrap_or_else(|| self.timeout_for(case));
+                let limits = Limits {
+                    time: timeout.unwrap_or_else(|| self.timeout_for(case)),
+                    ..self.0.limits
+                };
                 command::trip(
                     self,
-                    &commands.steps(case),
+                    &commands.steps(self, case),
                     case,
-                    Limits {
-                        time,
-                        ..self.0.limits
-                    },
+                    limits,
+                    route,
                     enter,
                 )
             }
@@ -223,9 +347,16 @@ impl Subject {
         let environment = &[&commands.environment[..], &trace.environment()].concat();
         let steps = Steps {
             environment,
-            ..commands.steps(case)
+            ..commands.steps(self, case)
         };
-        command::trip(self, &steps, case, self.0.limits, &mut |_| {})
+        command::trip(
+            self,
+            &steps,
+            case,
+            self.0.limits,
+            &mut Route::default(),
+            &mut |_| {},
+        )
     }
 
     /// The file of a program or a library that one of its steps named, if that is still there.

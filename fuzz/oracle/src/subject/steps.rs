@@ -8,11 +8,19 @@ use regex::Regex;
 
 use crate::Case;
 
-pub(super) const PLACEHOLDERS: [&str; 6] =
-    ["{in}", "{out}", "{tmp}", "{env}", "{stage}", "{options}"];
+pub(super) const PLACEHOLDERS: [&str; 8] = [
+    "{in}",
+    "{out}",
+    "{tmp}",
+    "{env}",
+    "{stage}",
+    "{options}",
+    "{passes}",
+    "{,passes}",
+];
 /// Anything that looks like a placeholder. `${name}` is a shell's, in a step such as `sh -c`.
 pub(super) static PLACEHOLDER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\$?\{[a-z]+\}").unwrap());
+    LazyLock::new(|| Regex::new(r"\$?\{,?[a-z]+\}").unwrap());
 
 #[derive(Clone)]
 pub(crate) struct Steps<'a> {
@@ -53,12 +61,17 @@ impl Paths<'_> {
 }
 
 impl Steps<'_> {
-    /// The steps that these templates give for a case, with no environment or directory of their own.
-    pub(crate) fn of<Word: AsRef<str>>(templates: &[impl AsRef<[Word]>], case: &Case) -> Self {
+    /// The steps that these templates give for a case and the arguments of its passes, with no
+    /// environment or directory of their own.
+    pub(crate) fn of<Word: AsRef<str>>(
+        templates: &[impl AsRef<[Word]>],
+        case: &Case,
+        passes: &[String],
+    ) -> Self {
         let line = |template: &[Word]| {
             let words = template.iter();
             words
-                .flat_map(|word| arguments(word.as_ref(), case))
+                .flat_map(|word| arguments(word.as_ref(), case, passes))
                 .collect()
         };
         Self {
@@ -69,16 +82,25 @@ impl Steps<'_> {
     }
 }
 
-/// A word is one argument, except that `{options}` alone is one for each flag.
-fn arguments(word: &str, case: &Case) -> Vec<Vec<Piece>> {
+/// Whether a step is given the pipeline.
+pub(super) fn has_passes(template: &[impl AsRef<str>]) -> bool {
+    let mut found = template
+        .iter()
+        .flat_map(|it| PLACEHOLDER.find_iter(it.as_ref()));
+    found.any(|it| ["{passes}", "{,passes}"].contains(&it.as_str()))
+}
+
+/// A word is one argument, except that `{options}` or `{passes}` alone is one for each of those.
+fn arguments(word: &str, case: &Case, passes: &[String]) -> Vec<Vec<Piece>> {
     let flags = case.rules.options.flags();
-    if word == "{options}" {
-        return flags
-            .into_iter()
-            .map(|flag| vec![Piece::Text(flag)])
-            .collect();
+    let separate = |all: &[String]| all.iter().map(|it| vec![Piece::Text(it.clone())]).collect();
+    match word {
+        "{options}" => return separate(&flags),
+        "{passes}" => return separate(passes),
+        _ => {}
     }
-    let options = flags.join(" ");
+    let (options, spaced) = (flags.join(" "), passes.join(" "));
+    let after_commas: String = passes.iter().map(|pass| format!(",{pass}")).collect();
     let (mut pieces, mut text, mut end) = (Vec::new(), String::new(), 0);
     for found in PLACEHOLDER.find_iter(word) {
         text += &word[end..found.start()];
@@ -92,6 +114,8 @@ fn arguments(word: &str, case: &Case) -> Vec<Vec<Piece>> {
                     "{env}" => case.rules.env.into(),
                     "{stage}" => stage(&case.words),
                     "{options}" => &options,
+                    "{passes}" => &spaced,
+                    "{,passes}" => &after_commas,
                     other => other,
                 };
                 continue;

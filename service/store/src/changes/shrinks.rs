@@ -1,6 +1,8 @@
 //! Stores what shrinking reached, and puts it with the signature that it belongs to.
 
-use spvtrip_protocol::{Finding, Flaky, Format, Input, Shrunk, SignatureId, TaskKind, Trial};
+use spvtrip_protocol::{
+    Finding, Flaky, Format, Input, Shrunk, SignatureId, TaskKind, Trial, fitting_name,
+};
 
 use super::{filing, merging};
 use crate::error::present;
@@ -32,6 +34,7 @@ struct Reduction {
     finding: Finding,
     source: Source,
     flaky: Option<Flaky>,
+    culprit: Option<String>,
 }
 
 impl Reduction {
@@ -53,6 +56,7 @@ impl Reduction {
             ),
             source: Source::task(builds::get(db, present(task.leased_build)?).await?),
             flaky: flakiness(&shrunk.trial).filter(|_| same),
+            culprit: shrunk.culprit.as_deref().map(fitting_name),
         })
     }
 
@@ -69,10 +73,10 @@ impl Reduction {
     /// Makes this a signature's reduced input. The caller refreshes the bug.
     async fn keep(&self, db: &mut Db, signature: &Signature) -> Result<()> {
         let id = findings::add(db, signature.id, &self.source, &self.finding, true).await?;
-        let sql = "UPDATE signatures SET reduced = ?1, flaky = ?2 WHERE id = ?3;
+        let sql = "UPDATE signatures SET reduced = ?1, flaky = ?2, culprit = ?5 WHERE id = ?3;
             DELETE FROM findings WHERE id = ?4";
-        let flaky = self.flaky.map(Json);
-        execute!(db, sql, id, flaky, signature.id, signature.reduced)?;
+        let (flaky, old) = (self.flaky.map(Json), signature.reduced);
+        execute!(db, sql, id, flaky, signature.id, old, &self.culprit)?;
         Ok(())
     }
 }

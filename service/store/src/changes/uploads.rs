@@ -62,8 +62,11 @@ async fn add(db: &mut Db, artifact: &Artifact) -> Result<ArtifactId> {
         ..
     } = artifact;
     let subject = artifact.needed_subject();
-    // The digests that release 0.1.0 stored are of its four options, so a later one counts only if set.
+    // The digests that release 0.1.0 stored are of its fields and options, so a later one counts only if set.
     let mut set_rules = serde_json::json!(rules);
+    if let Some(fields) = set_rules.as_object_mut() {
+        fields.retain(|name, value| name != "passes" || !value.is_null());
+    }
     if let Some(options) = set_rules["options"].as_object_mut() {
         let first = [
             "relax_block_layout",

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use spvtrip_protocol::{BugId, FindingId, Flaky, SignatureId};
+use spvtrip_protocol::{BugId, FindingId, Flaky, SignatureId, split_trigger};
 
 use super::life::ReopenedBy;
 use super::order::StoredBuild;
@@ -91,11 +91,13 @@ impl fmt::Display for Variant {
     }
 }
 
-/// The bugs behind a provisional signature have much the same summary, and differ in their triggers.
-pub(crate) fn title(summary: String, trigger: &[String]) -> String {
-    match trigger {
+/// The bugs behind a provisional signature have much the same summary, and differ in their culprits
+/// and triggers.
+pub(crate) fn title(culprit: Option<&str>, summary: String, trigger: &[String]) -> String {
+    let cause = match &split_trigger(trigger).1[..] {
         [] => summary,
         [one, two, three, _, ..] => format!("with {one}, {two}, {three} and more: {summary}"),
         features => format!("with {}: {summary}", features.join(", ")),
-    }
+    };
+    culprit.map(|it| format!("{it}: {cause}")).unwrap_or(cause)
 }

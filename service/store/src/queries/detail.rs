@@ -136,7 +136,7 @@ impl Store {
             )?,
             samples: all!(
                 db,
-                "SELECT f.id, signature, f.id = original AS original, at, size AS bytes, instructions, summary, origin
+                "SELECT f.id, signature, f.id = original AS original, at, length(input) AS bytes, instructions, summary, origin
                  FROM signatures s JOIN findings f ON signature = s.id
                  WHERE bug = ? AND NOT f.reduced ORDER BY size, f.id LIMIT 100",
                 bug.id

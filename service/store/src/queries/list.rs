@@ -28,6 +28,8 @@ pub struct BugQuery {
     pub subject: Option<String>,
     #[param(value_type = Option<String>)]
     pub verdict: Option<VerdictKind>,
+    /// The guilty pass or step, such as `--ccp`.
+    pub culprit: Option<String>,
     /// A state, `active` for open, reported and regressed, or `all`, which is the default.
     #[param(value_type = Option<String>)]
     pub state: Option<StateFilter>,
@@ -146,6 +148,10 @@ pub struct BugCount {
     #[schema(value_type = String)]
     pub verdict: VerdictKind,
     pub state: State,
+    /// Only the list's own counts tell culprits apart.
+    #[serde(default, skip_serializing)]
+    #[schema(ignore)]
+    pub culprit: Option<String>,
     pub bugs: i64,
 }
 
@@ -173,17 +179,20 @@ impl BugQuery {
             .is_none_or(|subject| *subject == count.subject)
             && self.verdict.is_none_or(|verdict| verdict == count.verdict)
             && self.state.is_none_or(|filter| filter.admits(count.state))
+            && (self.culprit.is_none() || self.culprit == count.culprit)
     }
 }
 
 pub(crate) async fn counts(db: &mut Db) -> Result<Vec<BugCount>> {
-    Ok(all!(db, "SELECT * FROM bug_counts WHERE bugs > 0")?)
+    let sql = "SELECT subject, verdict, state, sum(bugs) AS bugs FROM bug_counts WHERE bugs > 0 GROUP BY 1, 2, 3";
+    Ok(all!(db, sql)?)
 }
 
 async fn of_kinds(db: &mut Db, kinds: &[&BugCount]) -> Result<Vec<BugId>> {
     let sql = "SELECT bugs.id FROM json_each(?) CROSS JOIN bugs INDEXED BY bugs_by_kind
-     ON (subject, verdict, state) = (value ->> 'subject', value ->> 'verdict', value ->> 'state')";
-    Ok(all!(db, sql, Json(kinds))?)
+     ON (subject, verdict, state) = (value ->> 0, value ->> 1, value ->> 2) AND culprit IS value ->> 3";
+    let key = |it: &&BugCount| serde_json::json!([it.subject, it.verdict, it.state, it.culprit]);
+    Ok(all!(db, sql, Json(Vec::from_iter(kinds.iter().map(key))))?)
 }
 
 /// The bugs that have all the words, if those are few. The index knows words of three letters or more.
@@ -217,7 +226,8 @@ impl Store {
         let words: Vec<&str> = search.split_whitespace().collect();
 
         let mut db = self.read().await?;
-        let counts = counts(&mut db).await?;
+        let sql = "SELECT subject, verdict, state, nullif(culprit, '') AS culprit, bugs FROM bug_counts WHERE bugs > 0";
+        let counts: Vec<BugCount> = all!(db, sql)?;
         let kinds: Vec<&BugCount> = counts.iter().filter(|count| query.admits(count)).collect();
         let admitted = kinds.iter().map(|kind| kind.bugs).sum();
         let candidates = if admitted <= RARE {
@@ -236,7 +246,7 @@ impl Store {
             .sql(query.reverse == Some(true));
         let sql = format!(
             "SELECT * FROM bugs WHERE {from} AND merged_into IS NULL
-                 AND (?2 IS NULL OR +subject = ?2) AND (?3 IS NULL OR verdict = ?3)
+                 AND (?2 IS NULL OR +subject = ?2) AND (?3 IS NULL OR verdict = ?3) AND (?8 IS NULL OR culprit = ?8)
                  AND state IN (SELECT value FROM json_each(?4))
                  AND (?5 = '[]' OR NOT EXISTS (SELECT 1 FROM json_each(?5) WHERE NOT instr(lower(words), lower(value))))
              ORDER BY {order} LIMIT ?6 OFFSET ?7"
@@ -255,7 +265,8 @@ impl Store {
             Json(states),
             Json(&words),
             per_page + 1,
-            offset
+            offset,
+            &query.culprit
         )?;
         let more = bugs.len() > per_page as usize;
         bugs.truncate(per_page as usize);

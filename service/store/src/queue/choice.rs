@@ -62,7 +62,7 @@ async fn first_without(
                     WHERE s.id = t.signature
                     UNION ALL SELECT NULL, rules FROM artifacts WHERE id = t.artifact) input
                 WHERE lacked.value IN (t.kind, input.format) OR lacked.value IN (
-                    SELECT key FROM json_tree(input.rules) WHERE type NOT IN ('null', 'false') AND value != '[]')))
+                    SELECT key FROM json_tree(input.rules) WHERE type NOT IN ('null', 'false'))))
         ORDER BY urgency, likeness, id LIMIT 1";
     let (subjects, ids): (Vec<_>, Vec<_>) = builds.iter().map(|it| (&it.subject, it.id)).unzip();
     let [subjects, targets] = [Json(subjects), Json(offer.targets.iter().collect())];

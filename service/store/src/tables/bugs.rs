@@ -91,19 +91,20 @@ pub(crate) async fn note_flaky(db: &mut Db, bug: BugId, flaky: Flaky) -> Result<
 /// Derives a bug's columns from its signatures again.
 pub(crate) async fn refresh(db: &mut Db, bug: BugId) -> Result<()> {
     let lead = lead(db, bug).await?;
-    type Lead = (VerdictKind, bool, String, Vec<String>, Option<i64>);
+    type Lead = (VerdictKind, bool, String, Vec<String>, Option<String>);
     let sql = "SELECT verdict, minor, iif(summary = '', text, summary), coalesce(iif(provisional, features, NULL), '[]'),
-            iif(f.reduced, instructions, NULL)
+            culprit
         FROM signatures s JOIN findings f ON f.id = coalesce(s.reduced, s.original) WHERE s.id = ?";
-    let (verdict, minor, summary, trigger, instructions): Lead = one!(db, sql, lead)?;
-    let title = title(summary, &trigger);
-    let sql = "UPDATE bugs SET verdict = ?1, minor = ?2, title = ?3, instructions = ?4,
-            flaky = (SELECT flaky FROM signatures WHERE id = ?5),
+    let (verdict, minor, summary, trigger, culprit): Lead = one!(db, sql, lead)?;
+    let title = title(culprit.as_deref(), summary, &trigger);
+    let sql = "UPDATE bugs SET verdict = ?1, minor = ?2, title = ?3, culprit = ?4,
+            (flaky, instructions) = (
+                SELECT flaky, instructions FROM signatures s LEFT JOIN findings f ON f.id = s.reduced WHERE s.id = ?5),
             (count, first_seen, last_seen, words) = (
                 SELECT sum(count), min(first_seen), max(last_seen),
                     concat_ws(' ', bugs.subject, ?1, ?3, group_concat(concat_ws(' ', text, features), ' '))
                 FROM signatures WHERE bug = ?6)
         WHERE id = ?6";
-    execute!(db, sql, verdict, minor, title, instructions, lead, bug)?;
+    execute!(db, sql, verdict, minor, title, culprit, lead, bug)?;
     Ok(())
 }

@@ -6,7 +6,7 @@ use axum::extract::Path;
 use axum::response::{IntoResponse, Redirect, Response};
 use maud::{Markup, html};
 use spvtrip_protocol::{Bug, BugId, Progress, TaskKind};
-use spvtrip_store::{BugDetail, ReplayResult};
+use spvtrip_store::{BugDetail, BugQuery, ReplayResult};
 
 use super::evidence::{download, evidence};
 use super::layout::{self, Section};
@@ -58,6 +58,10 @@ fn heading(detail: &BugDetail) -> Markup {
             p.facts {
                 span #state { (widgets::state(bug.state)) (widgets::caveats(bug)) }
                 (widgets::verdict(bug.verdict))
+                @if let Some(culprit) = &bug.culprit {
+                    @let alike = BugQuery { subject: Some(bug.subject.clone()), culprit: Some(culprit.clone()), ..BugQuery::default() };
+                    span #culprit { "culprit " a href={ "/bugs?" (alike.encode()) } { code { (culprit) } } }
+                }
                 span { (counted(bug.count, "finding")) }
                 span { "first seen " (ago(bug.first_seen)) }
                 @if bug.count > 1 { span { "last seen " (ago(bug.last_seen)) } }

@@ -55,7 +55,12 @@ pub(super) fn evidence(app: &App, stored: &StoredFinding, title: &str) -> Markup
                     (download(stored, &file, &name))
                 }
             }
-            div.body { (command(&check_command(app, stored, &name))) }
+            div.body {
+                @if let Some(passes) = input.rules().and_then(|rules| rules.passes.as_ref()) {
+                    p #pipeline { "Pipeline: " @if passes.is_empty() { "no pass" } @for pass in passes { code { (pass) } " " } }
+                }
+                (command(&check_command(app, stored, &name)))
+            }
         }
         @if !outcome.log.trim().is_empty() {
             section #log.card {

@@ -78,6 +78,16 @@ fn facets(query: &BugQuery, counts: &[BugCount]) -> Markup {
         .map(|count| count.verdict)
         .chain(query.verdict)
         .collect();
+    // Each subject has many, so only those are listed that the other filters leave.
+    let others = with_defaults(&BugQuery {
+        culprit: None,
+        ..current.clone()
+    });
+    let left = counts.iter().filter(|count| others.admits(count));
+    let culprits: BTreeSet<_> = left
+        .flat_map(|it| &it.culprit)
+        .chain(&query.culprit)
+        .collect();
     html! {
         nav.facets aria-label="Filters" {
             h2 { "State" }
@@ -97,6 +107,13 @@ fn facets(query: &BugQuery, counts: &[BugCount]) -> Markup {
             ul {
                 (choice(html! { "all" }, BugQuery { verdict: None, ..current.clone() }))
                 @for kind in verdicts { (choice(widgets::verdict(kind), BugQuery { verdict: Some(kind), ..current.clone() })) }
+            }
+            @if !culprits.is_empty() {
+                h2 { "Culprit" }
+                ul #culprits {
+                    (choice(html! { "all" }, BugQuery { culprit: None, ..current.clone() }))
+                    @for culprit in culprits { (choice(html! { span title=(culprit) { (culprit) } }, BugQuery { culprit: Some(culprit.clone()), ..current.clone() })) }
+                }
             }
         }
     }

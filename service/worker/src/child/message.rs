@@ -37,6 +37,7 @@ pub(super) enum Request {
     Validate(Case),
     Settle(StatedRules, Vec<u32>),
     TryOut(String),
+    ListPasses(String),
     Judge {
         subject: String,
         case: Case,
@@ -62,6 +63,8 @@ pub struct Execution {
     pub case: Option<Case>,
     /// Opcodes of a module that passed, unless this child has named them for the subject before.
     pub new_opcodes: Vec<u16>,
+    /// Whether the last pass changed the module, if the recipe asks and the module passed.
+    pub last_pass_worked: Option<bool>,
 }
 
 impl Execution {
@@ -72,6 +75,7 @@ impl Execution {
             features: made.features,
             case,
             new_opcodes: Vec::new(),
+            last_pass_worked: None,
         }
     }
 
@@ -83,6 +87,7 @@ impl Execution {
             features: Features::NONE,
             case: None,
             new_opcodes: Vec::new(),
+            last_pass_worked: None,
         }
     }
 }

@@ -10,14 +10,14 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use serde::de::DeserializeOwned;
 use spvtrip_oracle::{
-    AssembleError, Assembled, Build, Case, Rules, SetupError, StatedRules, Subject, TargetEnv,
-    Validator, Validity, Verdict, Working, post_mortem,
+    AssembleError, Assembled, Build, Case, PassList, Rules, SetupError, StatedRules, Subject,
+    TargetEnv, Validator, Validity, Verdict, Working, post_mortem,
 };
 
 pub use message::{Execution, Setup};
 pub use serve::serve;
 
-use crate::recipe::Recipe;
+use crate::recipe::{ModuleRecipe, Recipe};
 use crate::stop::{Stop, Stopped};
 use message::Request;
 use process::{Death, Exchange, Process};
@@ -27,6 +27,9 @@ pub const COMMAND: &str = "child-process";
 
 /// How long the assembler, the validator or the comparison may take over one module.
 const TOOLS_LIMIT: Duration = Duration::from_secs(120);
+
+/// How long trying all of a subject's passes may take.
+const LISTING_LIMIT: Duration = Duration::from_secs(600);
 
 /// One thread's child. Its methods fail with [`Stopped`] once the [`Stop`] is raised.
 pub struct Child {
@@ -109,6 +112,18 @@ impl Child {
         }
     }
 
+    /// The passes that a subject's present build has.
+    pub fn passes(&mut self, subject: &Subject) -> Result<PassList> {
+        if !subject.has_passes() {
+            return Ok(PassList::default());
+        }
+        let request = Request::ListPasses(subject.name().to_owned());
+        match self.ask::<Result<PassList, SetupError>>(&request, LISTING_LIMIT)? {
+            Ok(list) => Ok(list?),
+            Err(death) => bail!("{} {death}, while its passes were tried", subject.name()),
+        }
+    }
+
     /// Judges one case, giving each of the subject's steps `timeout`.
     pub fn judge(&mut self, subject: &Subject, case: &Case, timeout: Duration) -> Result<Verdict> {
         let request = Request::Judge {
@@ -119,7 +134,7 @@ impl Child {
         };
         match self.ask::<Result<Verdict, SetupError>>(&request, step_limit(subject, timeout))? {
             Ok(verdict) => Ok(verdict?),
-            Err(death) => verdict_on(subject, &death),
+            Err(death) => verdict_on(subject, case, &death),
         }
     }
 
@@ -127,9 +142,9 @@ impl Child {
     /// the modules killed the child, and then it is the last, or if the work was stopped.
     pub fn fuzz(&mut self, subject: &Subject, recipes: &[Recipe]) -> Result<Vec<Execution>> {
         let request = Request::Fuzz(subject.name().to_owned(), recipes.to_vec());
-        let given = recipes.iter().filter_map(|recipe| match recipe {
-            Recipe::Given { case, .. } => Some(subject.timeout_for(case)),
-            Recipe::Generated { .. } => None,
+        let given = recipes.iter().filter_map(|recipe| match &recipe.module {
+            ModuleRecipe::Given { case, .. } => Some(subject.timeout_for(case)),
+            ModuleRecipe::Generated { .. } => None,
         });
         let limit = step_limit(subject, given.fold(subject.timeout(), Duration::max));
         let Exchange { answers, death } =
@@ -138,7 +153,11 @@ impl Child {
         if let (Some(death), Some(recipe)) = (death, recipes.get(executions.len())) {
             executions.push(match death.stage {
                 // A recipe always gives the same module, so the one in flight is made again here.
-                Some(_) => Execution::new(recipe.make(), verdict_on(subject, &death)?),
+                Some(_) => {
+                    let made = recipe.make();
+                    let verdict = verdict_on(subject, &made.case, &death)?;
+                    Execution::new(made, verdict)
+                }
                 None => Execution::unmade(subject, format!("the generator {death}")),
             });
         }
@@ -199,7 +218,7 @@ fn step_limit(subject: &Subject, timeout: Duration) -> Duration {
     }
 }
 
-fn verdict_on(subject: &Subject, death: &Death) -> Result<Verdict> {
+fn verdict_on(subject: &Subject, case: &Case, death: &Death) -> Result<Verdict> {
     let Some(stage) = death.stage else {
         bail!(
             "the process that runs {} {death}, before it got to the module",
@@ -207,5 +226,5 @@ fn verdict_on(subject: &Subject, death: &Death) -> Result<Verdict> {
         );
     };
 
-    Ok(post_mortem(subject, stage, death.ending, &death.log))
+    Ok(post_mortem(subject, case, stage, death.ending, &death.log))
 }

@@ -10,13 +10,14 @@ use anyhow::Result;
 use rustix::process::{Resource, getrlimit, setrlimit};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use spvtrip_codec::stream::HEADER_WORDS;
 use spvtrip_oracle::{
-    Case, LIBRARY_MEMORY_MIB, Settings, SetupError, Subject, Subjects, Verdict, VerdictKind, judge,
-    try_out,
+    Case, LIBRARY_MEMORY_MIB, PassList, Settings, SetupError, Subject, Subjects, Verdict,
+    VerdictKind, judge, output_of, try_out,
 };
 
 use super::message::{DONE, Event, Execution, GIVING_UP, JOURNAL, Request, Setup};
-use crate::recipe::Recipe;
+use crate::recipe::ModuleRecipe;
 
 pub fn serve() -> Result<()> {
     super::process::end_with_parent()?;
@@ -58,6 +59,7 @@ fn answer_all(socket: &mut UnixStream) -> Result<()> {
                     .map(|case| case.rules),
             )?,
             Request::TryOut(name) => journal.answer(try_out(&subjects.get(&name)?, &settings))?,
+            Request::ListPasses(name) => journal.answer(PassList::of(&subjects.get(&name)?))?,
             Request::Judge {
                 subject,
                 case,
@@ -66,6 +68,8 @@ fn answer_all(socket: &mut UnixStream) -> Result<()> {
             } => {
                 let mut settings = settings.clone();
                 (settings.timeout, settings.screen) = (Some(timeout), screen);
+                // Shrinking takes the module from between two passes.
+                settings.keeps_output = case.rules.passes.is_some();
                 let subject = &look_up(&mut known, &subjects, subject)?.subject;
                 let verdict = journal.judge(subject, &case, &settings)?;
                 journal.answer(verdict)?;
@@ -74,10 +78,16 @@ fn answer_all(socket: &mut UnixStream) -> Result<()> {
                 let Known { subject, passed } = look_up(&mut known, &subjects, subject)?;
                 let mut settings = settings.clone();
                 for recipe in recipes {
-                    settings.screen = !matches!(recipe, Recipe::Given { mutation: None, .. });
+                    settings.screen =
+                        !matches!(recipe.module, ModuleRecipe::Given { mutation: None, .. });
+                    settings.keeps_output = recipe.measures_last_pass;
                     let made = recipe.make();
                     let verdict = journal.judge(subject, &made.case, &settings)?;
-                    journal.answer(verdict.map(|verdict| {
+                    journal.answer(verdict.map(|mut verdict| {
+                        let is_pass = !verdict.is_finding();
+                        let output = verdict.output.take_if(|_| is_pass);
+                        let last_pass_worked =
+                            output.and_then(|it| has_last_pass_worked(subject, &made.case, &it));
                         let new_opcodes = match verdict.kind {
                             VerdictKind::Pass => {
                                 made.opcodes().filter(|op| passed.insert(*op)).collect()
@@ -86,6 +96,7 @@ fn answer_all(socket: &mut UnixStream) -> Result<()> {
                         };
                         Execution {
                             new_opcodes,
+                            last_pass_worked,
                             ..Execution::new(made, verdict)
                         }
                     }))?;
@@ -95,6 +106,17 @@ fn answer_all(socket: &mut UnixStream) -> Result<()> {
         socket.write_all(&[DONE])?;
     }
     Ok(())
+}
+
+/// Whether the output is another without the pipeline's last pass.
+fn has_last_pass_worked(subject: &Subject, case: &Case, output: &[u32]) -> Option<bool> {
+    let instructions = |words: &[u32]| words.get(HEADER_WORDS..).map(<[u32]>::to_vec);
+    if instructions(output) == instructions(&case.words) {
+        return Some(false);
+    }
+    let (_, earlier) = case.rules.passes.as_ref()?.split_last()?;
+    let without = output_of(subject, &case.with_passes(earlier)).ok()??;
+    Some(instructions(output) != instructions(&without))
 }
 
 /// A subject that has been asked for before.

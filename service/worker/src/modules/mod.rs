@@ -151,6 +151,7 @@ pub fn rules_of(module: &Path, given: &StatedRules) -> Result<StatedRules> {
         rules.env = rules.env.or(saved.env);
         rules.options = rules.options.or(saved.options);
         rules.broken = rules.broken.or(saved.broken);
+        rules.passes = rules.passes.or(saved.passes);
     }
     Ok(rules)
 }

@@ -65,7 +65,7 @@ impl LocalSubjects {
     pub fn is_any_repaired(&self, child: &mut Child, stop: &Stop) -> bool {
         self.broken
             .iter()
-            .any(|(program, _)| program.probe(child, stop).is_ok())
+            .any(|(program, _)| program.probe(child, stop).is_ok() && program.passes(child).is_ok())
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = &Tested> {

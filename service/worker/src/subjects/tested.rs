@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
-use spvtrip_oracle::{FileStamp, Subject, Verdict};
+use spvtrip_oracle::{FileStamp, PassList, Subject, Verdict};
 use spvtrip_protocol::{Build, Input};
 
 use crate::child::Child;
@@ -78,6 +78,13 @@ impl Program {
         };
         Ok((build, loaded))
     }
+
+    pub fn passes(&self, child: &mut Child) -> Result<PassList> {
+        match self {
+            Self::Subject(subject) => child.passes(subject),
+            Self::Target(_) => Ok(PassList::default()),
+        }
+    }
 }
 
 /// A program that findings are filed against.
@@ -100,6 +107,7 @@ struct Confirmations {
 struct State {
     /// The last one that worked.
     build: Build,
+    passes: Arc<PassList>,
     loaded: Vec<PathBuf>,
     stamp: Stamp,
     /// Why it did not work when it was last tried.
@@ -108,15 +116,19 @@ struct State {
 }
 
 impl State {
-    /// `loaded` is what the program was last seen to load.
     fn probe(
         program: &Program,
-        loaded: &[PathBuf],
+        last: Option<&Self>,
         child: &mut Child,
         stop: &Stop,
     ) -> Result<Self> {
+        let loaded = last.map_or(&[][..], |last| &last.loaded);
         let before = program.stamp(loaded);
         let (build, now_loaded) = program.probe(child, stop)?;
+        let passes = match last.filter(|last| last.build.fingerprint == build.fingerprint) {
+            Some(same) => same.passes.clone(),
+            None => Arc::new(program.passes(child)?),
+        };
         let stamp = match now_loaded == loaded {
             true => before,
             // Half of one build and half of another must not pass for a build.
@@ -125,6 +137,7 @@ impl State {
         };
         Ok(Self {
             build,
+            passes,
             loaded: now_loaded,
             stamp,
             problem: None,
@@ -140,7 +153,7 @@ impl State {
 impl Tested {
     pub(super) fn new(program: Program, child: &mut Child, stop: &Stop) -> Result<Self> {
         Ok(Self {
-            state: Mutex::new(State::probe(&program, &[], child, stop)?),
+            state: Mutex::new(State::probe(&program, None, child, stop)?),
             confirmations: Mutex::default(),
             program,
         })
@@ -152,6 +165,10 @@ impl Tested {
 
     pub(crate) fn build(&self) -> Build {
         self.state().build
+    }
+
+    pub(crate) fn passes(&self) -> Arc<PassList> {
+        self.state.lock().unwrap().passes.clone()
     }
 
     pub(crate) fn problem(&self) -> Option<String> {
@@ -195,7 +212,7 @@ impl Tested {
             stop.wait(SETTLE);
             stamp == self.program.stamp(&last.loaded)
         };
-        let probed = State::probe(&self.program, &last.loaded, child, stop).and_then(|state| {
+        let probed = State::probe(&self.program, Some(&last), child, stop).and_then(|state| {
             ensure!(has_settled, "{} keeps changing", self.program.name());
             Ok(state)
         });

@@ -39,6 +39,10 @@ pub(crate) fn replay<'a>(
     confirming: Confirming,
 ) -> Result<Replayed<'a>> {
     let run = |tested: &'a Tested, input: Input, child: &mut Child| -> Result<_> {
+        let input = match (input, tested.subject()) {
+            (Input::Module(case), Some(subject)) => Input::Module(subject.fitted(case)),
+            (input, _) => input,
+        };
         let (
             build,
             Confirmed {

@@ -1,7 +1,7 @@
 //! Replays: how often an input gives a signature on a build.
 
 use anyhow::Result;
-use spvtrip_oracle::Verdict;
+use spvtrip_oracle::{Verdict, VerdictKind};
 use spvtrip_protocol::{Input, Replay, TaskResult, Trial};
 
 use super::TaskContext;
@@ -50,6 +50,10 @@ pub(super) fn trial(
             .verdict
             .fitted_to(signature);
         failures = u32::from(shown.signature == signature);
+    }
+    // A scaffold that declines the module shows nothing of the subject's bug.
+    if shown.notes.unreached {
+        shown.kind = VerdictKind::Unjudged;
     }
     Ok(Trial {
         runs,

@@ -4,14 +4,15 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use spvtrip_oracle::VerdictKind;
-use spvtrip_protocol::{Input, Shrink, Shrunk, TaskResult, Trial};
-use spvtrip_shrink::{Budget, trigger, trigger_of_wrong_result, without};
+use spvtrip_oracle::{Case, VerdictKind};
+use spvtrip_protocol::{Input, Shrink, Shrunk, Suspect, TaskResult, Trial, split_trigger};
+use spvtrip_shrink::{trigger, trigger_of_wrong_result, without};
 
 use super::TaskContext;
 use super::replay::trial;
 use crate::child::Child;
-use crate::reduction::{Failure, reduce};
+use crate::culprit::{self, Culprit};
+use crate::reduction::{Failure, Reduced, Reducer, Run};
 use crate::subjects::Tested;
 
 /// How often a result is run, to say "k of n runs" of a flaky bug.
@@ -47,23 +48,21 @@ pub(super) fn shrink(
         }
     };
 
-    if let Some(case) = task.input.case() {
-        for suspect in &task.suspects {
-            if let Some(words) = without(&case.words, &suspect.trigger)
-                && failure.is_gone_from(&Input::Module(case.with_words(words)), &mut run)?
-            {
-                return Ok(TaskResult::Placed(suspect.id));
-            }
-        }
+    if let Some(suspect) = guilty_suspect(task, tested, &failure, &mut run)? {
+        return Ok(TaskResult::Placed(suspect.id));
     }
 
+    let reducer = Reducer {
+        failure: &failure,
+        passes: &tested.passes(),
+        keeps_pipeline: false,
+        time: Some(time),
+        give_up: &|| ended.is_raised(),
+    };
     let reduce_with = |child: &mut Child| {
-        reduce(
+        reducer.reduce(
             &task.input,
-            &failure,
-            Budget::default().time(time),
             &mut |input, timeout| judge(child, input, timeout),
-            &|| ended.is_raised(),
             &mut |input, _| *best.lock().unwrap() = Some(input.clone()),
         )
     };
@@ -82,13 +81,9 @@ pub(super) fn shrink(
             reduced = reduce_with(context.child)?;
         }
     }
-    let trigger = match (reduced.input.case(), &reduced.verdict.output) {
-        (Some(case), Some(output)) if reduced.verdict.kind == VerdictKind::WrongResult => {
-            trigger_of_wrong_result(&case.words, output)
-        }
-        (Some(case), _) => trigger(&case.words),
-        (None, _) => Vec::new(),
-    };
+    let trigger = trigger_of(&reduced);
+    let culprit = (tested.subject())
+        .and_then(|it| Culprit::name(reduced.culprit.as_ref(), it, &reduced.verdict));
     // The run that made this the best input counts too.
     let (mut runs, mut failures) = (1, 1);
     let released = stop.is_raised();
@@ -110,9 +105,60 @@ pub(super) fn shrink(
             outcome: reduced.verdict.into(),
         },
         trigger,
+        culprit,
     };
     Ok(match released {
         true => TaskResult::Released(Some(shrunk)),
         false => TaskResult::Shrunk(shrunk),
     })
+}
+
+/// The first suspect that has the finding's guilty pass, and whose features the finding needs.
+fn guilty_suspect<'a>(
+    task: &'a Shrink,
+    tested: &Tested,
+    failure: &Failure,
+    run: &mut Run<'_>,
+) -> Result<Option<&'a Suspect>> {
+    let Some(case) = task.input.case().filter(|_| !task.suspects.is_empty()) else {
+        return Ok(None);
+    };
+    let run_case = &mut |case: &Case| run(&Input::Module(case.clone()), failure.hasty);
+    let culprit = culprit::find(&tested.passes(), case, &failure.verdict, run_case)?;
+    let own = culprit.map(|it| it.in_trigger());
+    for suspect in &task.suspects {
+        let (pass, features) = split_trigger(&suspect.trigger);
+        if pass.is_some() && pass != own {
+            continue;
+        }
+        if pass.is_some() && !failure.verdict.is_vague() {
+            return Ok(Some(suspect));
+        }
+        if let Some(words) = without(&case.words, &features)
+            && failure.is_gone_from(&Input::Module(case.with_words(words)), run)?
+        {
+            return Ok(Some(suspect));
+        }
+    }
+    Ok(None)
+}
+
+/// Where the signature names a cause, the guilty pass alone tells its bugs apart.
+fn trigger_of(
+    Reduced {
+        input,
+        verdict,
+        culprit,
+        ..
+    }: &Reduced,
+) -> Vec<String> {
+    let features = match (input.case(), &verdict.output) {
+        _ if verdict.provisional && !verdict.is_vague() => Vec::new(),
+        (Some(case), Some(output)) if verdict.kind == VerdictKind::WrongResult => {
+            trigger_of_wrong_result(&case.words, output)
+        }
+        (Some(case), _) => trigger(&case.words),
+        (None, _) => Vec::new(),
+    };
+    (culprit.iter().map(Culprit::in_trigger).chain(features)).collect()
 }

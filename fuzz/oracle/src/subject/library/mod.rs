@@ -15,16 +15,17 @@ use regex::RegexSet;
 use spvtrip_smith::{Config, Profile};
 
 pub(crate) use self::codec::reads_back;
-use super::{Answer, Driver, Failure, Input, Parts, Subject};
+use super::{Answer, Driver, Failure, Input, Parts, Passes, Subject};
 use crate::execute::{self, Buffers, Inputs};
 use crate::process::Limits;
 use crate::{Case, Keeps, Log, VerdictKind, panics};
 
-const BUILT_IN: [&Library; 6] = [
+const BUILT_IN: [&Library; 7] = [
     &codec::CODEC,
     &rspirv::RSPIRV,
     &spirt::SPIRT,
     &naga::NAGA,
+    &naga::NAGA_WGSL,
     &spirv_opt::SPIRV_OPT,
     &spirv_asm::SPIRV_ASM,
 ];
@@ -116,6 +117,10 @@ pub(super) fn built_in() -> Vec<Subject> {
     BUILT_IN.iter().map(|library| library.subject()).collect()
 }
 
+pub(super) fn is_named(name: &str) -> bool {
+    (BUILT_IN.into_iter().chain(FOR_FUZZ_TARGETS)).any(|library| library.name == name)
+}
+
 pub(super) fn named(name: &str) -> Option<Subject> {
     let mut all = BUILT_IN.into_iter().chain(FOR_FUZZ_TARGETS);
     all.find(|library| library.name == name)
@@ -126,11 +131,21 @@ impl Library {
     fn subject(&self) -> Subject {
         let wordings =
             |&patterns| RegexSet::new(patterns).expect("the built-in patterns are valid");
+        let (passes, unsupported) = match self.name == spirv_opt::SPIRV_OPT.name {
+            true => spirv_opt::passes_and_wordings(),
+            false => (
+                Passes::default(),
+                self.unsupported.iter().map(wordings).collect(),
+            ),
+        };
         Subject(Arc::new(Parts {
             name: self.name.to_owned(),
             keeps: self.keeps,
             step_names: self.steps.iter().map(|&step| step.to_owned()).collect(),
-            unsupported: self.unsupported.iter().map(wordings).collect(),
+            scaffold: Vec::new(),
+            passes,
+            poison: false,
+            unsupported,
             keeps_vulkan: true,
             limits: Limits::default(),
             input: self.input,
@@ -178,6 +193,9 @@ impl Subject {
             name: name.to_owned(),
             keeps,
             step_names: vec!["run".to_owned()],
+            scaffold: Vec::new(),
+            passes: Passes::default(),
+            poison: false,
             unsupported: Vec::new(),
             keeps_vulkan: true,
             limits: Limits::default(),
@@ -209,6 +227,10 @@ impl Linked {
             enter(step);
         };
         let result = match &self.function {
+            Function::Trip(trip) if subject.has_passes() => {
+                let case = case.with_passes(subject.pipeline(case));
+                panics::catch(|| trip(&case, &mut start))
+            }
             Function::Trip(trip) => panics::catch(|| trip(case, &mut start)),
             Function::Runner(run) => {
                 // The interpreter goes first, so that a fault of its own is not the subject's.

@@ -1,7 +1,9 @@
-//! naga: its SPIR-V front end, its validator and its SPIR-V back end.
+//! naga: its SPIR-V front end, its validator and its SPIR-V back end, directly or by way of WGSL.
 
 #[path = "trips/naga.rs"]
 mod standalone;
+#[path = "trips/naga_wgsl.rs"]
+mod through_wgsl;
 
 use spvtrip_codec::spec::Op;
 use spvtrip_codec::stream;
@@ -21,6 +23,9 @@ const READING: &[&str] = &[
     "Only numeric scalars and vectors are allowed",
 ];
 
+/// Its back end wants specialization constants replaced by values, which would lose them.
+const WRITING: &[&str] = &["overrides should not be present"];
+
 pub(super) const NAGA: Library = Library {
     name: "naga",
     version: || "naga 31".to_owned(),
@@ -32,12 +37,7 @@ pub(super) const NAGA: Library = Library {
             .map(Answer::Module)
             .map_err(|error| refusal(&*error, &case.words))
     },
-    unsupported: &[
-        READING,
-        READING,
-        // Its back end wants specialization constants replaced by values, which would lose them.
-        &["overrides should not be present"],
-    ],
+    unsupported: &[READING, READING, WRITING],
     input: Input::Valid,
     compares_itself: false,
     standalone: Standalone::Crate {
@@ -46,12 +46,50 @@ pub(super) const NAGA: Library = Library {
     },
 };
 
+pub(super) const NAGA_WGSL: Library = Library {
+    name: "naga-wgsl",
+    steps: &[
+        "parse",
+        "validate",
+        "write WGSL",
+        "parse WGSL",
+        "validate WGSL",
+        "write",
+    ],
+    trip: |case, step| {
+        through_wgsl::trip(&case.words, step)
+            .map(Answer::Module)
+            .map_err(|error| refusal(&*error, &case.words))
+    },
+    unsupported: &[
+        READING,
+        READING,
+        &["(?i)unsupported|unimplemented|not (yet )?(implemented|supported)"],
+        &[],
+        &[],
+        WRITING,
+    ],
+    standalone: Standalone::Crate {
+        dependency: r#"naga = { version = "31", features = ["spv-in", "spv-out", "wgsl-in", "wgsl-out"] }"#,
+        source: include_str!("trips/naga_wgsl.rs"),
+    },
+    ..NAGA
+};
+
 /// naga's messages name functions, types and operators from the module. The variant of the
 /// innermost error says which check failed, and nothing else.
 fn refusal(error: &(dyn std::error::Error + 'static), words: &[u32]) -> NoAnswer {
     let innermost = std::iter::successors(Some(error), |error| error.source())
         .last()
         .unwrap_or(error);
+    if let Some(error) = error.downcast_ref::<naga::front::wgsl::ParseError>() {
+        let labels = error.labels().map(|(_, label)| format!("\n{label}"));
+        let log: String = [error.message().to_owned()]
+            .into_iter()
+            .chain(labels)
+            .collect();
+        return NoAnswer::Error(log.into());
+    }
     let value = format!("{innermost:?}");
     let key = value
         .split(|c: char| !c.is_alphanumeric())

@@ -1,5 +1,7 @@
 //! Joins the shrinker to a subject: a candidate is interesting while it gives the same signature.
 
+mod pipeline;
+
 use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result};
@@ -7,6 +9,8 @@ use spvtrip_oracle::{Verdict, VerdictKind};
 use spvtrip_protocol::{Blob, Input};
 use spvtrip_shrink::{Answer, Budget, shrink, shrink_bytes};
 
+pub use self::pipeline::Reducer;
+use crate::culprit::Culprit;
 use crate::stop::Stopped;
 
 /// How often an input is run before it counts as not failing.
@@ -32,7 +36,7 @@ pub struct Failure {
     /// The subject's own time limit.
     timeout: Duration,
     /// The shorter one for candidates, of which many may hang.
-    hasty: Duration,
+    pub(crate) hasty: Duration,
 }
 
 pub struct Reduced {
@@ -43,6 +47,8 @@ pub struct Reduced {
     /// No edit is left to try.
     pub finished: bool,
     pub flaky: bool,
+    /// The guilty pass, if the failure comes from a pipeline.
+    pub culprit: Option<Culprit>,
 }
 
 impl Failure {
@@ -97,7 +103,7 @@ impl Failure {
 
 /// The smallest input with the same failure. When the work is stopped or `give_up` says so, that is
 /// the smallest so far. `progress` hears of each better input, and of the pass that found it.
-pub fn reduce(
+fn reduce(
     input: &Input,
     failure: &Failure,
     budget: Budget,
@@ -164,6 +170,7 @@ pub fn reduce(
         tests,
         finished,
         flaky: flaky || failure.attempts > 1,
+        culprit: None,
     })
 }
 

@@ -1,5 +1,7 @@
 //! The order of the checks, from a case and a subject to a verdict.
 
+mod chain;
+
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -7,11 +9,11 @@ use spvtrip_codec::deserialize;
 
 use crate::compare::compare;
 use crate::execute::{self, Buffers, Execution, Launch};
-use crate::subject::{Answer, Failure};
+use crate::subject::{Answer, Failure, Route};
 use crate::validator::has_garbage_capability;
 use crate::{
-    Case, Ending, Executed, Keeps, Log, Subject, Validator, ValidatorOptions, Validity, Verdict,
-    VerdictKind, panics,
+    Case, Ending, Executed, Keeps, Log, MAX_PASSES, PassList, Subject, Validator, ValidatorOptions,
+    Validity, Verdict, VerdictKind, panics,
 };
 
 /// The step of a verdict on what was sent to the subject.
@@ -46,6 +48,8 @@ pub struct Settings {
     /// Of [`Validator::Both`], asks the newer one only where the linked one does not accept. A
     /// finding must then be judged again without this.
     pub screen: bool,
+    /// A pass carries the output too, as a finding does.
+    pub keeps_output: bool,
 }
 
 /// A subject or the validator could not be run. This says nothing about bugs.
@@ -73,7 +77,7 @@ pub fn judge(
         enter,
     };
     // The subject's panics are caught further in, so one that gets here is ours.
-    panics::catch(|| trial.run()).unwrap_or_else(|panic| {
+    let verdict = panics::catch(|| trial.run()).unwrap_or_else(|panic| {
         let log = format!(
             "spvtrip itself failed: {}",
             panic.trim_end().replacen('\n', " ", 1)
@@ -84,12 +88,40 @@ pub fn judge(
             OUTPUT,
             log,
         ))
+    })?;
+    Ok(noting_passes(subject, case, verdict))
+}
+
+/// The module that a subject makes of a case, with no check of the case or the module.
+pub fn output_of(subject: &Subject, case: &Case) -> Result<Option<Vec<u32>>, SetupError> {
+    Ok(match subject.trip(case, None, &mut |_| {})? {
+        Ok(Answer::Module(words)) => Some(words),
+        _ => None,
     })
+}
+
+/// Notes the pipeline on a finding, unless that comes from a step which runs no pass.
+fn noting_passes(subject: &Subject, case: &Case, verdict: Verdict) -> Verdict {
+    let runs_passes =
+        |name| (subject.steps()).any(|it| subject.step_name(it) == name && subject.runs_passes(it));
+    if subject.has_passes()
+        && verdict.is_finding()
+        && subject.guilty_step(&verdict).is_none_or(runs_passes)
+    {
+        return verdict.noting(|notes| notes.passes = Some(subject.pipeline(case).to_vec()));
+    }
+    verdict
 }
 
 /// The verdict for a process that died or hung inside [`judge`]. Only a death in one of the
 /// subject's own stages is held against it.
-pub fn post_mortem(subject: &Subject, stage: Stage, ending: Ending, stderr: &str) -> Verdict {
+pub fn post_mortem(
+    subject: &Subject,
+    case: &Case,
+    stage: Stage,
+    ending: Ending,
+    stderr: &str,
+) -> Verdict {
     let unjudged = |step, what: &str| {
         Verdict::from_log(
             subject.name(),
@@ -98,7 +130,7 @@ pub fn post_mortem(subject: &Subject, stage: Stage, ending: Ending, stderr: &str
             format!("{what}: {ending}\n{stderr}"),
         )
     };
-    match stage {
+    let verdict = match stage {
         Stage::Input => unjudged(INPUT, "the validator failed on the input"),
         Stage::Output => unjudged(OUTPUT, "the check of the output failed"),
         _ if ending.is_interruption() => unjudged(INPUT, "the run was interrupted"),
@@ -108,7 +140,8 @@ pub fn post_mortem(subject: &Subject, stage: Stage, ending: Ending, stderr: &str
         Stage::SecondTrip(step) => {
             verdict_of_second_trip(subject, subject.died(step, ending, stderr))
         }
-    }
+    };
+    noting_passes(subject, case, verdict)
 }
 
 struct Trial<'a> {
@@ -120,6 +153,9 @@ struct Trial<'a> {
 
 impl Trial<'_> {
     fn run(&mut self) -> Result<Verdict, SetupError> {
+        if let Some(problem) = self.problem_of_pipeline()? {
+            return Ok(self.verdict(VerdictKind::Unjudged, INPUT, problem));
+        }
         if self.subject.takes_anything() {
             return self.valid_input();
         }
@@ -136,6 +172,21 @@ impl Trial<'_> {
             }
         };
         Ok(self.verdict(VerdictKind::Unjudged, INPUT, reason))
+    }
+
+    /// A case may come from anywhere, so only what this machine knows as a pass reaches a command.
+    fn problem_of_pipeline(&self) -> Result<Option<String>, SetupError> {
+        let (table, pipeline) = (self.subject.passes(), self.subject.pipeline(self.case));
+        if pipeline.len() > MAX_PASSES {
+            return Ok(Some(format!("a pipeline has at most {MAX_PASSES} passes")));
+        }
+        let mut strangers = pipeline.to_vec();
+        strangers.retain(|name| table.get(name).is_none());
+        let unknown = match table.not_passes.is_some() && !strangers.is_empty() {
+            true => PassList::of(self.subject)?.first_unknown(&strangers),
+            false => strangers.first(),
+        };
+        Ok(unknown.map(|name| format!("{} has no pass {name:?}", self.subject.name())))
     }
 
     /// Judges a validator on a module that is known to break a rule; `None` for anything else.
@@ -172,40 +223,49 @@ impl Trial<'_> {
     }
 
     fn valid_input(&mut self) -> Result<Verdict, SetupError> {
-        let words = match self.trip(self.case, Stage::Subject)? {
-            Ok(Answer::Module(words)) => words,
+        let (subject, case) = (self.subject, self.case);
+        if let Some(why) = subject.promise(case).unmet_precondition(&case.words) {
+            return Ok(self.verdict(VerdictKind::Unsupported, INPUT, why));
+        }
+        let mut route = Route::default();
+        let trip = self.routed_trip(&mut route)?;
+        let failed = trip.as_ref().err().map(|failure| failure.step);
+        let verdict = match trip {
+            Ok(Answer::Module(words)) => self.judge_module(words)?,
             Ok(Answer::Buffers(results)) => return Ok(self.check_buffers(&results)),
             Ok(Answer::Ended) => return Ok(Verdict::pass(NOTHING_COMPARED)),
-            Err(failure) if self.was_not_told(self.case, &failure)? => {
-                let flags = self.case.rules.options.flags().join(" ");
-                let log = format!(
-                    "it does not take what {flags} allows\n{}",
-                    failure.log.text()
-                );
-                let step = self.subject.step_name(failure.step);
-                return Ok(self.verdict(VerdictKind::Unsupported, step, log));
-            }
-            Err(failure) => return Ok(verdict_of(self.subject, failure)),
+            Err(failure) => self.judge_failure(failure)?,
         };
+        self.attribute(verdict, failed, &route.intermediates)
+    }
+
+    fn judge_failure(&mut self, mut failure: Failure) -> Result<Verdict, SetupError> {
+        if self.was_not_told(self.case, &failure)? {
+            let (flags, said) = (
+                self.case.rules.options.flags().join(" "),
+                failure.log.text(),
+            );
+            let log = format!("it does not take what {flags} allows\n{said}");
+            let step = self.subject.step_name(failure.step);
+            return Ok(self.verdict(VerdictKind::Unsupported, step, log));
+        }
+        if failure.is_refusal() && self.subject.promise(self.case).excuses(failure.log.said()) {
+            failure.kind = VerdictKind::Unsupported;
+        }
+        Ok(verdict_of(self.subject, failure))
+    }
+
+    fn judge_module(&mut self, words: Vec<u32>) -> Result<Verdict, SetupError> {
         if self.subject.keeps() == Keeps::Nothing {
             return Ok(Verdict::pass(NOTHING_COMPARED));
         }
-        if is_same_module(&self.case.words, &words) {
-            let summary = "the output is the input, word for word";
-            let is_run = self.subject.keeps() == Keeps::Behaviour;
-            return Ok(Verdict {
-                executed: is_run.then(|| Executed::skipped(Executed::UNCHANGED, summary)),
-                ..Verdict::pass(summary)
-            });
-        }
-
-        (self.enter)(Stage::Output);
-        let mut output = self.case.with_words(words);
-        output.rules.env = self.subject.output_env(self.case, &output.words);
+        let output = self.output_case(words);
         let mut verdict = self.check_output(&output)?;
         if (verdict.kind == VerdictKind::Pass || verdict.minor)
-            && self.subject.takes_second_trip()
+            && !is_same_module(&self.case.words, &output.words)
+            && self.subject.takes_second_trip(self.case)
             && let Err(failure) = self.trip(&output, Stage::SecondTrip)?
+            && !self.subject.is_scaffold(failure.step)
             && !self.was_not_told(&output, &failure)?
         {
             verdict = Verdict {
@@ -213,10 +273,17 @@ impl Trial<'_> {
                 ..verdict_of_second_trip(self.subject, failure)
             };
         }
-        if verdict.is_finding() {
+        if verdict.is_finding() || self.settings.keeps_output {
             verdict.output = Some(output.words);
         }
         Ok(verdict)
+    }
+
+    /// What the subject wrote, under the rules that it must follow.
+    fn output_case(&self, words: Vec<u32>) -> Case {
+        let mut output = self.case.with_words(words);
+        output.rules.env = self.subject.output_env(self.case, &output.words);
+        output
     }
 
     /// Whether a refusal is of something that only the validator's options allow, or of their flags.
@@ -264,7 +331,16 @@ impl Trial<'_> {
         }
     }
 
-    fn check_output(&self, output: &Case) -> Result<Verdict, SetupError> {
+    fn check_output(&mut self, output: &Case) -> Result<Verdict, SetupError> {
+        if is_same_module(&self.case.words, &output.words) {
+            let summary = "the output is the input, word for word";
+            let is_run = self.subject.keeps().has_values();
+            return Ok(Verdict {
+                executed: is_run.then(|| Executed::skipped(Executed::UNCHANGED, summary)),
+                ..Verdict::pass(summary)
+            });
+        }
+        (self.enter)(Stage::Output);
         Ok(match self.validate(output)? {
             Validity::TooNew(message)
                 if !has_garbage_capability(&message, &self.case.words, &output.words) =>
@@ -283,24 +359,28 @@ impl Trial<'_> {
     /// The pass of a valid output in which the comparison found nothing.
     fn kept(&self, output: &Case) -> Verdict {
         let kept = match self.subject.keeps() {
-            Keeps::Words => "words",
-            Keeps::Behaviour => "interface",
-            Keeps::Structure | Keeps::Nothing => "structure",
+            Keeps::Words => ", and has the same words",
+            Keeps::Behaviour if self.subject.promise(self.case).allows_any_difference() => {
+                ", and has the same interface but for what the passes may change"
+            }
+            Keeps::Behaviour => ", and has the same interface",
+            Keeps::Structure => ", and has the same structure",
+            Keeps::Values | Keeps::Nothing => "",
         };
         let env = output.rules.env;
-        Verdict::pass(format!(
-            "the output is valid for {env}, and has the same {kept}"
-        ))
+        Verdict::pass(format!("the output is valid for {env}{kept}"))
     }
 
     fn compare(&self, output: &Case) -> Verdict {
-        let differences = match compare(&self.case.words, &output.words, self.subject.keeps()) {
+        let mut differences = match compare(&self.case.words, &output.words, self.subject.keeps()) {
             Ok(differences) => differences,
             Err(error) => {
                 let log = format!("spvtrip cannot read a valid module: {error}");
                 return self.verdict(VerdictKind::Unjudged, OUTPUT, log);
             }
         };
+        let promise = self.subject.promise(self.case);
+        differences.retain(|difference| !promise.allows(&difference.key));
         let Some(first) = differences.first() else {
             return self.kept(output);
         };
@@ -318,7 +398,7 @@ impl Trial<'_> {
 
     /// Runs input and output, unless the comparison has already found more than a lost hint.
     fn execute(&self, output: &[u32], compared: Verdict) -> Verdict {
-        if self.subject.keeps() != Keeps::Behaviour
+        if !self.subject.keeps().has_values()
             || !(compared.kind == VerdictKind::Pass || compared.minor)
         {
             return compared;
@@ -326,7 +406,14 @@ impl Trial<'_> {
         let (Ok(input), Ok(output)) = (deserialize(&self.case.words), deserialize(output)) else {
             return compared;
         };
-        match execute::compare(&input, &output) {
+        let execution = match self.subject.promise(self.case).changer_of_values() {
+            Some(pass) => {
+                let why = format!("{pass} may change them");
+                Execution::Agrees(Executed::skipped("not-promised", why))
+            }
+            None => execute::compare(&input, &output, self.subject.semantics(self.case)),
+        };
+        match execution {
             Execution::Differs(report) => self.wrong_result(report),
             Execution::Agrees(executed) => Verdict {
                 summary: match compared.minor {
@@ -359,6 +446,11 @@ impl Trial<'_> {
         self.subject.trip(case, self.settings.timeout, &mut |step| {
             (self.enter)(stage(step))
         })
+    }
+
+    fn routed_trip(&mut self, route: &mut Route) -> Result<Result<Answer, Failure>, SetupError> {
+        let enter = &mut |step| (self.enter)(Stage::Subject(step));
+        (self.subject).routed_trip(self.case, self.settings.timeout, route, enter)
     }
 
     fn verdict(&self, kind: VerdictKind, step: &str, log: impl Into<Log>) -> Verdict {

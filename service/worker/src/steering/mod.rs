@@ -6,11 +6,15 @@
 //! Those may be risky while there is credit: every module earns a little and a wasted one costs a
 //! lot, so the share of waste stays near [`ALLOWANCE`] even where the risks are wrong.
 
+mod pipelines;
+
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 use spvtrip_smith::{Config, Feature, Features, Profile};
+
+pub(crate) use self::pipelines::{PassSteering, Target};
 
 /// The share of modules that may be wasted.
 const ALLOWANCE: f32 = 0.12;
@@ -67,11 +71,9 @@ impl Steering {
     /// Starts from what an earlier run [`saved`](Self::save), with enough credit to try each
     /// feature that is still unknown.
     pub(crate) fn new(allowed: Features, saved: Option<serde_json::Value>) -> Self {
-        let saved: BTreeMap<String, Evidence> = saved
-            .and_then(|saved| serde_json::from_value(saved).ok())
-            .unwrap_or_default();
+        let saved = saved.unwrap_or_default();
         let recall = |feature: &Feature| {
-            let evidence = saved.get(feature.name()).copied();
+            let evidence = Evidence::deserialize(&saved[feature.name()]).ok();
             evidence
                 .filter(|it| (0.0..=it.modules).contains(&it.blame))
                 .unwrap_or_default()
@@ -185,6 +187,12 @@ struct Item {
 }
 
 impl Menu {
+    /// The features that can be asked for without waste.
+    pub(crate) fn safe(&self) -> Features {
+        let safe = self.items.iter().filter(|item| item.safe);
+        safe.map(|item| item.feature).collect()
+    }
+
     pub(crate) fn draw(&self, rng: &mut Rng) -> Config {
         let mut config = Config::exactly(self.profile, Features::NONE);
         // Starting at a random place gives each safe feature its turn at the budget.

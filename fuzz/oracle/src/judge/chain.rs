@@ -1,0 +1,185 @@
+//! Which step of a chain a fault comes from. One that comes from the scaffold is no finding.
+
+use spvtrip_codec::deserialize;
+
+use super::{INPUT, Trial, verdict_of};
+use crate::execute::{self, Execution};
+use crate::subject::{Answer, Intermediate, Route};
+use crate::{SetupError, Stage, Verdict, VerdictKind, panics};
+
+/// What a module that one step left for the next shows of a finding's fault.
+#[derive(Clone, Copy, PartialEq)]
+enum Shows {
+    Sound,
+    Faulty,
+    Unknown,
+}
+
+impl Trial<'_> {
+    /// Says which step is guilty of a finding. `failed` is the step that did not end well, if any.
+    pub(super) fn attribute(
+        &mut self,
+        verdict: Verdict,
+        failed: Option<u8>,
+        intermediates: &[Intermediate],
+    ) -> Result<Verdict, SetupError> {
+        let subject = self.subject;
+        if let Some(step) = failed.filter(|&step| subject.is_scaffold(step)) {
+            return Ok(self.unreached(
+                &format!("the scaffold step {}", subject.step_name(step)),
+                verdict,
+            ));
+        }
+        if !verdict.is_finding() || verdict.notes.second_trip || subject.steps().len() == 1 {
+            return Ok(verdict);
+        }
+
+        // The suspects lie between the last sound module and the first faulty one.
+        let (mut suspects, mut is_found) = (subject.steps(), false);
+        for intermediate in intermediates {
+            let (Intermediate::SpirV { step, .. } | Intermediate::Glsl { step, .. }) =
+                *intermediate;
+            match self.shows(intermediate, &verdict, failed.is_some())? {
+                Shows::Sound => suspects.start = step + 1,
+                Shows::Faulty => {
+                    (suspects, is_found) = (suspects.start.min(step)..step + 1, true);
+                    break;
+                }
+                Shows::Unknown
+                    if verdict.kind == VerdictKind::WrongResult && subject.is_scaffold(step) =>
+                {
+                    let who = format!(
+                        "the scaffold step {} or a later one",
+                        subject.step_name(step)
+                    );
+                    return Ok(self.unreached(&who, verdict));
+                }
+                Shows::Unknown => {}
+            }
+        }
+        if let Some(step) = failed.filter(|_| !is_found) {
+            suspects = step..step + 1;
+        }
+        let has_scaffold = subject.steps().any(|step| subject.is_scaffold(step));
+        if has_scaffold
+            && intermediates.is_empty()
+            && let Some(alone) = self.fault_of_scaffold(&verdict, failed.is_some())?
+        {
+            return Ok(self.unreached("the scaffold alone", alone));
+        }
+        let tested: Vec<u8> = suspects
+            .clone()
+            .filter(|&it| !subject.is_scaffold(it))
+            .collect();
+        Ok(match tested[..] {
+            [] => {
+                let step = subject.step_name(suspects.end - 1);
+                self.unreached(&format!("the scaffold step {step}"), verdict)
+            }
+            [step] if Some(step) != failed => {
+                verdict.noting(|notes| notes.guilty_step = Some(subject.step_name(step).to_owned()))
+            }
+            _ => verdict,
+        })
+    }
+
+    /// Only an invalid module excuses a later step that fails.
+    fn shows(
+        &mut self,
+        module: &Intermediate,
+        finding: &Verdict,
+        has_failed: bool,
+    ) -> Result<Shows, SetupError> {
+        let words = match module {
+            Intermediate::SpirV { words, .. } => words,
+            Intermediate::Glsl { source, .. } if finding.kind == VerdictKind::WrongResult => {
+                (self.enter)(Stage::Output);
+                return Ok(panics::catch(|| self.second_opinion(source))
+                    .ok()
+                    .flatten()
+                    .unwrap_or(Shows::Unknown));
+            }
+            // A compiler that takes a source must make a valid module of it.
+            Intermediate::Glsl { .. } if finding.kind == VerdictKind::InvalidOutput => {
+                return Ok(Shows::Sound);
+            }
+            Intermediate::Glsl { .. } => return Ok(Shows::Unknown),
+        };
+        let early = self.check_output(&self.output_case(words.clone()))?;
+        Ok(match early.kind {
+            VerdictKind::InvalidOutput => Shows::Faulty,
+            VerdictKind::Unjudged => Shows::Unknown,
+            kind if !has_failed && kind.is_finding() && (!early.minor || finding.minor) => {
+                Shows::Faulty
+            }
+            _ => Shows::Sound,
+        })
+    }
+
+    /// What a GLSL compute shader computes when naga compiles it, held against the input.
+    fn second_opinion(&self, source: &str) -> Option<Shows> {
+        use naga::{back, front, valid};
+
+        let mut frontend = front::glsl::Frontend::default();
+        let module = frontend
+            .parse(&naga::ShaderStage::Compute.into(), source)
+            .ok()?;
+        let mut validator = valid::Validator::new(
+            valid::ValidationFlags::all(),
+            back::spv::supported_capabilities(),
+        );
+        let info = validator.validate(&module).ok()?;
+        let words = back::spv::write_vec(&module, &info, &Default::default(), None).ok()?;
+        let (input, witness) = (
+            deserialize(&self.case.words).ok()?,
+            deserialize(&words).ok()?,
+        );
+        match execute::compare(&input, &witness, self.subject.semantics(self.case)) {
+            Execution::Differs(_) => Some(Shows::Faulty),
+            Execution::Agrees(executed) => executed.is_complete().then_some(Shows::Sound),
+        }
+    }
+
+    /// A fault that shows with no step under test, and that would explain the finding. The scaffold may
+    /// fail only for lack of those steps, so its failure counts only in the finding's own words.
+    fn fault_of_scaffold(
+        &mut self,
+        finding: &Verdict,
+        has_failed: bool,
+    ) -> Result<Option<Verdict>, SetupError> {
+        let mut route = Route {
+            scaffold_only: true,
+            ..Route::default()
+        };
+        Ok(match self.routed_trip(&mut route)? {
+            Ok(Answer::Module(words)) if !has_failed => {
+                let alone = self.check_output(&self.output_case(words))?;
+                Some(alone).filter(|it| it.is_finding() && (!it.minor || finding.minor))
+            }
+            Err(failure) if self.subject.is_scaffold(failure.step) => {
+                let alone = verdict_of(self.subject, failure);
+                let cause = |it: &Verdict| {
+                    it.signature
+                        .split_once(&format!(": {}: ", it.kind))
+                        .map(|it| it.1.to_owned())
+                };
+                Some(alone).filter(|it| !it.is_vague() && cause(it) == cause(finding))
+            }
+            _ => None,
+        })
+    }
+
+    /// The verdict on a module that `who` failed on, as `failure` shows.
+    fn unreached(&self, who: &str, failure: Verdict) -> Verdict {
+        let verdict = match failure.kind {
+            VerdictKind::Unsupported => failure,
+            kind => {
+                let Verdict { summary, log, .. } = failure;
+                let log =
+                    format!("it did not reach the subject: {who} gives {kind}: {summary}\n{log}");
+                self.verdict(VerdictKind::Unjudged, INPUT, log)
+            }
+        };
+        verdict.noting(|notes| notes.unreached = true)
+    }
+}
