@@ -100,7 +100,11 @@ fn no_module_makes_it_panic_not_even_an_invalid_one() {
             let attempt = || {
                 let inputs = random_inputs(&module, &mut rng.clone());
                 inputs
-                    .and_then(|inputs| run(&module, entry, &inputs))
+                    .and_then(|mut inputs| {
+                        inputs.poison = seed % 2 == 0;
+                        inputs.device_words = vec![16, 32];
+                        run(&module, entry, &inputs)
+                    })
                     .is_ok()
             };
             let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(attempt));
