@@ -1,9 +1,13 @@
 //! Wrong code is caught by running it, and right code raises no alarm.
 
+mod addresses;
+mod semantics;
+mod translators;
+
 use spvtrip_codec::spec::{Decoration, Op};
 use spvtrip_codec::{Flow, Instruction, Module, Operand, Terminator, deserialize, serialize};
 use spvtrip_interp::Byte;
-use spvtrip_oracle::execute::{Execution, compare};
+use spvtrip_oracle::execute::{Execution, Semantics, compare};
 use spvtrip_oracle::{Keeps, Refusal, Subject, VerdictKind, assemble, case_of};
 use spvtrip_smith::{Config, Profile};
 
@@ -114,7 +118,11 @@ fn a_shifted_offset_is_caught_by_the_interface_and_by_execution() {
         let generated = Config::new(Profile::Runnable).from_seed(seed);
         verdict(&subject, &case_of(&generated)).kind == VerdictKind::Changed
             && matches!(
-                compare(&generated.module, &shifted(&generated.words())),
+                compare(
+                    &generated.module,
+                    &shifted(&generated.words()),
+                    Semantics::default()
+                ),
                 Execution::Differs(_)
             )
     };
@@ -160,14 +168,30 @@ fn kernel(body: &str) -> Module {
            %main = OpFunction %void None %fn; %p = OpFunctionParameter %pointer; %entry = OpLabel
            %x = OpLoad %u %p; {body}; OpStore %p %y; OpReturn; OpFunctionEnd"#
     );
-    deserialize(&assemble(text.replace(';', "\n").as_bytes(), None).unwrap()).unwrap()
+    module(&text)
+}
+
+/// A module from assembly in which a semicolon ends a line.
+fn module(text: &str) -> Module {
+    let words = assemble(text.replace(';', "\n").as_bytes(), None);
+    deserialize(&words.unwrap_or_else(|error| panic!("{error}\n{text}"))).unwrap()
 }
 
 fn outcome(before: &str, after: &str) -> String {
-    match compare(&kernel(before), &kernel(after)) {
+    summary(&kernel(before), &kernel(after), Semantics::default())
+}
+
+/// The first line of the report, or the reason why nothing was compared, or else `Same`.
+fn summary(input: &Module, output: &Module, semantics: Semantics) -> String {
+    match compare(input, output, semantics) {
         Execution::Differs(report) => report.lines().next().unwrap().to_owned(),
         Execution::Agrees(executed) => executed.skip.map_or("Same".to_owned(), |it| it.reason),
     }
+}
+
+#[track_caller]
+fn assert_differs(summary: &str) {
+    assert!(summary.starts_with("on "), "{summary}");
 }
 
 const DOUBLE: &str = "%y = OpIMul %u %x %two";
