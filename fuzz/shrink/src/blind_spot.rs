@@ -15,6 +15,8 @@ pub(crate) enum BlindSpot {
     NoLevelOfDetail,
     /// An execution mode or a decoration takes a constant that is no integer.
     SizeOfAnotherType,
+    /// A pointer is stepped by something that is no integer.
+    ElementOfAnotherType,
     /// An image or a sampler is in a `Private` variable, which nothing can be bound to.
     PrivateHandle,
     /// A constant index is past the end of its array, vector or matrix.
@@ -49,6 +51,9 @@ pub(crate) fn blind_spots(module: &Module) -> FxHashSet<BlindSpot> {
 
     for (_, instruction) in survey.instructions() {
         found.extend(lacks_level(instruction).then_some(BlindSpot::NoLevelOfDetail));
+        found.extend(
+            has_odd_element(&survey, instruction).then_some(BlindSpot::ElementOfAnotherType),
+        );
         let steps = survey.steps(instruction);
         let overshoots = steps.iter().any(|step| is_past_the_end(&survey, step));
         found.extend(overshoots.then_some(BlindSpot::OutOfBounds));
@@ -101,6 +106,14 @@ fn holds_handle(survey: &Survey<'_>, variable: Id) -> bool {
         held,
         Some(Type::Image(_) | Type::Sampler | Type::SampledImage { .. })
     )
+}
+
+fn has_odd_element(survey: &Survey<'_>, instruction: &Instruction) -> bool {
+    let element = instruction.operands.get(1).and_then(|it| it.id());
+    matches!(
+        instruction.op,
+        Op::PtrAccessChain | Op::InBoundsPtrAccessChain
+    ) && element.is_some_and(|id| !matches!(survey.type_of(id), Some(Type::Int { .. })))
 }
 
 fn is_past_the_end(survey: &Survey<'_>, step: &Step) -> bool {

@@ -15,6 +15,7 @@ mod module_input;
 mod network;
 mod nights;
 mod operation;
+mod pipelines;
 mod placing;
 mod planted;
 mod program;

@@ -2,7 +2,7 @@
 
 use spvtrip_codec::deserialize;
 
-use super::{INPUT, Trial, verdict_of};
+use super::{INPUT, Trial, glsl, verdict_of};
 use crate::execute::{self, Execution};
 use crate::subject::{Answer, Intermediate, Route};
 use crate::{SetupError, Stage, Verdict, VerdictKind, panics};
@@ -118,25 +118,14 @@ impl Trial<'_> {
 
     /// What a GLSL compute shader computes when naga compiles it, held against the input.
     fn second_opinion(&self, source: &str) -> Option<Shows> {
-        use naga::{back, front, valid};
-
-        let mut frontend = front::glsl::Frontend::default();
-        let module = frontend
-            .parse(&naga::ShaderStage::Compute.into(), source)
-            .ok()?;
-        let mut validator = valid::Validator::new(
-            valid::ValidationFlags::all(),
-            back::spv::supported_capabilities(),
-        );
-        let info = validator.validate(&module).ok()?;
-        let words = back::spv::write_vec(&module, &info, &Default::default(), None).ok()?;
+        let words = glsl::compile(source)?;
         let (input, witness) = (
             deserialize(&self.case.words).ok()?,
             deserialize(&words).ok()?,
         );
         match execute::compare(&input, &witness, self.subject.semantics(self.case)) {
             Execution::Differs(_) => Some(Shows::Faulty),
-            Execution::Agrees(executed) => executed.is_complete().then_some(Shows::Sound),
+            Execution::Agrees(executed) => (executed.compared > 0).then_some(Shows::Sound),
         }
     }
 

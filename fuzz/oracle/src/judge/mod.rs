@@ -1,6 +1,7 @@
 //! The order of the checks, from a case and a subject to a verdict.
 
 mod chain;
+mod glsl;
 
 use std::time::Duration;
 
@@ -349,7 +350,13 @@ impl Trial<'_> {
                 self.verdict(VerdictKind::Unjudged, OUTPUT, log)
             }
             Validity::Invalid(message) | Validity::TooNew(message) => {
-                self.verdict(VerdictKind::InvalidOutput, OUTPUT, message)
+                match self.subject.promise(self.case).breaker_of(&message) {
+                    Some(pass) => {
+                        let log = format!("the module is not fit for {pass}: {message}");
+                        self.verdict(VerdictKind::Unsupported, OUTPUT, log)
+                    }
+                    None => self.verdict(VerdictKind::InvalidOutput, OUTPUT, message),
+                }
             }
             Validity::Valid if self.subject.compares_itself() => self.kept(output),
             Validity::Valid => self.execute(&output.words, self.compare(output)),

@@ -36,6 +36,8 @@ pub(crate) struct Pass {
     pub(crate) excludes: Vec<Content>,
     /// The kinds of difference that it is meant to make.
     pub(crate) may_change: RegexSet,
+    /// The validator's words on its output which only show that the module was not fit for it.
+    pub(crate) may_break: RegexSet,
     pub(crate) keeps_values: bool,
     /// Where a user's file names it, as an error shows that.
     pub(crate) declared: Option<Declaration>,
@@ -111,6 +113,7 @@ impl Pass {
             requires: Vec::new(),
             excludes: Vec::new(),
             may_change: RegexSet::empty(),
+            may_break: RegexSet::empty(),
             keeps_values: true,
             declared: None,
         }
@@ -170,6 +173,12 @@ impl Promise<'_> {
                     && (pass.unprepared.as_ref()).is_some_and(|words| words.is_match(refusal))
             })
         })
+    }
+
+    /// The pass that is not to blame if the validator says this of the output.
+    pub(crate) fn breaker_of(&self, message: &str) -> Option<&str> {
+        let breaker = self.known().find(|pass| pass.may_break.is_match(message));
+        breaker.map(|pass| pass.name.as_str())
     }
 
     /// Whether a pass is meant to make a difference with this key.

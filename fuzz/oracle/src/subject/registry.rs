@@ -81,14 +81,14 @@ impl Subjects {
             })
     }
 
-    /// The libraries that this crate links.
+    /// The linked libraries that are tested when no subject is named.
     pub fn built_in() -> Vec<Subject> {
         library::built_in()
     }
 
     /// Built-in subjects, presets (each numbered one that is on `PATH`) and configured ones.
     pub fn all(&self) -> Vec<Subject> {
-        let mut all = Self::built_in();
+        let mut all = library::listed();
         let is_replaced = |name: &String| self.configured.iter().any(|own| own.name() == name);
         let names = presets::names().into_iter().filter(|it| !is_replaced(it));
         all.extend(names.filter_map(|name| preset(&name)));

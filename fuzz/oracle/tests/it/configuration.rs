@@ -61,6 +61,55 @@ fn a_mistake_is_reported_with_its_line() {
         ("\"3s\"", "\"0s\"", 10, "above zero"),
         ("timeout", "timeuot", 10, "`timeuot`"),
         (r#"["my-tool", "--version"]"#, "[]", 11, "program"),
+        (
+            "timeout =",
+            "passes = [\"-a\"]\ntimeout =",
+            10,
+            "no step has {passes}",
+        ),
+        (r#""read","#, r#""{passes}","#, 2, "lists no `passes`"),
+        (
+            "timeout =",
+            "scaffold = [\"raed\"]\ntimeout =",
+            10,
+            "no step \"raed\"",
+        ),
+        (
+            "timeout =",
+            "scaffold = [\"step 1\", \"step 2\"]\ntimeout =",
+            10,
+            "nothing is under test",
+        ),
+        (
+            "timeout =",
+            "extends = \"mlir-x\"\ntimeout =",
+            10,
+            "no subject \"mlir-x\"",
+        ),
+        (
+            "timeout =",
+            "extends = \"my-tool\"\ntimeout =",
+            10,
+            "circle",
+        ),
+        (
+            "timeout =",
+            "extends = \"spirv-opt\"\ntimeout =",
+            10,
+            "installed-spirv-opt",
+        ),
+        (
+            "timeout =",
+            "extends = \"mlir-opt\"\ntimeout =",
+            2,
+            "no step has {passes}",
+        ),
+        (
+            "timeout =",
+            "programs.my-toll = \"a\"\ntimeout =",
+            10,
+            "no command runs my-toll",
+        ),
     ] {
         let error = load(&GOOD.replace(right, wrong)).unwrap_err();
         let (_, report) = error.split_once(", line ").expect(&error);
@@ -81,6 +130,12 @@ fn presets_are_found_with_and_without_a_release() {
         "llvm-spirv-15",
         "spirv-cross",
         "spirv-val",
+        "installed-spirv-opt",
+        "mlir-opt",
+        "mlir-opt-13",
+        "llvm-opt",
+        "llvm-opt-15",
+        "glslang",
     ] {
         assert!(named(name).name() == name && named(name).is_command());
     }
@@ -108,5 +163,45 @@ fn a_configured_subject_replaces_the_preset_of_its_name() {
             .filter(|subject| subject.name() == "mlir")
             .count(),
         1
+    );
+}
+
+#[test]
+fn a_mistake_in_a_pass_is_reported_with_its_line() {
+    for (entry, cause) in [
+        (r#""--a""#, "listed twice"),
+        (r#""--b --c""#, "one word"),
+        ("3", "a name, or a table"),
+        (r#"{ name = "--b", afetr = [] }"#, "`afetr`"),
+        (r#"{ name = "--b", after = ["--c"] }"#, "--c is not among"),
+        (
+            r#"{ name = "--b", requires = ["Shaders"] }"#,
+            "no opcode and no capability",
+        ),
+        (r#"{ name = "--b", may_change = ["("] }"#, "unclosed group"),
+    ] {
+        let table =
+            format!("[subjects.mine]\nextends = \"mlir-opt\"\npasses = [\n\"--a\",\n{entry},\n]");
+        let error = load(&table).unwrap_err();
+        assert!(
+            error.contains(", line 5: ") && error.contains(cause),
+            "{entry}: {error}"
+        );
+    }
+}
+
+#[test]
+fn a_subject_starts_from_what_it_extends_and_a_circle_is_named() {
+    let text = "[subjects.a]\nextends = \"mlir-22\"\n[subjects.mlir-22]\nextends = \"mlir-22\"\ntimeout = \"7s\"";
+    let subject = load(text).unwrap().get("a").unwrap();
+    assert_eq!(
+        (subject.keeps(), subject.timeout()),
+        (Keeps::Structure, Duration::from_secs(7))
+    );
+
+    let error = load("[subjects.a]\nextends = \"b\"\n[subjects.b]\nextends = \"a\"").unwrap_err();
+    assert!(
+        error.contains("line 4: `extends` goes in a circle: a, b, a"),
+        "{error}"
     );
 }

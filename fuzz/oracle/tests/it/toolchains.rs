@@ -92,6 +92,11 @@ fn every_preset_passes_its_try_out() {
         "llvm-spirv-15",
         "spirv-cross",
         "spirv-val",
+        "installed-spirv-opt",
+        "mlir-opt-13",
+        "mlir-opt-22",
+        "llvm-opt-15",
+        "glslang",
     ] {
         probe(&named(name), &Settings::default()).unwrap();
     }

@@ -151,7 +151,8 @@ fn a_validator_must_refuse_a_broken_rule() {
 
 #[test]
 fn a_dead_process_is_held_against_the_subject_only_in_its_own_steps() {
-    let after = |stage, ending| post_mortem(&named("spirt"), stage, ending, "");
+    let after =
+        |stage, ending| post_mortem(&named("spirt"), &Case::new(Vec::new()), stage, ending, "");
     let (abort, terminate, kill) = (Ending::Signal(6), Ending::Signal(15), Ending::Signal(9));
     assert_eq!(
         after(Stage::Subject(1), abort).signature,

@@ -107,3 +107,11 @@ fn what_the_validator_does_not_look_at_keeps_its_kinds_of_operands() {
     assert!(!result.contains("OpTypeFloat"), "{result}");
     assert!(result.contains("OpFunctionParameter"), "{result}");
 }
+
+#[test]
+fn a_pointer_is_still_stepped_by_an_integer() {
+    let step = "%next = OpInBoundsPtrAccessChain %pointer %null %one\n%size =";
+    let kernel = KERNEL.replace("%size =", step);
+    let result = shrunk_around(&kernel, &["OpInBoundsPtrAccessChain", "OpTypeFloat"]);
+    assert!(result.contains("OpTypeInt"), "{result}");
+}

@@ -26,7 +26,7 @@ fn only_the_step_that_reads_the_module_may_decline_it_unless_the_definition_says
             ),
         );
         match (folder.run("check corpus --subject tool"), verdict) {
-            (ran, "") => ran.exits(2).warns("line 7: there is no step of this name"),
+            (ran, "") => ran.exits(2).warns("line 7: there is no step \"wirte\""),
             (ran, _) => ran.prints(&format!("tool: {verdict}: unhandled name")),
         };
     }

@@ -15,7 +15,7 @@ use crate::program::{Folder, Ran};
 const GATE: &str = "run --subject tool --corpus corpus --only names -j 1 --time 1s --fail-on new --listen 127.0.0.1:0";
 
 /// A compute shader, valid for Vulkan, that has the word `boom` and stores `%y` after `body`.
-fn shader(ty: &str, body: &str) -> String {
+pub(crate) fn shader(ty: &str, body: &str) -> String {
     format!(
         r#"; Version: 1.3
         OpCapability Shader OpMemoryModel Logical GLSL450 OpEntryPoint GLCompute %main "main"
@@ -32,13 +32,13 @@ fn shader(ty: &str, body: &str) -> String {
     )
 }
 
-fn integer_shader(op: &str) -> String {
+pub(crate) fn integer_shader(op: &str) -> String {
     shader("OpTypeInt 32 0", &format!("%y = {op} %t %x %three"))
 }
 
 impl Folder {
     /// Writes the binary of some assembly.
-    fn assemble(&self, name: &str, text: &str) {
+    pub(crate) fn assemble(&self, name: &str, text: &str) {
         let words = spvtrip_oracle::assemble(text.as_bytes(), None).unwrap();
         self.write(name, spvtrip_codec::words_to_bytes(&words));
     }
@@ -63,7 +63,7 @@ impl Folder {
     }
 
     /// `spvtrip` with the folder's `bin` at the start of `PATH`.
-    fn with_bin(&self, arguments: &str) -> Command {
+    pub(crate) fn with_bin(&self, arguments: &str) -> Command {
         let path = format!(
             "{}:{}",
             self.path("bin").display(),
@@ -74,7 +74,7 @@ impl Folder {
         command
     }
 
-    fn run_with_bin(&self, arguments: &str) -> Ran {
+    pub(crate) fn run_with_bin(&self, arguments: &str) -> Ran {
         Ran::of(&mut self.with_bin(arguments))
     }
 }

@@ -217,3 +217,71 @@ fn weighted<T: Copy>(choices: &[(T, f32)], rng: &mut Rng) -> Option<T> {
     };
     Some(choices.iter().find(reached).or(choices.last())?.0)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn list() -> PassList {
+        let pass = |name, after: &[&str], expands: &[&str]| serde_json::json!({ "name": name, "drawn": true, "after": after, "expands": expands });
+        let passes = [
+            pass("busy", &[], &[]),
+            pass("idle", &[], &[]),
+            pass("broken", &[], &[]),
+            pass("switches", &["busy"], &[]),
+            pass("-O", &[], &["busy", "idle"]),
+        ];
+        let list = serde_json::json!({ "passes": passes, "default": [], "runs_bare": true });
+        serde_json::from_value(list).unwrap()
+    }
+
+    /// Gives each pipeline that was drawn for a target, and whether its module had a switch.
+    fn drive(steering: &mut PassSteering, modules: usize, rng: &mut Rng) -> Vec<(String, bool)> {
+        let (list, mut drawn) = (list(), Vec::new());
+        for _ in 0..modules {
+            let menu = steering.menu(&list);
+            let Pipeline {
+                passes,
+                target: Some(target),
+                measures,
+            } = menu.draw(rng).unwrap()
+            else {
+                continue;
+            };
+            let favoured = menu.favoured(&target, Features::ALL, rng);
+            let used: Features = Features::ALL
+                .iter()
+                .filter(|_| rng.f32() < 0.1)
+                .chain(favoured)
+                .collect();
+            let has_switch = used.contains(Feature::Switches);
+            let worked = target.0 == "busy" || target.0 == "switches" && has_switch;
+            let is_wasted = target.0 == "broken";
+            steering.learn(target, used, is_wasted, measures.then_some(worked));
+            drawn.push((passes.join(" "), has_switch));
+        }
+        drawn
+    }
+
+    #[test]
+    fn time_goes_to_the_passes_that_have_work_and_they_get_the_modules_that_give_it() {
+        let (mut first, rng) = (PassSteering::default(), &mut Rng::with_seed(1));
+        drive(&mut first, 5000, rng);
+        let drawn = drive(&mut PassSteering::new(&first.save()), 1000, rng);
+        let count = |passes: &str| drawn.iter().filter(|it| it.0 == passes).count();
+        for seldom in ["idle", "broken"] {
+            assert!(
+                (1..count("busy") / 3).contains(&count(seldom)),
+                "{seldom}: {}",
+                count(seldom)
+            );
+        }
+        assert!(count("-O") > 0 && count("busy switches") > 0);
+        let with_switch = drawn.iter().filter(|it| it.0 == "switches" && it.1).count();
+        assert!(
+            with_switch * 3 > count("switches"),
+            "{with_switch} of {}",
+            count("switches")
+        );
+    }
+}

@@ -36,6 +36,8 @@ struct Entry {
     excludes: Vec<String>,
     #[serde(default)]
     may_change: Vec<String>,
+    #[serde(default)]
+    may_break: Vec<String>,
     keeps_values: Option<bool>,
 }
 
@@ -163,6 +165,7 @@ fn of_entry(entry: Entry) -> Result<Pass, String> {
         requires: contents(&entry.requires)?,
         excludes: contents(&entry.excludes)?,
         may_change: RegexSet::new(&entry.may_change).map_err(|error| error.to_string())?,
+        may_break: RegexSet::new(&entry.may_break).map_err(|error| error.to_string())?,
         keeps_values: entry.keeps_values.unwrap_or(true),
         drawn: entry.drawn.unwrap_or(true),
         name: entry.name,

@@ -20,15 +20,17 @@ use crate::execute::{self, Buffers, Inputs};
 use crate::process::Limits;
 use crate::{Case, Keeps, Log, VerdictKind, panics};
 
-const BUILT_IN: [&Library; 7] = [
+const BUILT_IN: [&Library; 6] = [
     &codec::CODEC,
     &rspirv::RSPIRV,
     &spirt::SPIRT,
     &naga::NAGA,
-    &naga::NAGA_WGSL,
     &spirv_opt::SPIRV_OPT,
     &spirv_asm::SPIRV_ASM,
 ];
+
+/// These are listed, and run only when named. Each would find a built-in subject's bugs again.
+const ON_REQUEST: [&Library; 1] = [&naga::NAGA_WGSL];
 
 /// Subjects that are found by name, but take no part in a run unless asked for.
 const FOR_FUZZ_TARGETS: [&Library; 2] = [&codec::DECODE, &spirv_val::SPIRV_VAL];
@@ -117,14 +119,25 @@ pub(super) fn built_in() -> Vec<Subject> {
     BUILT_IN.iter().map(|library| library.subject()).collect()
 }
 
+pub(super) fn listed() -> Vec<Subject> {
+    let listed = BUILT_IN.into_iter().chain(ON_REQUEST);
+    listed.map(Library::subject).collect()
+}
+
 pub(super) fn is_named(name: &str) -> bool {
-    (BUILT_IN.into_iter().chain(FOR_FUZZ_TARGETS)).any(|library| library.name == name)
+    find(name).is_some()
 }
 
 pub(super) fn named(name: &str) -> Option<Subject> {
-    let mut all = BUILT_IN.into_iter().chain(FOR_FUZZ_TARGETS);
+    find(name).map(Library::subject)
+}
+
+fn find(name: &str) -> Option<&'static Library> {
+    let mut all = BUILT_IN
+        .into_iter()
+        .chain(ON_REQUEST)
+        .chain(FOR_FUZZ_TARGETS);
     all.find(|library| library.name == name)
-        .map(Library::subject)
 }
 
 impl Library {

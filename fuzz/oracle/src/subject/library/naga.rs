@@ -5,6 +5,9 @@ mod standalone;
 #[path = "trips/naga_wgsl.rs"]
 mod through_wgsl;
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use spvtrip_codec::spec::Op;
 use spvtrip_codec::stream;
 use spvtrip_smith::Profile;
@@ -88,7 +91,11 @@ fn refusal(error: &(dyn std::error::Error + 'static), words: &[u32]) -> NoAnswer
             .into_iter()
             .chain(labels)
             .collect();
-        return NoAnswer::Error(log.into());
+        static TYPE: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"\b(?:(?:vec\d|mat\dx\d)<\w+>|[iuf]\d\d\b)|`[^`]*`|\b\d+\b").unwrap()
+        });
+        let key = TYPE.replace_all(error.message(), "_");
+        return NoAnswer::Error(Log::from(log).caused_by(&key));
     }
     let value = format!("{innermost:?}");
     let key = value
@@ -109,4 +116,52 @@ fn is_specialized(words: &[u32], id: u32) -> bool {
     stream::instructions(words).any(|it| {
         matches!(it.op(), Op::SpecConstant | Op::SpecConstantOp) && it.words.get(2) == Some(&id)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Case, Settings, VerdictKind, assemble, judge};
+
+    fn verdict(library: &Library, body: &str) -> VerdictKind {
+        let text = format!(
+            r#"; Version: 1.3
+            OpCapability Shader OpCapability Int64 OpMemoryModel Logical GLSL450
+            OpEntryPoint GLCompute %main "fn" OpExecutionMode %main LocalSize 1 1 1
+            OpDecorate %block Block OpMemberDecorate %block 0 Offset 0
+            OpDecorate %buffer DescriptorSet 0 OpDecorate %buffer Binding 0
+            %void = OpTypeVoid %type = OpTypeFunction %void %t = OpTypeInt 32 0 %long = OpTypeInt 64 0
+            %pair = OpTypeVector %t 2 %zero = OpConstant %t 0 %block = OpTypeStruct %t
+            %outer = OpTypePointer StorageBuffer %block %inner = OpTypePointer StorageBuffer %t
+            %buffer = OpVariable %outer StorageBuffer %main = OpFunction %void None %type %entry = OpLabel
+            %p = OpAccessChain %inner %buffer %zero %x = OpLoad %t %p {body} OpStore %p %y OpReturn OpFunctionEnd"#
+        );
+        let case = Case::new(assemble(text.as_bytes(), None).unwrap());
+        judge(&library.subject(), &case, &Settings::default(), &mut |_| {})
+            .unwrap()
+            .kind
+    }
+
+    #[test]
+    fn the_trip_through_wgsl_catches_a_planted_fault_and_one_of_its_own() {
+        let subtracting = Library {
+            trip: |case, step| {
+                let mut words = through_wgsl::trip(&case.words, step).unwrap();
+                let add = words
+                    .iter()
+                    .position(|&it| it == 5 << 16 | u32::from(Op::IAdd.0));
+                words[add.unwrap()] = 5 << 16 | u32::from(Op::ISub.0);
+                Ok(Answer::Module(words))
+            },
+            ..NAGA_WGSL
+        };
+        let sum = "%y = OpIAdd %t %x %x";
+        assert_eq!(verdict(&NAGA_WGSL, sum), VerdictKind::Pass);
+        assert_eq!(verdict(&subtracting, sum), VerdictKind::WrongResult);
+
+        let cast =
+            "%a = OpUConvert %long %x %b = OpBitcast %pair %a %y = OpCompositeExtract %t %b 1";
+        assert_eq!(verdict(&NAGA, cast), VerdictKind::Pass);
+        assert_eq!(verdict(&NAGA_WGSL, cast), VerdictKind::RejectsValid);
+    }
 }
