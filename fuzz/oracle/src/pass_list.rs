@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::probe::known_good;
+use crate::probe::take_one;
 use crate::subject::{Failure, Pass, Passes};
 use crate::{Case, SetupError, Subject};
 
@@ -182,49 +182,46 @@ impl Listing {
 
 struct Prober<'a> {
     subject: &'a Subject,
-    /// The known-good modules that the subject takes with its default pipeline.
-    cases: Vec<Case>,
+    /// The first known-good module that the subject takes with its default pipeline.
+    case: Case,
     working: Vec<Pass>,
 }
 
 impl<'a> Prober<'a> {
     fn new(subject: &'a Subject) -> Result<Self, SetupError> {
-        let mut cases = Vec::new();
-        for case in known_good() {
-            if subject.trip(&case, None, &mut |_| {})?.is_ok() {
-                cases.push(case);
-            }
-        }
-        let working = Vec::new();
+        let (case, working) = (
+            take_one(subject, |it| subject.trip(it, None, &mut |_| {}))?,
+            Vec::new(),
+        );
         Ok(Self {
             subject,
-            cases,
+            case,
             working,
         })
     }
 
-    /// How the pipeline fails on the last of the modules, if it gets through none.
     fn failure(&self, passes: &[Pass]) -> Result<Option<Failure>, SetupError> {
         let names: Vec<_> = passes.iter().map(|pass| pass.name.clone()).collect();
-        let mut failure = None;
-        for case in &self.cases {
-            match self
-                .subject
-                .trip(&case.with_passes(&names), None, &mut |_| {})?
-            {
-                Ok(_) => return Ok(None),
-                Err(last) if !last.is_refusal() => return Ok(Some(last)),
-                Err(last) => failure = Some(last),
-            }
-        }
-        Ok(failure)
+        let case = self.case.with_passes(&names);
+        Ok(self.subject.trip(&case, None, &mut |_| {})?.err())
+    }
+
+    /// Whether the module meets a pass's preconditions, so that a refusal is one of the pass's name.
+    fn suits(&self, pass: &Pass) -> bool {
+        let promise = self
+            .subject
+            .passes()
+            .promise(std::slice::from_ref(&pass.name));
+        promise.unmet_precondition(&self.case.words).is_none()
     }
 
     /// Tries all in one run, and halves what fails. A pass that crashes is there, and has a bug.
     fn keep_working(&mut self, passes: &[Pass]) -> Result<(), SetupError> {
         match (self.failure(passes)?, passes) {
             (Some(failure), [pass])
-                if failure.is_refusal() && self.subject.runs_passes(failure.step) =>
+                if failure.is_refusal()
+                    && self.subject.runs_passes(failure.step)
+                    && self.suits(pass) =>
             {
                 let Some(declaration) = &pass.declared else {
                     return Ok(());

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::process::Scratch;
+use crate::subject::{Answer, Failure};
 use crate::{Build, Case, LoaderTrace, Settings, SetupError, Subject, Validity, assemble};
 
 /// The capabilities, models and entry point of each known-good module. A subject need take only one.
@@ -48,9 +49,8 @@ pub fn try_out(subject: &Subject, settings: &Settings) -> Result<Working, SetupE
             subject.name()
         ))
     };
-    let cases = known_good();
     if let Validity::Invalid(message) | Validity::TooNew(message) =
-        settings.validator.validate(&cases[0])?
+        settings.validator.validate(&known_good(KNOWN_GOOD[0]))?
     {
         return Err(SetupError::new(format!(
             "the validator rejects a known-good module: {message}"
@@ -58,7 +58,7 @@ pub fn try_out(subject: &Subject, settings: &Settings) -> Result<Working, SetupE
     }
     let scratch = Scratch::new()?;
     let trace = LoaderTrace(scratch.path());
-    take_one(subject, &cases, &trace).map_err(context)?;
+    take_one(subject, |case| subject.traced_trip(case, &trace)).map_err(context)?;
     Ok(Working {
         loaded: trace
             .names()
@@ -69,27 +69,27 @@ pub fn try_out(subject: &Subject, settings: &Settings) -> Result<Working, SetupE
     })
 }
 
-pub(crate) fn known_good() -> [Case; 3] {
-    KNOWN_GOOD.map(|head| {
-        let text = format!("; Version: 1.0\n{head} {EMPTY_MAIN}");
-        Case::new(assemble(text.as_bytes(), None).expect("the known-good modules assemble"))
-    })
+fn known_good(head: &str) -> Case {
+    let text = format!("; Version: 1.0\n{head} {EMPTY_MAIN}");
+    Case::new(assemble(text.as_bytes(), None).expect("the known-good modules assemble"))
 }
 
-fn take_one(subject: &Subject, cases: &[Case], trace: &LoaderTrace<'_>) -> Result<(), SetupError> {
-    let mut first_failure = None;
-    for case in cases {
-        match subject.traced_trip(case, trace)? {
-            Ok(_) => return Ok(()),
-            Err(failure) => first_failure = first_failure.or(Some(failure)),
+/// The first known-good module that gets through `trip`.
+pub(crate) fn take_one(
+    subject: &Subject,
+    trip: impl Fn(&Case) -> Result<Result<Answer, Failure>, SetupError>,
+) -> Result<Case, SetupError> {
+    let mut failures = Vec::new();
+    for case in KNOWN_GOOD.map(known_good) {
+        match trip(&case)? {
+            Ok(_) => return Ok(case),
+            Err(failure) => failures.push(failure),
         }
     }
-    first_failure.map_or(Ok(()), |failure| {
-        let log: Vec<&str> = failure.log.text().lines().take(20).collect();
-        let step = subject.step_name(failure.step);
-        Err(SetupError::new(format!(
-            "it fails on a known-good module, in {step}:\n{}",
-            log.join("\n")
-        )))
-    })
+    let log: Vec<&str> = failures[0].log.text().lines().take(20).collect();
+    let step = subject.step_name(failures[0].step);
+    Err(SetupError::new(format!(
+        "it fails on a known-good module, in {step}:\n{}",
+        log.join("\n")
+    )))
 }

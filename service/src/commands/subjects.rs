@@ -14,8 +14,13 @@ use crate::{Answer, Global};
 
 /// List the subjects, their versions, and whether they work here
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  spvtrip subjects --config spvtrip.toml")]
+#[command(
+    after_help = "Examples:\n  spvtrip subjects --config spvtrip.toml\n  spvtrip subjects installed-spirv-opt"
+)]
 pub(crate) struct Args {
+    /// Show only these subjects, and their passes
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
     /// Print a JSON array
     #[arg(long)]
     json: bool,
@@ -27,7 +32,8 @@ struct Row {
     keeps: String,
     works: bool,
     version: Option<String>,
-    passes: Vec<String>,
+    /// Only a subject that is named is asked for these.
+    passes: Option<Vec<String>>,
     /// Why it does not work, and how to get it.
     problem: Option<String>,
 }
@@ -41,19 +47,28 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
         works: version.is_ok(),
         problem: version.as_ref().err().map(|error| format!("{error:#}")),
         version: version.ok(),
-        passes: Vec::new(),
+        passes: None,
     };
     let mut rows = Vec::new();
-    for subject in global.subjects()?.all() {
-        let mut passes = Vec::new();
+    let are_named = !args.names.is_empty();
+    let (subjects, targets) = match are_named {
+        true => (global.subjects_named(&args.names)?, Vec::new()),
+        false => (global.subjects()?.all(), global.targets()?),
+    };
+    for subject in subjects {
+        let mut passes = None;
         let version = child.probe(&subject).and_then(|(build, _)| {
-            passes.extend(child.passes(&subject)?.passes.into_iter().map(|it| it.name));
+            // Trying the passes of every preset would take many seconds.
+            if are_named || subject.has_declared_passes() {
+                let list = child.passes(&subject)?.passes;
+                passes = are_named.then(|| list.into_iter().map(|it| it.name).collect());
+            }
             Ok(build.version)
         });
         let row = row(subject.name(), subject.keeps().to_string(), version);
         rows.push(Row { passes, ..row });
     }
-    for target in global.targets()? {
+    for target in targets {
         let (name, probed) = (
             target.name.clone(),
             Program::Target(target).probe(&mut child, &stop),
@@ -78,17 +93,20 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
             printable(&row.name),
             row.keeps.clone(),
             works.to_string(),
-            Some(row.passes.len())
-                .filter(|&it| it > 0)
-                .map_or("-".into(), |it| it.to_string()),
             printable(row.version.as_deref().unwrap_or_default()),
         ]
     };
     terminal::table(
         out,
-        &["subject", "keeps", "works", "passes", "version"],
+        &["subject", "keeps", "works", "version"],
         &rows.iter().map(cells).collect::<Vec<_>>(),
     )?;
+    for row in &rows {
+        if let Some(passes) = row.passes.as_ref().filter(|it| !it.is_empty()) {
+            writeln!(out, "\nthe passes of {}:", printable(&row.name))?;
+            (passes.iter()).try_for_each(|pass| writeln!(out, "  {}", printable(pass)))?;
+        }
+    }
     for problem in rows.iter().filter_map(|row| row.problem.as_ref()) {
         let lines: Vec<_> = problem.lines().map(printable).collect();
         writeln!(out, "\n{}", lines.join("\n  "))?;

@@ -144,7 +144,7 @@ mod child {
     #[test]
     fn a_fault_that_is_sent_to_it_from_outside_is_unconfirmed() {
         let folder = Folder::new();
-        let run = folder.listen("run --subject spirv-opt --only names --jobs 1");
+        let run = folder.listen("run --subject spirv-opt --passes=-O --only names --jobs 1");
         // Some of these signals arrive between modules or in the validator, and are no failure at all.
         let once = eventually("a signal lands in the subject", || {
             let before = executions(&run);

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use fastrand::Rng;
-use spvtrip_oracle::{Case, Subject, VerdictKind};
+use spvtrip_oracle::{Case, PassList, Subject, VerdictKind};
 use spvtrip_protocol::Service;
 use spvtrip_smith::{Features, Profile};
 
@@ -178,7 +178,8 @@ impl<'a> Driver<'a> {
         let Some(lane) = self.lanes.iter().min_by_key(spent) else {
             return Ok(());
         };
-        let (sources, recipes): (Vec<_>, Vec<_>) = self.plan(lane).into_iter().unzip();
+        let passes = lane.tested.passes(patience, child, stop)?;
+        let (sources, recipes): (Vec<_>, Vec<_>) = self.plan(lane, &passes).into_iter().unzip();
         let start = Instant::now();
         let attempt = |child: &mut Child| child.fuzz(lane.subject, &recipes);
         let (build, mut executions) = lane.tested.steadily(patience, child, stop, attempt)?;
@@ -189,7 +190,14 @@ impl<'a> Driver<'a> {
                 continue;
             };
             let tested = lane.tested;
-            let (input, first) = narrow(tested, case, execution.verdict.clone(), child, stop);
+            let (input, first) = narrow(
+                tested,
+                &passes,
+                case,
+                execution.verdict.clone(),
+                child,
+                stop,
+            );
             let first = (&build, first);
             let (ran, verdict) = self
                 .confirmer
@@ -268,7 +276,7 @@ impl<'a> Driver<'a> {
         Ok(())
     }
 
-    fn plan(&self, lane: &Lane<'_>) -> Vec<(Source, Recipe)> {
+    fn plan(&self, lane: &Lane<'_>, list: &PassList) -> Vec<(Source, Recipe)> {
         let Self { inputs, seeds, .. } = self;
         let subject = lane.subject;
         let mut record = lane.record.lock().unwrap();
@@ -300,8 +308,7 @@ impl<'a> Driver<'a> {
         let menu = record.steering.menu(inputs.profile.unwrap_or(own.profile));
         let runs = inputs.profile.is_none() && subject.keeps().has_values();
         let runnable = runs.then(|| record.steering.menu(own.profile.runnable()));
-        let list = lane.tested.passes();
-        let pipelines = record.pass_steering.menu(&list);
+        let pipelines = record.pass_steering.menu(list);
         let covered = self.covered.read().unwrap();
         let covered = if subject.is_command() && record.steering.has_credit() {
             &covered[..]

@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use anyhow::Result;
-use spvtrip_oracle::{Case, Verdict, VerdictKind};
+use spvtrip_oracle::{Case, PassList, Verdict, VerdictKind};
 use spvtrip_protocol::{Input, Resemblance, split_trigger};
 use spvtrip_shrink::{trigger, without};
 
@@ -32,6 +32,7 @@ pub(crate) enum Likeness {
 /// finding than the whole pipeline gave, which was then only its consequence.
 pub(crate) fn narrow(
     tested: &Tested,
+    passes: &PassList,
     case: Case,
     verdict: Verdict,
     child: &mut Child,
@@ -45,7 +46,7 @@ pub(crate) fn narrow(
     let fails = |it: &Verdict| it.notes.passes.is_some() && (!it.minor || verdict.minor);
     let cut = child.screening(|child| {
         let run = &mut |case: &Case| tested.run(child, &Input::Module(case.clone()), timeout, stop);
-        culprit::cut(&tested.passes(), &case, &verdict, &fails, run)
+        culprit::cut(passes, &case, &verdict, &fails, run)
     });
     match cut {
         Ok(Some((case, verdict))) => (Input::Module(case), verdict),

@@ -207,6 +207,11 @@ impl Subject {
         !self.0.passes.all.is_empty()
     }
 
+    /// Whether the user's configuration names passes, which may be wrong.
+    pub fn has_declared_passes(&self) -> bool {
+        self.0.passes.all.iter().any(|pass| pass.declared.is_some())
+    }
+
     pub(crate) fn passes(&self) -> &Passes {
         &self.0.passes
     }

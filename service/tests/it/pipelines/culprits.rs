@@ -40,10 +40,10 @@ fn a_pass_is_judged_only_on_what_it_promises() {
         ),
         ("--bad-add", r#", requires = ["Kernel"]"#, "unsupported"),
         ("--bad-add", r#", excludes = ["OpIMul"]"#, "unsupported"),
-        ("--unbind", ", keeps_values = false", "changed --unbind"),
+        ("--resize", ", keeps_values = false", "changed --resize"),
         (
-            "--unbind",
-            r#", keeps_values = false, may_change = ["resource is gone"]"#,
+            "--resize",
+            r#", keeps_values = false, may_change = ["workgroup size"]"#,
             "pass",
         ),
         (

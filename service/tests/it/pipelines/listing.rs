@@ -22,7 +22,9 @@ case " $* " in *" --ccp "*) grep -q boom "$input" && { echo "not yet implemented
 cp "$input" "$output""#;
 
 fn row(folder: &Folder, subject: &str) -> Value {
-    let ran = folder.run_with_bin("subjects --json").exits(0);
+    let ran = folder
+        .run_with_bin(&format!("subjects --json {subject}"))
+        .exits(0);
     let rows: Vec<Value> = serde_json::from_str(&ran.stdout).unwrap();
     rows.into_iter().find(|row| row["name"] == subject).unwrap()
 }

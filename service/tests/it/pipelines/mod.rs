@@ -50,7 +50,12 @@ fn optimize(passes: &str, mut words: Vec<u32>) -> Vec<u32> {
             "--bad-mul" => words = replace(&words, Op::IMul, Some(Op::ISub)),
             "--spoil" => words = replace(&words, Op::MemoryModel, None),
             "--fragile" => assert!(has(&words, Op::MemoryModel), "no memory model"),
-            "--unbind" => words = replace(&words, Op::Store, None),
+            "--resize" => {
+                let at = words
+                    .iter()
+                    .position(|&it| it == 6 << 16 | u32::from(Op::ExecutionMode.0));
+                words[at.unwrap() + 3] = 2;
+            }
             "-O" => words = optimize("--lower --bad-mul", words),
             unknown => {
                 eprintln!("no such option: {unknown}");

@@ -113,7 +113,7 @@ fn a_name_from_outside_that_is_no_pass_reaches_no_command() {
     };
     assert!(matches!(
         upload(Some("tool")),
-        Err(ureq::Error::StatusCode(400))
+        Err(ureq::Error::StatusCode(422))
     ));
 
     // An upload for all subjects gets as far as each of them.

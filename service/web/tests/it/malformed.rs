@@ -116,7 +116,7 @@ fn every_route_of_the_api_refuses_what_is_malformed() {
                 refuses(&format!("{path}?{name}=1&{name}=2"), &[], b"", name);
                 if *required {
                     refuses(&path, &[], b"", "missing field");
-                } else if !["q", "subject", "worker"].contains(&&**name) {
+                } else if !["q", "subject", "culprit", "worker"].contains(&&**name) {
                     refuses(&format!("{path}?{name}=nonsense"), &[], b"", name);
                 }
             }

@@ -70,14 +70,12 @@ impl Record {
         (work * (1.0 - self.wasted.share(0.0)).powi(4)).max(LEAST_WEIGHT)
     }
 
-    /// How much more often the target has work with this feature, squared to favour the best.
+    /// How sure it is that the target has work more often with this feature. Most features have no
+    /// effect, so the power is high enough for one that has to outweigh their chance gains.
     fn gain(&self, feature: &str) -> f32 {
         let usual = self.worked.share(0.0);
-        let with = self
-            .by_feature
-            .get(feature)
-            .map_or(usual, |it| it.share(usual));
-        (with - usual).max(0.0).powi(2)
+        let with = self.by_feature.get(feature).copied().unwrap_or_default();
+        ((with.share(usual) - usual).max(0.0) * with.1.sqrt()).powi(4)
     }
 }
 

@@ -63,9 +63,9 @@ impl LocalSubjects {
 
     /// Whether a program that could not be added works now.
     pub fn is_any_repaired(&self, child: &mut Child, stop: &Stop) -> bool {
-        self.broken
-            .iter()
-            .any(|(program, _)| program.probe(child, stop).is_ok() && program.passes(child).is_ok())
+        self.broken.iter().any(|(program, _)| {
+            program.probe(child, stop).is_ok() && program.check_declared_passes(child).is_ok()
+        })
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = &Tested> {

@@ -79,10 +79,13 @@ impl Program {
         Ok((build, loaded))
     }
 
-    pub fn passes(&self, child: &mut Child) -> Result<PassList> {
+    /// Fails if the user's configuration names a pass that it lacks.
+    pub fn check_declared_passes(&self, child: &mut Child) -> Result<()> {
         match self {
-            Self::Subject(subject) => child.passes(subject),
-            Self::Target(_) => Ok(PassList::default()),
+            Self::Subject(subject) if subject.has_declared_passes() => {
+                child.passes(subject).map(drop)
+            }
+            _ => Ok(()),
         }
     }
 }
@@ -92,6 +95,8 @@ pub(crate) struct Tested {
     pub(crate) program: Program,
     state: Mutex<State>,
     confirmations: Mutex<Confirmations>,
+    /// The passes of the build with this fingerprint.
+    passes: Mutex<Option<(String, Arc<PassList>)>>,
 }
 
 /// What running findings again has shown so far.
@@ -107,7 +112,6 @@ struct Confirmations {
 struct State {
     /// The last one that worked.
     build: Build,
-    passes: Arc<PassList>,
     loaded: Vec<PathBuf>,
     stamp: Stamp,
     /// Why it did not work when it was last tried.
@@ -116,19 +120,15 @@ struct State {
 }
 
 impl State {
+    /// `loaded` is what the program was last seen to load.
     fn probe(
         program: &Program,
-        last: Option<&Self>,
+        loaded: &[PathBuf],
         child: &mut Child,
         stop: &Stop,
     ) -> Result<Self> {
-        let loaded = last.map_or(&[][..], |last| &last.loaded);
         let before = program.stamp(loaded);
         let (build, now_loaded) = program.probe(child, stop)?;
-        let passes = match last.filter(|last| last.build.fingerprint == build.fingerprint) {
-            Some(same) => same.passes.clone(),
-            None => Arc::new(program.passes(child)?),
-        };
         let stamp = match now_loaded == loaded {
             true => before,
             // Half of one build and half of another must not pass for a build.
@@ -137,7 +137,6 @@ impl State {
         };
         Ok(Self {
             build,
-            passes,
             loaded: now_loaded,
             stamp,
             problem: None,
@@ -152,9 +151,12 @@ impl State {
 
 impl Tested {
     pub(super) fn new(program: Program, child: &mut Child, stop: &Stop) -> Result<Self> {
+        let state = State::probe(&program, &[], child, stop)?;
+        program.check_declared_passes(child)?;
         Ok(Self {
-            state: Mutex::new(State::probe(&program, None, child, stop)?),
+            state: Mutex::new(state),
             confirmations: Mutex::default(),
+            passes: Mutex::default(),
             program,
         })
     }
@@ -167,8 +169,24 @@ impl Tested {
         self.state().build
     }
 
-    pub(crate) fn passes(&self) -> Arc<PassList> {
-        self.state.lock().unwrap().passes.clone()
+    /// The present build's passes. Trying them takes seconds for some, so that waits until they are needed.
+    pub(crate) fn passes(
+        &self,
+        patience: Duration,
+        child: &mut Child,
+        stop: &Stop,
+    ) -> Result<Arc<PassList>> {
+        let Some(subject) = self.subject().filter(|it| it.has_passes()) else {
+            return Ok(Arc::default());
+        };
+        let known = self.passes.lock().unwrap().clone();
+        if let Some((_, list)) = known.filter(|(build, _)| *build == self.build().fingerprint) {
+            return Ok(list);
+        }
+        let (build, list) = self.steadily(patience, child, stop, |child| child.passes(subject))?;
+        let list = Arc::new(list);
+        *self.passes.lock().unwrap() = Some((build.fingerprint, list.clone()));
+        Ok(list)
     }
 
     pub(crate) fn problem(&self) -> Option<String> {
@@ -212,7 +230,7 @@ impl Tested {
             stop.wait(SETTLE);
             stamp == self.program.stamp(&last.loaded)
         };
-        let probed = State::probe(&self.program, Some(&last), child, stop).and_then(|state| {
+        let probed = State::probe(&self.program, &last.loaded, child, stop).and_then(|state| {
             ensure!(has_settled, "{} keeps changing", self.program.name());
             Ok(state)
         });

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use spvtrip_oracle::{Case, VerdictKind};
+use spvtrip_oracle::{Case, PassList, VerdictKind};
 use spvtrip_protocol::{Input, Shrink, Shrunk, Suspect, TaskResult, Trial, split_trigger};
 use spvtrip_shrink::{trigger, trigger_of_wrong_result, without};
 
@@ -12,6 +12,7 @@ use super::TaskContext;
 use super::replay::trial;
 use crate::child::Child;
 use crate::culprit::{self, Culprit};
+use crate::patience::BRIEF;
 use crate::reduction::{Failure, Reduced, Reducer, Run};
 use crate::subjects::Tested;
 
@@ -31,6 +32,7 @@ pub(super) fn shrink(
         let verdict = tested.run(child, input, timeout, stop)?;
         Ok(verdict.fitted_to(&task.signature))
     };
+    let passes = &tested.passes(BRIEF, context.child, stop)?;
     let mut run = |input: &Input, timeout| judge(context.child, input, timeout);
     let failure = match Failure::reproduce(
         &task.input,
@@ -48,13 +50,13 @@ pub(super) fn shrink(
         }
     };
 
-    if let Some(suspect) = guilty_suspect(task, tested, &failure, &mut run)? {
+    if let Some(suspect) = guilty_suspect(task, passes, &failure, &mut run)? {
         return Ok(TaskResult::Placed(suspect.id));
     }
 
     let reducer = Reducer {
         failure: &failure,
-        passes: &tested.passes(),
+        passes,
         keeps_pipeline: false,
         time: Some(time),
         give_up: &|| ended.is_raised(),
@@ -116,7 +118,7 @@ pub(super) fn shrink(
 /// The first suspect that has the finding's guilty pass, and whose features the finding needs.
 fn guilty_suspect<'a>(
     task: &'a Shrink,
-    tested: &Tested,
+    passes: &PassList,
     failure: &Failure,
     run: &mut Run<'_>,
 ) -> Result<Option<&'a Suspect>> {
@@ -124,7 +126,7 @@ fn guilty_suspect<'a>(
         return Ok(None);
     };
     let run_case = &mut |case: &Case| run(&Input::Module(case.clone()), failure.hasty);
-    let culprit = culprit::find(&tested.passes(), case, &failure.verdict, run_case)?;
+    let culprit = culprit::find(passes, case, &failure.verdict, run_case)?;
     let own = culprit.map(|it| it.in_trigger());
     for suspect in &task.suspects {
         let (pass, features) = split_trigger(&suspect.trigger);
