@@ -33,26 +33,19 @@ pub(crate) enum Likeness {
 pub(crate) fn narrow(
     tested: &Tested,
     passes: &PassList,
-    case: Case,
-    verdict: Verdict,
+    (case, verdict): &(Case, Verdict),
     child: &mut Child,
     stop: &Stop,
-) -> (Input, Verdict) {
-    let input = Input::Module(case.clone());
-    if verdict.notes.passes.is_none() {
-        return (input, verdict);
-    }
-    let timeout = timeout_for_variants(tested, &input, &verdict);
+) -> Option<(Case, Verdict)> {
+    verdict.notes.passes.as_ref()?;
+    let timeout = timeout_for_variants(tested, &Input::Module(case.clone()), verdict);
     let fails = |it: &Verdict| it.notes.passes.is_some() && (!it.minor || verdict.minor);
     let cut = child.screening(|child| {
         let run = &mut |case: &Case| tested.run(child, &Input::Module(case.clone()), timeout, stop);
-        culprit::cut(passes, &case, &verdict, &fails, run)
+        culprit::cut(passes, case, verdict, &fails, run)
     });
-    match cut {
-        Ok(Some((case, verdict))) => (Input::Module(case), verdict),
-        // The finding is still good, and a task can do this.
-        _ => (input, verdict),
-    }
+    // Whatever goes wrong here, the finding is still good, and a task can do this.
+    cut.ok().flatten()
 }
 
 fn timeout_for_variants(tested: &Tested, input: &Input, verdict: &Verdict) -> Duration {

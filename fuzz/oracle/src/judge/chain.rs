@@ -12,6 +12,8 @@ use crate::{SetupError, Stage, Verdict, VerdictKind, panics};
 enum Shows {
     Sound,
     Faulty,
+    /// The values are wrong, and the second compiler cannot say whether this source is.
+    InDoubt,
     Unknown,
 }
 
@@ -21,7 +23,7 @@ impl Trial<'_> {
         &mut self,
         verdict: Verdict,
         failed: Option<u8>,
-        intermediates: &[Intermediate],
+        intermediates: &[(u8, Intermediate)],
     ) -> Result<Verdict, SetupError> {
         let subject = self.subject;
         if let Some(step) = failed.filter(|&step| subject.is_scaffold(step)) {
@@ -36,33 +38,30 @@ impl Trial<'_> {
 
         // The suspects lie between the last sound module and the first faulty one.
         let (mut suspects, mut is_found) = (subject.steps(), false);
-        for intermediate in intermediates {
-            let (Intermediate::SpirV { step, .. } | Intermediate::Glsl { step, .. }) =
-                *intermediate;
+        for &(step, ref intermediate) in intermediates {
             match self.shows(intermediate, &verdict, failed.is_some())? {
                 Shows::Sound => suspects.start = step + 1,
                 Shows::Faulty => {
                     (suspects, is_found) = (suspects.start.min(step)..step + 1, true);
                     break;
                 }
-                Shows::Unknown
-                    if verdict.kind == VerdictKind::WrongResult && subject.is_scaffold(step) =>
-                {
+                Shows::InDoubt if subject.is_scaffold(step) => {
                     let who = format!(
                         "the scaffold step {} or a later one",
                         subject.step_name(step)
                     );
                     return Ok(self.unreached(&who, verdict));
                 }
-                Shows::Unknown => {}
+                Shows::InDoubt | Shows::Unknown => {}
             }
         }
         if let Some(step) = failed.filter(|_| !is_found) {
             suspects = step..step + 1;
         }
+        let is_opaque = |(_, it): &(_, _)| matches!(it, Intermediate::LlvmBitcode);
         let has_scaffold = subject.steps().any(|step| subject.is_scaffold(step));
         if has_scaffold
-            && intermediates.is_empty()
+            && intermediates.iter().all(is_opaque)
             && let Some(alone) = self.fault_of_scaffold(&verdict, failed.is_some())?
         {
             return Ok(self.unreached("the scaffold alone", alone));
@@ -91,19 +90,19 @@ impl Trial<'_> {
         has_failed: bool,
     ) -> Result<Shows, SetupError> {
         let words = match module {
-            Intermediate::SpirV { words, .. } => words,
-            Intermediate::Glsl { source, .. } if finding.kind == VerdictKind::WrongResult => {
+            Intermediate::SpirV(words) => words,
+            Intermediate::Glsl(source) if finding.kind == VerdictKind::WrongResult => {
                 (self.enter)(Stage::Output);
                 return Ok(panics::catch(|| self.second_opinion(source))
                     .ok()
                     .flatten()
-                    .unwrap_or(Shows::Unknown));
+                    .unwrap_or(Shows::InDoubt));
             }
             // A compiler that takes a source must make a valid module of it.
-            Intermediate::Glsl { .. } if finding.kind == VerdictKind::InvalidOutput => {
+            _ if finding.kind == VerdictKind::InvalidOutput => {
                 return Ok(Shows::Sound);
             }
-            Intermediate::Glsl { .. } => return Ok(Shows::Unknown),
+            _ => return Ok(Shows::Unknown),
         };
         let early = self.check_output(&self.output_case(words.clone()))?;
         Ok(match early.kind {
@@ -136,10 +135,8 @@ impl Trial<'_> {
         finding: &Verdict,
         has_failed: bool,
     ) -> Result<Option<Verdict>, SetupError> {
-        let mut route = Route {
-            scaffold_only: true,
-            ..Route::default()
-        };
+        let mut route = Route::default();
+        route.scaffold_only = true;
         Ok(match self.routed_trip(&mut route)? {
             Ok(Answer::Module(words)) if !has_failed => {
                 let alone = self.check_output(&self.output_case(words))?;

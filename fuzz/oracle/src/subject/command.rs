@@ -1,15 +1,14 @@
 //! Runs a subject that is a list of command lines.
 
-use std::collections::HashMap;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
 use std::{env, fs};
 
-use spvtrip_codec::{stream, words_from_bytes, words_to_bytes};
+use spvtrip_codec::words_from_bytes;
 
-use super::{Answer, Failure, Paths, Piece, Route, Steps, Subject};
+use super::route::pass_through;
+use super::{Answer, Failure, Paths, Route, Steps, Subject};
 use crate::process::{Limits, Scratch};
 use crate::{Case, Ending, Keeps, Log, SetupError, VerdictKind, signature};
 
@@ -24,19 +23,6 @@ pub(crate) struct Commands {
     pub(super) configured: Option<SystemTime>,
     pub(super) version: Option<Vec<String>>,
     pub(super) list_passes: Option<Vec<String>>,
-}
-
-/// A module that one step of a chain left for the next.
-pub(crate) enum Intermediate {
-    SpirV {
-        step: u8,
-        words: Vec<u32>,
-    },
-    /// A compute shader, which glslang's `.comp` marks.
-    Glsl {
-        step: u8,
-        source: String,
-    },
 }
 
 impl Commands {
@@ -135,7 +121,7 @@ pub(super) fn trip(
         scratch: &scratch_name,
     };
 
-    let (mut last, mut seen) = ((0, String::new()), HashMap::new());
+    let mut last = (0, String::new());
     for (step, line) in (0..=u8::MAX).zip(&steps.lines) {
         enter(step);
         let arguments: Vec<_> = line
@@ -143,8 +129,7 @@ pub(super) fn trip(
             .map(|it| paths.fill(it, str::to_owned))
             .collect();
         if step > 0 {
-            let found = new_modules(scratch.path(), step - 1, case, &mut seen);
-            route.intermediates.extend(found);
+            route.collect(scratch.path(), step - 1, case);
         }
         if route.scaffold_only && !subject.is_scaffold(step) {
             pass_through(line, &arguments);
@@ -207,56 +192,6 @@ pub(super) fn trip(
             log: Log::from(log).ended(Ending::NoOutput),
         }),
     })
-}
-
-/// The modules in the scratch directory that `step` has written. `seen` holds those of earlier steps.
-fn new_modules(
-    folder: &Path,
-    step: u8,
-    case: &Case,
-    seen: &mut HashMap<PathBuf, Vec<u8>>,
-) -> Vec<Intermediate> {
-    let files = fs::read_dir(folder).into_iter().flatten().flatten();
-    let files = files.filter(|entry| entry.file_type().is_ok_and(|it| it.is_file()));
-    let module = |file: PathBuf| {
-        let mut start = [0; 4];
-        fs::File::open(&file).ok()?.read_exact(&mut start).ok()?;
-        let is_spirv =
-            [u32::from_le_bytes(start), u32::from_be_bytes(start)].contains(&stream::MAGIC);
-        if !is_spirv && file.extension()? != "comp" {
-            return None;
-        }
-        let bytes = fs::read(&file).ok()?;
-        let is_input = file.ends_with("in.spv") && bytes == words_to_bytes(&case.words);
-        if is_input || seen.insert(file, bytes.clone()).as_ref() == Some(&bytes) {
-            return None;
-        }
-        Some(match is_spirv {
-            true => Intermediate::SpirV {
-                step,
-                words: words_from_bytes(&bytes).ok()?,
-            },
-            false => Intermediate::Glsl {
-                step,
-                source: String::from_utf8(bytes).ok()?,
-            },
-        })
-    };
-    files.map(|entry| entry.path()).filter_map(module).collect()
-}
-
-/// Stands in for a step that reads one file and writes one. For any other, the next step will fail.
-fn pass_through(line: &[Vec<Piece>], arguments: &[String]) {
-    let is_path = |pieces: &[Piece]| !matches!(pieces, [Piece::Text(_), ..] | [Piece::Scratch]);
-    let paths = line
-        .iter()
-        .zip(arguments)
-        .filter(|(pieces, _)| is_path(pieces));
-    let paths = paths.map(|(_, path)| Path::new(path));
-    let (read, written): (Vec<_>, Vec<_>) = paths.partition(|path| path.exists());
-    if let ([from], [to]) = (&read[..], &written[..]) {
-        let _ = fs::copy(from, to);
-    }
 }
 
 fn command(

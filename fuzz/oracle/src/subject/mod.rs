@@ -3,10 +3,12 @@
 mod command;
 mod definition;
 mod description;
+mod failure;
 mod library;
 mod passes;
 mod presets;
 mod registry;
+mod route;
 mod steps;
 
 use std::fmt;
@@ -15,20 +17,19 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use regex::RegexSet;
-use rustix::process::Signal;
 use spvtrip_smith::Config;
 
-pub(crate) use self::command::{Commands, Intermediate};
+pub(crate) use self::command::Commands;
+pub(crate) use self::failure::Failure;
 pub use self::library::Refusal;
 pub(crate) use self::library::{NoAnswer, Standalone, reads_back};
-pub(crate) use self::passes::{Pass, Passes, Promise};
+pub(crate) use self::passes::{Pass, Passes};
 pub use self::registry::{ConfigError, Subjects};
+pub(crate) use self::route::{Intermediate, Route};
 pub(crate) use self::steps::{Paths, Piece, Steps};
 use crate::execute::{Buffers, Launch, Semantics};
 use crate::process::Limits;
-use crate::{
-    Case, Ending, Keeps, LoaderTrace, Log, SetupError, TargetEnv, Verdict, VerdictKind, signature,
-};
+use crate::{Case, Keeps, LoaderTrace, SetupError, TargetEnv, Verdict};
 
 /// A step gets its time limit once more for every so many words of the module (256 KiB).
 const WORDS_PER_TIMEOUT: usize = 1 << 16;
@@ -83,31 +84,6 @@ pub(crate) enum Answer {
     Buffers(Vec<(Launch, Buffers)>),
     /// Only that it ended well.
     Ended,
-}
-
-/// Which of a chain's steps run, and what they hand on.
-#[derive(Default)]
-pub(crate) struct Route {
-    /// Each step under test is replaced by a copy of the file that it reads to the one that it writes.
-    pub(crate) scaffold_only: bool,
-    /// Filled with the modules that all steps but the last wrote.
-    pub(crate) intermediates: Vec<Intermediate>,
-}
-
-/// A trip that did not end with an answer.
-pub(crate) struct Failure {
-    pub(crate) kind: VerdictKind,
-    pub(crate) step: u8,
-    pub(crate) log: Log,
-}
-
-impl Failure {
-    pub(crate) fn is_refusal(&self) -> bool {
-        matches!(
-            self.kind,
-            VerdictKind::Unsupported | VerdictKind::RejectsValid
-        )
-    }
 }
 
 impl Subject {
@@ -200,53 +176,6 @@ impl Subject {
     /// A second trip through a drawn pipeline would only be a longer pipeline.
     pub(crate) fn takes_second_trip(&self, case: &Case) -> bool {
         self.0.second_trip && !(self.has_passes() && case.rules.passes.is_some())
-    }
-
-    /// Whether its cases have pipelines.
-    pub fn has_passes(&self) -> bool {
-        !self.0.passes.all.is_empty()
-    }
-
-    /// Whether the user's configuration names passes, which may be wrong.
-    pub fn has_declared_passes(&self) -> bool {
-        self.0.passes.all.iter().any(|pass| pass.declared.is_some())
-    }
-
-    pub(crate) fn passes(&self) -> &Passes {
-        &self.0.passes
-    }
-
-    /// The case as this subject takes it: with no pipeline, if it has no passes.
-    pub fn fitted(&self, mut case: Case) -> Case {
-        case.rules.passes.take_if(|_| !self.has_passes());
-        case
-    }
-
-    /// The passes that it runs on a case.
-    pub(crate) fn pipeline<'a>(&'a self, case: &'a Case) -> &'a [String] {
-        let own = case.rules.passes.as_ref().filter(|_| self.has_passes());
-        own.unwrap_or(&self.0.passes.default)
-    }
-
-    pub(crate) fn promise(&self, case: &Case) -> Promise<'_> {
-        self.0.passes.promise(self.pipeline(case))
-    }
-
-    /// What the program says when it is asked for its passes, if it can be.
-    pub(crate) fn pass_listing(&self) -> Result<Option<String>, SetupError> {
-        match &self.0.driver {
-            Driver::Library(_) => Ok(None),
-            Driver::Commands(commands) => commands.pass_listing(),
-        }
-    }
-
-    pub(crate) fn runs_passes(&self, step: u8) -> bool {
-        match &self.0.driver {
-            Driver::Library(_) => self.has_passes(),
-            Driver::Commands(it) => {
-                (it.templates.get(usize::from(step))).is_some_and(|it| steps::has_passes(it))
-            }
-        }
     }
 
     /// The indexes of its steps.
@@ -400,59 +329,6 @@ impl Subject {
         match &self.0.driver {
             Driver::Library(_) => String::new(),
             Driver::Commands(it) => format!("{:?} {:?}", it.templates, it.environment),
-        }
-    }
-
-    /// Classifies the death of the process in which a library ran. Libraries refuse by returning,
-    /// so even a plain exit is a crash.
-    pub(crate) fn died(&self, step: u8, ending: Ending, stderr: &str) -> Failure {
-        let mut failure = self.ended(step, ending, stderr);
-        if failure.kind == VerdictKind::RejectsValid {
-            failure.kind = VerdictKind::Crash;
-        }
-        failure
-    }
-
-    /// Classifies a step whose process did not end well.
-    fn ended(&self, step: u8, ending: Ending, stderr: &str) -> Failure {
-        let log = Log::from(stderr.to_owned()).ended(ending);
-        let kind = match ending {
-            Ending::Timeout(_) => VerdictKind::Hang,
-            Ending::MemoryLimit(_) | Ending::OutputLimit(_) => VerdictKind::OutOfMemory,
-            // Only the kernel's out-of-memory killer sends SIGKILL again for the same module.
-            _ if ending.is(Signal::KILL) || signature::ran_out_of_memory(stderr) => {
-                VerdictKind::OutOfMemory
-            }
-            _ if matches!(ending, Ending::Signal(_))
-                || ending.fault().is_some()
-                || signature::shows_crash(stderr) =>
-            {
-                self.crash_or_decline(step, stderr)
-            }
-            _ => self.refusal_or_decline(step, stderr),
-        };
-        Failure { kind, step, log }
-    }
-
-    /// Some programs decline by an assertion. Only its own message counts: a segmentation fault
-    /// after "unsupported" is still a crash.
-    fn crash_or_decline(&self, step: u8, log: &str) -> VerdictKind {
-        match signature::crash_message(log) {
-            Some(message) if self.declines(step, &message) => VerdictKind::Unsupported,
-            _ => VerdictKind::Crash,
-        }
-    }
-
-    fn declines(&self, step: u8, words: &str) -> bool {
-        let wordings = self.0.unsupported.get(usize::from(step));
-        wordings.is_some_and(|it| it.is_match(words))
-    }
-
-    fn refusal_or_decline(&self, step: u8, log: &str) -> VerdictKind {
-        if self.declines(step, log) {
-            VerdictKind::Unsupported
-        } else {
-            VerdictKind::RejectsValid
         }
     }
 }

@@ -4,7 +4,9 @@ use regex::{Regex, RegexSet};
 use spvtrip_codec::spec::{Capability, Op};
 use spvtrip_codec::stream;
 
+use super::{Driver, Subject, steps};
 use crate::pass_list::is_same_but_for_a_number;
+use crate::{Case, SetupError};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Passes {
@@ -196,5 +198,54 @@ impl Promise<'_> {
     pub(crate) fn changer_of_values(&self) -> Option<&str> {
         let changer = self.known().find(|pass| !pass.keeps_values);
         changer.map(|pass| pass.name.as_str())
+    }
+}
+
+impl Subject {
+    /// Whether its cases have pipelines.
+    pub fn has_passes(&self) -> bool {
+        !self.0.passes.all.is_empty()
+    }
+
+    /// Whether the user's configuration names passes, which may be wrong.
+    pub fn has_declared_passes(&self) -> bool {
+        self.0.passes.all.iter().any(|pass| pass.declared.is_some())
+    }
+
+    pub(crate) fn passes(&self) -> &Passes {
+        &self.0.passes
+    }
+
+    /// The case as this subject takes it: with no pipeline, if it has no passes.
+    pub fn fitted(&self, mut case: Case) -> Case {
+        case.rules.passes.take_if(|_| !self.has_passes());
+        case
+    }
+
+    /// The passes that it runs on a case.
+    pub(crate) fn pipeline<'a>(&'a self, case: &'a Case) -> &'a [String] {
+        let own = case.rules.passes.as_ref().filter(|_| self.has_passes());
+        own.unwrap_or(&self.0.passes.default)
+    }
+
+    pub(crate) fn promise(&self, case: &Case) -> Promise<'_> {
+        self.0.passes.promise(self.pipeline(case))
+    }
+
+    /// What the program says when it is asked for its passes, if it can be.
+    pub(crate) fn pass_listing(&self) -> Result<Option<String>, SetupError> {
+        match &self.0.driver {
+            Driver::Library(_) => Ok(None),
+            Driver::Commands(commands) => commands.pass_listing(),
+        }
+    }
+
+    pub(crate) fn runs_passes(&self, step: u8) -> bool {
+        match &self.0.driver {
+            Driver::Library(_) => self.has_passes(),
+            Driver::Commands(it) => {
+                (it.templates.get(usize::from(step))).is_some_and(|it| steps::has_passes(it))
+            }
+        }
     }
 }

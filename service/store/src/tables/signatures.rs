@@ -42,13 +42,8 @@ pub(crate) async fn likest(
 ) -> Result<Option<(SignatureId, bool)>> {
     let sql = "SELECT s.id, features IS ? AS exact FROM signatures s JOIN bugs ON bugs.id = bug
         WHERE s.subject = ? AND text = ? AND reopened_by IS NULL ORDER BY exact DESC, s.count DESC, s.id LIMIT 1";
-    Ok(first!(
-        db,
-        sql,
-        Json(trigger),
-        unplaced.subject,
-        unplaced.text
-    )?)
+    let Signature { subject, text, .. } = unplaced;
+    Ok(first!(db, sql, Json(trigger), subject, text)?)
 }
 
 pub(crate) async fn find_or_add(db: &mut Db, source: &Source, key: &Key<'_>) -> Result<Signature> {
@@ -121,12 +116,8 @@ pub(crate) async fn count_alike(
     id: SignatureId,
     count: i64,
 ) -> Result<()> {
-    execute!(
-        db,
-        "UPDATE signatures SET alike = alike + ? WHERE id = ?",
-        count,
-        id
-    )?;
+    let sql = "UPDATE signatures SET alike = alike + ? WHERE id = ?";
+    execute!(db, sql, count, id)?;
     add_to_totals(db, source, Json([(id, count)].into())).await
 }
 

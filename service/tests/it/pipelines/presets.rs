@@ -131,6 +131,11 @@ fn public_reports_get_their_verdicts() {
             "wrong-result decompile",
         ),
         ("execution/oversized-shift", "llvm-opt-15", "pass"),
+        (
+            "answers/kernel-initializer",
+            "llvm-opt-15 --passes=instsimplify",
+            "invalid-output write",
+        ),
     ] {
         assert_eq!(
             folder.blame(&format!("cases/{case}.spvasm --subject {flags}")),

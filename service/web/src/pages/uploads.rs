@@ -26,6 +26,7 @@ pub(super) async fn page(visit: Visit, Query(paging): Query<Paging>) -> Result<M
                     label { "Files" input type="file" name="file" multiple required; }
                     label { "Fuzz target, for artifacts" input name="target" placeholder="such as naga"; }
                     label { "Subject, for modules" input name="subject" placeholder="all"; }
+                    label { "Passes, for modules" input name="passes" placeholder="the subject's default"; }
                     button.primary { "Replay" }
                 }
                 p.note {
@@ -99,12 +100,13 @@ impl From<MultipartError> for Failure {
 }
 
 pub(super) async fn upload(app: State, mut form: Multipart) -> Result<Redirect> {
-    let (mut target, mut subject, mut files) = (None, None, Vec::new());
+    let (mut target, mut subject, mut passes, mut files) = (None, None, None, Vec::new());
     let given = |text: String| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
     while let Some(field) = form.next_field().await? {
         match (field.name(), field.file_name().map(str::to_owned)) {
             (Some("target"), _) => target = given(field.text().await?),
             (Some("subject"), _) => subject = given(field.text().await?),
+            (Some("passes"), _) => passes = given(field.text().await?),
             (Some("file"), Some(name)) if !name.is_empty() => {
                 files.push((name, Blob(field.bytes().await?.into())))
             }
@@ -134,6 +136,9 @@ pub(super) async fn upload(app: State, mut form: Multipart) -> Result<Redirect> 
             bytes,
             ..Artifact::default()
         };
+        let pipeline = passes.as_ref().filter(|_| artifact.target.is_none());
+        artifact.rules.passes =
+            pipeline.map(|it| it.split_whitespace().map(str::to_owned).collect());
         if let Some(json) = saved.remove(&format!("{name}.json")) {
             let unreadable = |error| Error::Invalid(format!("cannot read {name}.json: {error}"));
             artifact.read_side_file(&json.0).map_err(unreadable)?;

@@ -32,6 +32,12 @@ const SAVED_FEATURES: usize = 6;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Target(String, bool);
 
+impl Target {
+    pub(crate) fn alone(pass: &str) -> Self {
+        Self(pass.to_owned(), false)
+    }
+}
+
 pub(crate) struct Pipeline {
     pub passes: Vec<String>,
     /// None for a sequence.
@@ -45,9 +51,10 @@ pub(crate) struct Pipeline {
 struct Rate(f32, f32);
 
 impl Rate {
-    fn add(&mut self, happened: bool) {
+    /// Counts one module, in which it happened this many times.
+    fn add(&mut self, times: f32) {
         let fade = if self.1 > MEMORY { 0.5 } else { 1.0 };
-        *self = Self(self.0 * fade + f32::from(happened), self.1 * fade + 1.0);
+        *self = Self(self.0 * fade + times, self.1 * fade + 1.0);
     }
 
     /// The share, which starts at `prior` as if from a few modules.
@@ -115,17 +122,17 @@ impl PassSteering {
         self.0.iter().map(entry).collect()
     }
 
-    /// `worked` is known for a module that was measured. One that was wasted gave no useful work.
+    /// `waste` is the time that was lost, in modules. `worked` is known if the module was measured.
     pub(crate) fn learn(
         &mut self,
         target: Target,
         used: Features,
-        is_wasted: bool,
+        waste: f32,
         worked: Option<bool>,
     ) {
         let record = self.0.entry(target).or_default();
-        record.wasted.add(is_wasted);
-        if let Some(worked) = worked {
+        record.wasted.add(waste);
+        if let Some(worked) = worked.map(f32::from) {
             record.worked.add(worked);
             for feature in used.iter() {
                 (record
@@ -254,8 +261,8 @@ mod tests {
                 .collect();
             let has_switch = used.contains(Feature::Switches);
             let worked = target.0 == "busy" || target.0 == "switches" && has_switch;
-            let is_wasted = target.0 == "broken";
-            steering.learn(target, used, is_wasted, measures.then_some(worked));
+            let waste = f32::from(target.0 == "broken");
+            steering.learn(target, used, waste, measures.then_some(worked));
             drawn.push((passes.join(" "), has_switch));
         }
         drawn

@@ -1,19 +1,20 @@
-//! The built-in driver: gives each subject an equal share of the time, and chooses its modules.
+//! The built-in driver: gives each subject an equal share of the time, and learns from its verdicts.
+
+mod plan;
 
 use std::sync::{Mutex, RwLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use fastrand::Rng;
-use spvtrip_oracle::{Case, PassList, Subject, VerdictKind};
-use spvtrip_protocol::Service;
+use spvtrip_oracle::{Case, Subject, VerdictKind};
+use spvtrip_protocol::{Input, Resemblance, Service};
 use spvtrip_smith::{Features, Profile};
 
 use crate::child::Child;
 use crate::likeness::{Likeness, likeness, narrow};
 
 use crate::pending::{Novelty, PendingResults};
-use crate::recipe::{ModuleRecipe, Recipe, Seeds};
+use crate::recipe::{ModuleRecipe, Seeds};
 use crate::steering::{Feedback, PassSteering, Steering, Target};
 use crate::stop::Stop;
 use crate::subjects::{Confirmer, Tested};
@@ -22,14 +23,6 @@ use crate::subjects::{Confirmer, Tested};
 /// short enough for steering and waiting tasks.
 const TURN: Duration = Duration::from_millis(100);
 const MOST_PER_TURN: usize = 1000;
-/// For this long, steering may waste modules to get to know the features.
-const LEARNING_TIME: Duration = Duration::from_secs(50);
-/// The share of runnable modules for a subject that keeps behaviour.
-const RUNNABLE_SHARE: f32 = 0.4;
-/// The share of modules with a broken rule for a subject that validates.
-const BROKEN_SHARE: f32 = 0.5;
-/// The share of modules that come from a corpus, where there is one.
-const CORPUS_SHARE: f32 = 0.3;
 /// A hang wastes the time of many modules.
 const HANG_COST: f32 = 20.0;
 /// This many unjudged modules in a row mean that something is wrong with the set-up.
@@ -190,21 +183,21 @@ impl<'a> Driver<'a> {
                 continue;
             };
             let tested = lane.tested;
-            let (input, first) = narrow(
-                tested,
-                &passes,
-                case,
-                execution.verdict.clone(),
-                child,
-                stop,
-            );
-            let first = (&build, first);
-            let (ran, verdict) = self
-                .confirmer
-                .settle(tested, first, &input, recipe, patience)?;
-            let likeness = match source {
-                Source::Corpus(_) => Likeness::NotNeeded,
-                _ => likeness(tested, &input, &verdict, pending, child, stop),
+            let is_own = matches!(source, Source::Corpus(_));
+            let found = (case, execution.verdict.clone());
+            // The user's own module is filed with the very failure that it has.
+            let narrowed = (!is_own)
+                .then(|| narrow(tested, &passes, &found, child, stop))
+                .flatten();
+            let is_narrowed = narrowed.is_some() || found.1.notes.passes.is_none();
+            let (case, first) = narrowed.unwrap_or(found);
+            let input = Input::Module(case);
+            let (ran, verdict) =
+                (self.confirmer).settle(tested, (&build, first), &input, recipe, patience)?;
+            let likeness = match (is_own, is_narrowed) {
+                (true, _) => Likeness::NotNeeded,
+                (false, true) => likeness(tested, &input, &verdict, pending, child, stop),
+                (false, false) => Likeness::Like(Resemblance::default()),
             };
             failures.push(verdict.is_finding().then_some((ran, (input, likeness))));
             execution.verdict = verdict;
@@ -228,6 +221,8 @@ impl<'a> Driver<'a> {
         {
             let verdict = execution.verdict;
             let (kind, is_unreached) = (verdict.kind, verdict.notes.unreached);
+            let guilty = (verdict.notes.passes.as_ref())
+                .and_then(|it| it.last().map(|it| Target::alone(it)));
             record.unjudged_in_a_row = match kind {
                 VerdictKind::Unjudged => record.unjudged_in_a_row + 1,
                 _ => 0,
@@ -259,11 +254,16 @@ impl<'a> Driver<'a> {
                 (Source::Steered(target), ModuleRecipe::Generated { config, .. }) => {
                     let used = execution.features | config.required;
                     record.steering.learn(config.profile, used, feedback);
-                    if let Some(target) = target.filter(|_| !is_unreached) {
-                        let is_wasted = feedback != Feedback::Useful;
-                        let idle = (is_wasted && recipe.measures_last_pass).then_some(false);
+                    if let Some(target) = target.or(guilty).filter(|_| !is_unreached) {
+                        let waste = match (kind, feedback) {
+                            (VerdictKind::Hang, _) => HANG_COST,
+                            (_, Feedback::Wasted(cost)) => cost,
+                            (_, Feedback::Useful) => 0.0,
+                        };
+                        // A module that was wasted gave the pass no useful work.
+                        let idle = (waste > 0.0 && recipe.measures_last_pass).then_some(false);
                         let worked = execution.last_pass_worked.or(idle);
-                        record.pass_steering.learn(target, used, is_wasted, worked);
+                        record.pass_steering.learn(target, used, waste, worked);
                     }
                 }
                 (Source::Corpus(index), _) if kind == VerdictKind::Pass => {
@@ -274,99 +274,5 @@ impl<'a> Driver<'a> {
             }
         }
         Ok(())
-    }
-
-    fn plan(&self, lane: &Lane<'_>, list: &PassList) -> Vec<(Source, Recipe)> {
-        let Self { inputs, seeds, .. } = self;
-        let subject = lane.subject;
-        let mut record = lane.record.lock().unwrap();
-        let given = |(name, case): &Given, mutation| ModuleRecipe::Given {
-            name: name.clone(),
-            case: subject.fitted(case.clone()),
-            mutation,
-        };
-        let chosen = inputs.passes.clone().filter(|_| subject.has_passes());
-
-        // The user's own modules go first, each once as it is.
-        let unsent = record.sent..inputs.corpus.len().min(record.sent + record.per_turn);
-        if !unsent.is_empty() {
-            record.sent = unsent.end;
-            let as_it_is = |index: usize| Recipe {
-                module: given(&inputs.corpus[index], None),
-                passes: chosen.clone(),
-                measures_last_pass: false,
-            };
-            return unsent
-                .map(|it| (Source::Corpus(it), as_it_is(it)))
-                .collect();
-        }
-
-        if self.started.elapsed() > LEARNING_TIME {
-            record.steering.end_learning_time();
-        }
-        let own = subject.generator();
-        let menu = record.steering.menu(inputs.profile.unwrap_or(own.profile));
-        let runs = inputs.profile.is_none() && subject.keeps().has_values();
-        let runnable = runs.then(|| record.steering.menu(own.profile.runnable()));
-        let pipelines = record.pass_steering.menu(list);
-        let covered = self.covered.read().unwrap();
-        let covered = if subject.is_command() && record.steering.has_credit() {
-            &covered[..]
-        } else {
-            &[]
-        };
-        let module = |seed, target: Option<Target>, rng: &mut Rng| {
-            if rng.f32() < CORPUS_SHARE
-                && let Some(&index) = rng.choice(&record.passed)
-            {
-                // With another pipeline, a module is worth sending as it is.
-                let mutation = (list.is_empty() || chosen.is_some() || rng.bool()).then_some(seed);
-                return (Source::Other, given(&inputs.corpus[index], mutation));
-            }
-            if rng.f32() < CORPUS_SHARE
-                && let Some(module) = rng.choice(covered)
-            {
-                return (Source::Other, given(module, None));
-            }
-            let menu = runnable
-                .as_ref()
-                .filter(|_| rng.f32() < RUNNABLE_SHARE)
-                .unwrap_or(&menu);
-            let mut config = menu.draw(rng);
-            config.required |= own.required | inputs.required;
-            if let Some(feature) =
-                (target.as_ref()).and_then(|it| pipelines.favoured(it, menu.safe(), rng))
-            {
-                config.required |= feature;
-            }
-            config.size = inputs.size.unwrap_or(own.size);
-            let broken = subject.is_validator() && rng.f32() < BROKEN_SHARE;
-            (
-                Source::Steered(target),
-                ModuleRecipe::Generated {
-                    config,
-                    seed,
-                    broken,
-                },
-            )
-        };
-        let recipe = |_| {
-            let seed = seeds.next();
-            // The generator starts from the seed too, and must not see the same numbers.
-            let rng = &mut Rng::with_seed(seed.rotate_left(32));
-            let drawn = (chosen.is_none() && !list.is_empty())
-                .then(|| pipelines.draw(rng))
-                .flatten();
-            let (source, module) =
-                module(seed, drawn.as_ref().and_then(|it| it.target.clone()), rng);
-            let recipe = Recipe {
-                module,
-                measures_last_pass: matches!(source, Source::Steered(_))
-                    && drawn.as_ref().is_some_and(|it| it.measures),
-                passes: drawn.map(|it| it.passes).or(chosen.clone()),
-            };
-            (source, recipe)
-        };
-        (0..record.per_turn).map(recipe).collect()
     }
 }

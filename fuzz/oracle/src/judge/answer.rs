@@ -1,0 +1,149 @@
+//! The checks of what a subject gave back: its validity, what it kept, and what it computes.
+
+use spvtrip_codec::deserialize;
+
+use super::{INPUT, OUTPUT, Trial};
+use crate::compare::compare;
+use crate::execute::{self, Buffers, Execution, Launch};
+use crate::validator::has_garbage_capability;
+use crate::{Case, Executed, Keeps, Log, SetupError, Stage, Validity, Verdict, VerdictKind};
+
+impl Trial<'_> {
+    pub(super) fn check_buffers(&mut self, results: &[(Launch, Buffers)]) -> Verdict {
+        (self.enter)(Stage::Output);
+        if results.is_empty() {
+            let reason = "the module has no compute entry point whose results are defined";
+            return self.verdict(VerdictKind::Unjudged, INPUT, reason.to_owned());
+        }
+        let mut reports = results
+            .iter()
+            .filter_map(|(launch, left)| launch.check(left));
+        if let Some(report) = reports.next() {
+            return self.wrong_result(report);
+        }
+        let executed = execute::extent(results.iter().map(|(launch, _)| launch), None);
+        let summary = executed.to_string();
+        Verdict {
+            executed: Some(executed),
+            ..Verdict::pass(summary)
+        }
+    }
+
+    pub(super) fn check_output(&mut self, output: &Case) -> Result<Verdict, SetupError> {
+        if is_same_module(&self.case.words, &output.words) {
+            let summary = "the output is the input, word for word";
+            let is_run = self.subject.keeps().has_values();
+            return Ok(Verdict {
+                executed: is_run.then(|| Executed::skipped(Executed::UNCHANGED, summary)),
+                ..Verdict::pass(summary)
+            });
+        }
+        (self.enter)(Stage::Output);
+        Ok(match self.validate(output)? {
+            Validity::TooNew(message)
+                if !has_garbage_capability(&message, &self.case.words, &output.words) =>
+            {
+                let log = format!("the output is newer than the validator: {message}");
+                self.verdict(VerdictKind::Unjudged, OUTPUT, log)
+            }
+            Validity::Invalid(message) | Validity::TooNew(message) => {
+                match self.subject.promise(self.case).breaker_of(&message) {
+                    Some(pass) => {
+                        let log = format!("the module is not fit for {pass}: {message}");
+                        self.verdict(VerdictKind::Unsupported, OUTPUT, log)
+                    }
+                    None => self.verdict(VerdictKind::InvalidOutput, OUTPUT, message),
+                }
+            }
+            Validity::Valid if self.subject.compares_itself() => self.kept(output),
+            Validity::Valid => self.execute(&output.words, self.compare(output)),
+        })
+    }
+
+    /// The pass of a valid output in which the comparison found nothing.
+    fn kept(&self, output: &Case) -> Verdict {
+        let kept = match self.subject.keeps() {
+            Keeps::Words => ", and has the same words",
+            Keeps::Behaviour if self.subject.promise(self.case).allows_any_difference() => {
+                ", and has the same interface but for what the passes may change"
+            }
+            Keeps::Behaviour => ", and has the same interface",
+            Keeps::Structure => ", and has the same structure",
+            Keeps::Values | Keeps::Nothing => "",
+        };
+        let env = output.rules.env;
+        Verdict::pass(format!("the output is valid for {env}{kept}"))
+    }
+
+    fn compare(&self, output: &Case) -> Verdict {
+        let mut differences = match compare(&self.case.words, &output.words, self.subject.keeps()) {
+            Ok(differences) => differences,
+            Err(error) => {
+                let log = format!("spvtrip cannot read a valid module: {error}");
+                return self.verdict(VerdictKind::Unjudged, OUTPUT, log);
+            }
+        };
+        let promise = self.subject.promise(self.case);
+        differences.retain(|difference| !promise.allows(&difference.key));
+        let Some(first) = differences.first() else {
+            return self.kept(output);
+        };
+        let report: String = differences
+            .iter()
+            .map(|difference| format!("{difference}\n"))
+            .collect();
+        let log = Log::from(report).caused_by(&first.key);
+        let verdict = self.verdict(VerdictKind::Changed, OUTPUT, log);
+        Verdict {
+            minor: first.minor,
+            ..verdict
+        }
+    }
+
+    /// Runs input and output, unless the comparison has already found more than a lost hint.
+    fn execute(&self, output: &[u32], compared: Verdict) -> Verdict {
+        if !self.subject.keeps().has_values()
+            || !(compared.kind == VerdictKind::Pass || compared.minor)
+        {
+            return compared;
+        }
+        let (Ok(input), Ok(output)) = (deserialize(&self.case.words), deserialize(output)) else {
+            return compared;
+        };
+        let execution = match self.subject.promise(self.case).changer_of_values() {
+            Some(pass) => {
+                let why = format!("{pass} may change them");
+                Execution::Agrees(Executed::skipped("not-promised", why))
+            }
+            None => execute::compare(&input, &output, self.subject.semantics(self.case)),
+        };
+        match execution {
+            Execution::Differs(report) => self.wrong_result(report),
+            Execution::Agrees(executed) => Verdict {
+                summary: match compared.minor {
+                    true => compared.summary.clone(),
+                    false => format!("{}; {executed}", compared.summary),
+                },
+                executed: Some(executed),
+                ..compared
+            },
+        }
+    }
+
+    fn wrong_result(&self, report: String) -> Verdict {
+        // The comparison ends at the first word that differs.
+        let executed = Executed {
+            compared: 1,
+            ..Executed::default()
+        };
+        Verdict {
+            executed: Some(executed),
+            ..self.verdict(VerdictKind::WrongResult, OUTPUT, report)
+        }
+    }
+}
+
+/// Whether two modules differ at most in the generator's number, so that no check could tell them apart.
+pub(super) fn is_same_module(a: &[u32], b: &[u32]) -> bool {
+    a.len() == b.len() && a[..2] == b[..2] && a[3..] == b[3..]
+}
