@@ -242,6 +242,16 @@ impl Types {
         })
     }
 
+    /// spirv-val lets a matrix's layout decorate any other member too, where it means nothing.
+    fn holds_matrices(&self, mut ty: Id) -> bool {
+        loop {
+            match self.shapes.get(&ty).map(|shape| &shape.kind) {
+                Some(&Kind::Array { part, .. }) => ty = part,
+                kind => return matches!(kind, Some(Kind::Matrix { .. })),
+            }
+        }
+    }
+
     fn record(&self, id: Id, types: &[Id], decorations: &ByTarget<Annotation>) -> Option<Shape> {
         let is_packed = decorations.has(id, Decoration::CPacked);
         let mut whole = Shape {
@@ -265,6 +275,7 @@ impl Types {
                 offset: decorations.word(target, Decoration::Offset),
                 matrix: decorations
                     .word(target, Decoration::MatrixStride)
+                    .filter(|_| self.holds_matrices(ty))
                     .map(|stride| MatrixLayout {
                         stride,
                         is_row_major,

@@ -60,12 +60,12 @@ impl fmt::Display for Notes {
 pub struct Log {
     /// Ends with the notes, in words.
     pub(crate) text: String,
-    pub(crate) notes: Notes,
+    pub(crate) notes: Box<Notes>,
 }
 
 impl From<String> for Log {
     fn from(text: String) -> Self {
-        let notes = Notes::default();
+        let notes = Box::default();
         Self { text, notes }
     }
 }
@@ -73,7 +73,7 @@ impl From<String> for Log {
 impl Log {
     /// The log of a stored finding. Release 0.1.0 stored the notes only as lines of the text.
     pub fn stored(text: String, notes: Option<Notes>) -> Self {
-        let notes = notes.unwrap_or_else(|| notes_in(&text));
+        let notes = Box::new(notes.unwrap_or_else(|| notes_in(&text)));
         Self { text, notes }
     }
 

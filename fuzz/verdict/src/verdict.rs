@@ -99,7 +99,7 @@ impl Verdict {
             step: step.to_owned(),
             provisional: cause.provisional || log.notes.passes.is_some(),
             log: log.text,
-            notes: log.notes,
+            notes: *log.notes,
             ..Self::pass("")
         }
     }
@@ -144,7 +144,7 @@ impl Verdict {
             provisional: signature::cause(self.kind, &log).provisional
                 || log.notes.passes.is_some(),
             log: log.text,
-            notes: log.notes,
+            notes: *log.notes,
             ..self
         }
     }

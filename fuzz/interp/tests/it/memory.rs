@@ -48,6 +48,18 @@ fn a_matrix_in_an_array_in_a_buffer_follows_its_decorations() {
 }
 
 #[test]
+fn a_vector_in_a_buffer_ignores_the_decorations_of_a_matrix() {
+    let program = Program {
+        decorations: "OpDecorate %s Block; OpMemberDecorate %s 0 Offset 16
+            OpMemberDecorate %s 0 MatrixStride 16; OpMemberDecorate %s 0 RowMajor",
+        globals: "%v = OpTypeVector %u 2; %s = OpTypeStruct %v
+            %ps = OpTypePointer PushConstant %s; %push = OpVariable %ps PushConstant",
+        ..shader("%all = OpLoad %s %push; %x = OpCompositeExtract %u %all 0 1; OpStore %out %x")
+    };
+    assert_eq!(program.result(), "17161514");
+}
+
+#[test]
 fn a_kernel_lays_out_a_struct_as_opencl_c_does() {
     let globals = "%v = OpTypeVector %u8 3; %s = OpTypeStruct %u8 %v %u; %ps = OpTypePointer CrossWorkgroup %s";
     let body = "%first = OpBitcast %ps %out; %p = OpPtrAccessChain %pu %first %c1 %c2

@@ -112,7 +112,7 @@ fn facets(query: &BugQuery, counts: &[BugCount]) -> Markup {
                 h2 { "Culprit" }
                 ul #culprits {
                     (choice(html! { "all" }, BugQuery { culprit: None, ..current.clone() }))
-                    @for culprit in culprits { (choice(html! { span title=(culprit) { (culprit) } }, BugQuery { culprit: Some(culprit.clone()), ..current.clone() })) }
+                    @for culprit in culprits { (choice(html! { (culprit) }, BugQuery { culprit: Some(culprit.clone()), ..current.clone() })) }
                 }
             }
         }
