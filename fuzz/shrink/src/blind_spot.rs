@@ -1,13 +1,14 @@
 //! What spirv-val lets through, though no correct program has it. A reproducer that gained one of
 //! these would let a maintainer blame the module, and might fail for that reason alone.
 
+use std::iter::successors;
 use std::mem::{Discriminant, discriminant};
 
 use rustc_hash::FxHashSet;
-use spvtrip_codec::spec::{ImageOperands, Kind, Op, StorageClass};
-use spvtrip_codec::{Declaration, Id, Instruction, Module, Operand, Type};
+use spvtrip_codec::spec::{Decoration, ImageOperands, Kind, Op, StorageClass};
+use spvtrip_codec::{Declaration, Id, Instruction, Module, Operand, Target, Type};
 
-use crate::survey::{Step, Survey};
+use crate::survey::{Step, Survey, part};
 
 #[derive(PartialEq, Eq, Hash)]
 pub(crate) enum BlindSpot {
@@ -21,6 +22,11 @@ pub(crate) enum BlindSpot {
     PrivateHandle,
     /// A constant index is past the end of its array, vector or matrix.
     OutOfBounds,
+    /// A member that holds no matrix has a matrix's layout.
+    LayoutWithoutMatrix,
+    /// A built-in, with the kinds of type from its own down to the scalar, which spirv-val checks
+    /// only for Vulkan. What the input has is taken to be right.
+    BuiltIn(Option<Operand>, Vec<Discriminant<Type>>),
     /// An operand of an instruction that spirv-val does not look at, by its position, with the kind
     /// of its type. What the input has there is taken to be right.
     Unchecked(Op, usize, Discriminant<Type>),
@@ -49,6 +55,24 @@ pub(crate) fn blind_spots(module: &Module) -> FxHashSet<BlindSpot> {
         found.insert(BlindSpot::SizeOfAnotherType);
     }
 
+    for (target, annotation) in module.decorations.entries() {
+        let mut layers = layers(&survey, *target);
+        match annotation.decoration {
+            Decoration::BuiltIn => {
+                let which = annotation.operands.first().copied();
+                let kinds = layers.map(discriminant).collect();
+                found.insert(BlindSpot::BuiltIn(which, kinds));
+            }
+            Decoration::RowMajor | Decoration::ColMajor | Decoration::MatrixStride
+                if target.member.is_some()
+                    && !layers.any(|ty| matches!(ty, Type::Matrix { .. })) =>
+            {
+                found.insert(BlindSpot::LayoutWithoutMatrix);
+            }
+            _ => {}
+        }
+    }
+
     for (_, instruction) in survey.instructions() {
         found.extend(lacks_level(instruction).then_some(BlindSpot::NoLevelOfDetail));
         found.extend(
@@ -62,6 +86,21 @@ pub(crate) fn blind_spots(module: &Module) -> FxHashSet<BlindSpot> {
         }
     }
     found
+}
+
+/// The type of what is decorated, then that of its element, and so on down to a scalar or a struct.
+fn layers<'m>(survey: &Survey<'m>, target: Target) -> impl Iterator<Item = &'m Type> {
+    let declared = |id: Id| survey.types.get(&id).copied();
+    let outermost = match (target.member, survey.type_of(target.id)) {
+        (Some(member), _) => declared(target.id).and_then(|ty| declared(part(ty, member)?)),
+        (None, Some(Type::Pointer { pointee, .. })) => declared(*pointee),
+        (None, ty) => ty,
+    };
+    successors(outermost, move |ty| match ty {
+        Type::Struct { .. } => None,
+        _ => declared(part(ty, 0)?),
+    })
+    .take(survey.types.len())
 }
 
 /// The instructions on groups, pipes, events and device-side queues.

@@ -253,6 +253,14 @@ pub(super) fn storage<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
         Decoration::Component,
         Decoration::BuiltIn,
         Decoration::Flat,
+        Decoration::NoPerspective,
+        Decoration::Centroid,
+        Decoration::Sample,
+        Decoration::Patch,
+        Decoration::Invariant,
+        Decoration::Coherent,
+        Decoration::Volatile,
+        Decoration::NonReadable,
     ];
     for global in &survey.module.globals {
         let Declaration::Variable { storage: old, .. } = global.declaration else {

@@ -115,3 +115,53 @@ fn a_pointer_is_still_stepped_by_an_integer() {
     let result = shrunk_around(&kernel, &["OpInBoundsPtrAccessChain", "OpTypeFloat"]);
     assert!(result.contains("OpTypeInt"), "{result}");
 }
+
+const BUFFER: &str = r#"
+; Version: 1.3
+OpCapability Shader
+OpMemoryModel Logical GLSL450
+OpEntryPoint GLCompute %main "main"
+OpDecorate %size BuiltIn WorkgroupSize
+OpDecorate %block Block
+OpMemberDecorate %block 0 Offset 0
+OpMemberDecorate %block 0 RowMajor
+OpMemberDecorate %block 0 MatrixStride 16
+OpDecorate %buffer DescriptorSet 0
+OpDecorate %buffer Binding 0
+OpDecorate %buffer Coherent
+%void = OpTypeVoid
+%fn = OpTypeFunction %void
+%float = OpTypeFloat 32
+%uint = OpTypeInt 32 0
+%uvec3 = OpTypeVector %uint 3
+%vec2 = OpTypeVector %float 2
+%mat2 = OpTypeMatrix %vec2 2
+%block = OpTypeStruct %mat2
+%pointer = OpTypePointer StorageBuffer %block
+%buffer = OpVariable %pointer StorageBuffer
+%one = OpConstant %uint 1
+%size = OpConstantComposite %uvec3 %one %one %one
+%main = OpFunction %void None %fn
+%entry = OpLabel
+%all = OpLoad %block %buffer
+OpReturn
+OpFunctionEnd
+"#;
+
+#[test]
+fn a_built_in_keeps_its_kind_of_type() {
+    let result = shrunk_around(BUFFER, &["WorkgroupSize", "OpTypeFloat"]);
+    assert!(result.contains("OpTypeInt"), "{result}");
+}
+
+#[test]
+fn a_layout_keeps_its_matrix() {
+    let result = shrunk_around(BUFFER, &["MatrixStride"]);
+    assert!(result.contains("OpTypeMatrix"), "{result}");
+}
+
+#[test]
+fn coherent_memory_stays_shared() {
+    let result = shrunk_around(BUFFER, &["Coherent", "OpLoad"]);
+    assert!(!result.contains("Private"), "{result}");
+}
