@@ -53,7 +53,7 @@ fn a_pass_is_judged_only_on_what_it_promises() {
         ),
         (
             "--spoil",
-            r#", may_break = ["OpMemoryModel"]"#,
+            r#", may_break = ["before the memory model"]"#,
             "unsupported",
         ),
     ] {
