@@ -5,7 +5,7 @@ use spvtrip_codec::deserialize;
 use super::{INPUT, Trial, glsl, verdict_of};
 use crate::execute::{self, Execution};
 use crate::subject::{Answer, Intermediate, Route};
-use crate::{SetupError, Stage, Verdict, VerdictKind, panics};
+use crate::{Log, SetupError, Stage, Verdict, VerdictKind, panics};
 
 /// What a module that one step left for the next shows of a finding's fault.
 #[derive(Clone, Copy, PartialEq)]
@@ -160,10 +160,15 @@ impl Trial<'_> {
         let verdict = match failure.kind {
             VerdictKind::Unsupported => failure,
             kind => {
-                let Verdict { summary, log, .. } = failure;
+                let Verdict {
+                    summary,
+                    log,
+                    notes,
+                    ..
+                } = failure;
                 let log =
                     format!("it did not reach the subject: {who} gives {kind}: {summary}\n{log}");
-                self.verdict(VerdictKind::Unjudged, INPUT, log)
+                self.verdict(VerdictKind::Unjudged, INPUT, Log::stored(log, Some(notes)))
             }
         };
         verdict.noting(|notes| notes.unreached = true)

@@ -6,7 +6,7 @@ use std::sync::{Mutex, RwLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use spvtrip_oracle::{Case, Subject, VerdictKind};
+use spvtrip_oracle::{Case, Ending, Subject, VerdictKind};
 use spvtrip_protocol::{Input, Resemblance, Service};
 use spvtrip_smith::{Features, Profile};
 
@@ -221,6 +221,7 @@ impl<'a> Driver<'a> {
         {
             let verdict = execution.verdict;
             let (kind, is_unreached) = (verdict.kind, verdict.notes.unreached);
+            let has_hung = matches!(verdict.notes.ending, Some(Ending::Timeout(_)));
             let guilty = (verdict.notes.passes.as_ref())
                 .and_then(|it| it.last().map(|it| Target::alone(it)));
             record.unjudged_in_a_row = match kind {
@@ -242,6 +243,7 @@ impl<'a> Driver<'a> {
             }
             let novelty = results.add(verdict, failed, recipe);
             let feedback = match (kind, novelty) {
+                _ if is_unreached && has_hung => Feedback::Wasted(HANG_COST),
                 _ if is_unreached => Feedback::Wasted(1.0),
                 (VerdictKind::Unjudged, _) => continue,
                 (VerdictKind::Hang, Novelty::Known) => Feedback::Wasted(HANG_COST),
