@@ -65,8 +65,9 @@ impl Description {
             .chain(&mut self.list_passes)
     }
 
-    /// Takes other steps. What belongs to the old ones is kept as far as it still fits.
-    pub(super) fn replace_steps(&mut self, steps: Vec<Vec<String>>) {
+    /// Takes other steps, which may come with `names`. What belongs to the old ones is kept by position
+    /// if they are as many, and else by name.
+    pub(super) fn replace_steps(&mut self, steps: Vec<Vec<String>>, names: Option<&Vec<String>>) {
         for question in [&mut self.version, &mut self.list_passes] {
             *question = question.take().and_then(|mut command| {
                 command[0] = counterpart(&command[0], &steps)?.clone();
@@ -74,8 +75,12 @@ impl Description {
             });
         }
         if steps.len() != self.steps.len() {
-            self.step_names = (1..=steps.len()).map(|it| format!("step {it}")).collect();
-            (self.scaffold, self.unsupported_in) = Default::default();
+            let names = names.filter(|names| names.len() == steps.len());
+            let stays = |step: &String| names.is_some_and(|names| names.contains(step));
+            self.scaffold.retain(stays);
+            self.unsupported_in.retain(|step, _| stays(step));
+            let numbered = || (1..=steps.len()).map(|it| format!("step {it}")).collect();
+            self.step_names = names.cloned().unwrap_or_else(numbered);
         }
         (self.steps, self.install) = (steps, None);
     }

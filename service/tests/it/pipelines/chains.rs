@@ -81,3 +81,24 @@ fn a_run_counts_the_modules_that_did_not_reach_the_subject_and_opens_no_bug() {
         .prints("modules did not reach it, since a scaffold step failed");
     assert_eq!(folder.bugs(), [] as [serde_json::Value; 0]);
 }
+
+#[test]
+fn a_longer_chain_inherits_the_wordings_and_the_scaffold_of_the_steps_that_keep_their_names() {
+    for (passes, verdict) in [([CRASH, ""], "unjudged"), (["", CRASH], "unsupported")] {
+        let folder = chain(["", "", ""], r#""read""#, false);
+        let steps = [
+            step(passes[0], "{in}", "{tmp}/a"),
+            step("", "{tmp}/a", "{tmp}/b"),
+            step("", "{tmp}/b", "{tmp}/c"),
+            step(passes[1], "{tmp}/c", "{out}"),
+        ];
+        let tables = format!(
+            "{}\nunsupported_in.write = [\"in bounds\"]\n[subjects.longer]\nextends = \"tool\"\n\
+             steps = [{}]\nstep_names = [\"read\", \"one\", \"two\", \"write\"]",
+            folder.text("spvtrip.toml"),
+            steps.join(", ")
+        );
+        folder.write("spvtrip.toml", tables);
+        assert_eq!(folder.blame("corpus --subject longer"), verdict);
+    }
+}

@@ -231,7 +231,8 @@ impl Definition {
                 return mistake(steps, format!("a subject has 1 to {MAX_STEPS} steps"));
             }
             let lines = steps.get_ref().iter().map(command_line);
-            subject.replace_steps(lines.collect::<Result<_, _>>()?);
+            let names = self.step_names.as_ref().map(Spanned::get_ref);
+            subject.replace_steps(lines.collect::<Result<_, _>>()?, names);
         }
         for (question, line) in [
             (&mut subject.version, &self.version),
@@ -312,9 +313,13 @@ impl Definition {
         }
         if let Some(scaffold) = &self.scaffold {
             subject.scaffold = plain(scaffold.get_ref());
-            if names.iter().all(|name| subject.scaffold.contains(name)) {
-                return mistake(scaffold, "every step is scaffold, so nothing is under test");
-            }
+        }
+        let place = self.scaffold.as_ref().map(Spanned::span);
+        if let Some(place) = place.or(self.step_names.as_ref().map(Spanned::span))
+            && names.iter().all(|name| subject.scaffold.contains(name))
+        {
+            let place = Spanned::new(place, ());
+            return mistake(&place, "every step is scaffold, so nothing is under test");
         }
         Ok(())
     }
