@@ -233,8 +233,11 @@ fn another_project_s_target_with_the_name_of_one_of_ours_is_its_own_subject() {
         "decode"
     );
     folder.write("artifacts/decode/crash-00", "bug!");
-    folder
-        .run(&format!("submit artifacts --wait 10m --server {}", run.url))
-        .exits(0)
-        .prints("decode: crash (bug 1)");
+    // The first finding can arrive before the worker has told the service which binaries it has.
+    let submit = format!("submit artifacts --wait 10m --server {}", run.url);
+    eventually("the worker has offered its target", || {
+        Some(folder.run(&submit)).filter(|ran| !ran.stderr.contains("the only fuzz target"))
+    })
+    .exits(0)
+    .prints("decode: crash (bug 1)");
 }
