@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use spvtrip_oracle::{Case, PassList, Verdict, VerdictKind};
-use spvtrip_protocol::{Input, Resemblance, split_trigger};
+use spvtrip_protocol::{Input, Resemblance};
 use spvtrip_shrink::{trigger, without};
 
 use crate::child::Child;
-use crate::culprit::{self, Culprit};
+use crate::culprit::{self, Culprit, Kinship};
 use crate::pending::PendingResults;
 use crate::reduction::short_timeout_for_hangs;
 use crate::stop::Stop;
@@ -94,16 +94,14 @@ fn compare(
         .map(|case| trigger(&case.words))
         .unwrap_or_default();
     let passes = input.rules().and_then(|rules| rules.passes.as_deref());
-    let own = passes.map(|passes| Culprit::last_of(passes).in_trigger());
+    let own = passes.map(Culprit::last_of);
     let mut likest = Resemblance::default();
     for trigger in suspects {
-        let (pass, needed) = split_trigger(&trigger);
-        if pass.is_some() && pass != own {
-            continue;
-        }
-        if pass.is_some() && !verdict.is_vague() {
-            return Ok(Likeness::Cured(trigger));
-        }
+        let needed = match culprit::kinship(own.as_ref(), verdict, &trigger) {
+            Kinship::OtherBug => continue,
+            Kinship::SameBug => return Ok(Likeness::Cured(trigger)),
+            Kinship::DependsOn(features) => features,
+        };
         let shared = needed
             .iter()
             .filter(|feature| features.contains(feature))

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 use spvtrip_oracle::{Case, PassList, VerdictKind};
-use spvtrip_protocol::{Input, Shrink, Shrunk, Suspect, TaskResult, Trial, split_trigger};
+use spvtrip_protocol::{Input, Shrink, Shrunk, Suspect, TaskResult, Trial};
 use spvtrip_shrink::{trigger, trigger_of_wrong_result, without};
 
 use super::TaskContext;
 use super::replay::trial;
 use crate::child::Child;
-use crate::culprit::{self, Culprit};
+use crate::culprit::{self, Culprit, Kinship};
 use crate::patience::BRIEF;
 use crate::reduction::{Failure, Reduced, Reducer, Run};
 use crate::subjects::Tested;
@@ -127,15 +127,13 @@ fn guilty_suspect<'a>(
     };
     let run_case = &mut |case: &Case| run(&Input::Module(case.clone()), failure.hasty);
     let culprit = culprit::find(passes, case, &failure.verdict, run_case)?;
-    let own = culprit.map(|it| it.in_trigger());
     for suspect in &task.suspects {
-        let (pass, features) = split_trigger(&suspect.trigger);
-        if pass.is_some() && pass != own {
-            continue;
-        }
-        if pass.is_some() && !failure.verdict.is_vague() {
-            return Ok(Some(suspect));
-        }
+        let features = match culprit::kinship(culprit.as_ref(), &failure.verdict, &suspect.trigger)
+        {
+            Kinship::OtherBug => continue,
+            Kinship::SameBug => return Ok(Some(suspect)),
+            Kinship::DependsOn(features) => features,
+        };
         if let Some(words) = without(&case.words, &features)
             && failure.is_gone_from(&Input::Module(case.with_words(words)), run)?
         {
