@@ -6,7 +6,7 @@ use std::str::FromStr;
 use arbitrary::Unstructured;
 
 use crate::feature::fits;
-use crate::{Feature, Features, Generated};
+use crate::{Feature, Features, Generated, Terms};
 
 /// A kind of module.
 #[derive(
@@ -136,6 +136,8 @@ pub struct Config {
     /// The most instructions to aim for, up to [`Self::MAX_SIZE`]. Each module draws a budget of
     /// up to this many, and overruns it by what it takes to finish what it has begun.
     pub size: u32,
+    /// Wherever the generator has a choice, it takes none of these opcodes and enumerants.
+    pub avoided: Terms,
 }
 
 impl Config {
@@ -150,6 +152,7 @@ impl Config {
             allowed: Features::ALL,
             required: Features::NONE,
             size: 400,
+            avoided: Terms::NONE,
         }
     }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use arbitrary::{Arbitrary, Unstructured};
 use spvtrip_codec::{Module, Spelling, disassemble, serialize_as};
 
-use crate::{Config, Feature, Features};
+use crate::{Config, Features, Terms};
 
 /// The client API whose rules a module follows, beyond those of SPIR-V itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,6 +29,11 @@ pub struct Generated {
     pub api: ClientApi,
     /// The features that were on. It need not use them all: see [`Self::features`].
     pub enabled: Features,
+    /// The opcodes and enumerants that it has by choice, and would not have had if they had been
+    /// [avoided](Config::avoided).
+    pub chosen: Terms,
+    /// The features that it uses and that a module does not give away.
+    pub(crate) policies: Features,
 }
 
 impl Generated {
@@ -39,7 +44,7 @@ impl Generated {
 
     /// Those of the enabled features that it really uses. This walks the module.
     pub fn features(&self) -> Features {
-        (Features::of(&self.module) | Feature::Spelling) & self.enabled
+        (Features::of(&self.module) | self.policies) & self.enabled
     }
 }
 

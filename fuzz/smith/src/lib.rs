@@ -42,6 +42,7 @@ mod generated;
 mod generator;
 mod mutate;
 mod reach;
+mod term;
 
 pub use breaking::{Broken, break_any, break_rule};
 pub use config::{Config, Profile, UnknownName};
@@ -49,3 +50,4 @@ pub use feature::{Feature, Features};
 pub use generated::{ClientApi, Generated};
 pub use mutate::mutate;
 pub use reach::{Reach, Tally};
+pub use term::{Term, Terms};

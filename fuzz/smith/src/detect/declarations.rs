@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashSet;
 use spvtrip_codec::spec::{
-    AddressingModel, BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, MemoryModel, Op,
-    StorageClass,
+    AddressingModel, BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, ExtSet, MemoryModel,
+    Op, StorageClass,
 };
 use spvtrip_codec::{Constant, DebugInfo, Declaration, Id, Number, Target, Type};
 
@@ -43,10 +43,13 @@ impl Survey<'_> {
             module.memory_model == MemoryModel::Simple,
         );
         self.note(F::SeveralEntryPoints, module.entry_points.len() > 1);
-        self.note(
-            F::NonSemantic,
-            module.imports.iter().any(|import| import.is_non_semantic()),
-        );
+        for import in &module.imports {
+            self.add(match import.set() {
+                Some(ExtSet::ShaderDebugInfo) => Some(F::ShaderDebugInfo),
+                Some(ExtSet::OpenClDebugInfo) => Some(F::OpenClDebugInfo),
+                _ => import.is_non_semantic().then_some(F::NonSemantic),
+            });
+        }
         let has_sources = module
             .debug
             .iter()

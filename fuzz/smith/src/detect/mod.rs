@@ -9,11 +9,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spvtrip_codec::spec::{Capability, ImageOperands as I, Kind, MemoryAccess, Op, StorageClass};
 use spvtrip_codec::{Constant, Declaration, Id, IdMap, Instruction, Module, Operand, Type};
 
-use crate::generator::families::{self, Key};
-use crate::{Feature as F, Features};
+use crate::generator::families;
+use crate::{Feature as F, Features, Term};
 
 /// The instructions that only one feature's families have.
-static OWNERS: LazyLock<FxHashMap<Key, Option<F>>> = LazyLock::new(|| {
+static OWNERS: LazyLock<FxHashMap<Term, Option<F>>> = LazyLock::new(|| {
     let mut owners = FxHashMap::default();
     for (key, feature) in families::listed() {
         let owner = owners.entry(key).or_insert(feature);
@@ -25,7 +25,7 @@ static OWNERS: LazyLock<FxHashMap<Key, Option<F>>> = LazyLock::new(|| {
 });
 
 impl Features {
-    /// The features that `module` uses, apart from `spelling`, which the IR does not hold. The
+    /// The features that `module` uses, apart from `spelling` and the idioms, which it does not give away. The
     /// module need not be valid. What no feature describes, such as a vendor's instruction, adds none.
     pub fn of(module: &Module) -> Self {
         let mut survey = Survey::new(module);
@@ -125,8 +125,8 @@ impl<'a> Survey<'a> {
             .and_then(|import| import.set())
             .zip(instruction.operands.get(1))
         {
-            Some((set, number)) => Key::Extended(set, number.word()),
-            None => Key::Core(instruction.op),
+            Some((set, number)) => Term::Extended(set, number.word()),
+            None => Term::Core(instruction.op),
         };
         let result = instruction.ty.and_then(|ty| self.ty(ty));
         let first = instruction.id_at(0).and_then(|value| self.type_of(value));

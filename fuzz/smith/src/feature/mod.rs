@@ -122,8 +122,8 @@ features! {
     MathLibrary "math-library" (ALL) [Floats] "The componentwise float functions of GLSL.std.450 and OpenCL.std";
     VectorLibrary "vector-library" (ALL) [Floats Vectors] "The geometric, packing, memory and other functions of GLSL.std.450 and OpenCL.std";
     Derivatives "derivatives" (SHADER) [Fragment] "Derivatives";
-    ValueDecorations "value-decorations" (ALL) [] "Decorations of results, such as NoContraction and NoSignedWrap";
-    RelaxedPrecision "relaxed-precision" (SHADER) [] "RelaxedPrecision";
+    ValueDecorations "value-decorations" (ALL | RUNS) [] "Decorations of results, such as NoContraction and NoSignedWrap";
+    RelaxedPrecision "relaxed-precision" (SHADER | RUNS) [] "RelaxedPrecision";
 
     GlobalVariables "global-variables" (ALL | RUNS) [] "Private variables, and a kernel's program-scope variables";
     Initializers "initializers" (ALL | RUNS) [] "Variables with an initializer";
@@ -188,12 +188,24 @@ features! {
     Unstructured "unstructured" (KERNEL | RUNS) [] "Branches without merge declarations, and irreducible cycles";
     BlockOrder "block-order" (ALL | RUNS) [] "Blocks in any legal order";
 
+    VariableStyle "variable-style" (ALL | RUNS) [] "Values that pass through local variables, as a front end writes them";
+    LoopIdioms "loop-idioms" (ALL | RUNS) [] "Loops that can be unrolled, peeled, fused, split and unswitched";
+    ConstantOperands "constant-operands" (ALL | RUNS) [] "Instructions whose operands are all constants";
+    Identities "identities" (ALL | RUNS) [] "Algebraic identities, and chains of operations with constants";
+    Repetition "repetition" (ALL | RUNS) [] "Expressions, loads and access chains that are repeated";
+    Diamonds "diamonds" (ALL | RUNS) [] "Selections that only choose a value";
+    CompositeIdioms "composite-idioms" (ALL | RUNS) [Vectors] "Composites that are built, copied and taken apart";
+    SmallFunctions "small-functions" (ALL | RUNS) [Calls EarlyReturns] "Small functions with several returns";
+    DeadCode "dead-code" (ALL | RUNS) [] "Stores, members, chains and declarations that nothing uses";
+
     Names "names" (ALL | RUNS) [] "Distinct, plain names";
     EqualNames "equal-names" (ALL | RUNS) [Names] "Things that share a name";
     OddNames "odd-names" (ALL | RUNS) [Names] "Empty and non-ASCII names, and names that are not identifiers";
     UserSemantics "user-semantics" (ALL) [Version14 Structs] "UserSemantic on variables, pointers and members";
     DebugInfo "debug-info" (ALL | RUNS) [] "Sources, line markers, OpModuleProcessed and OpNop";
     NonSemantic "non-semantic" (ALL) [] "Non-semantic extended instructions";
+    ShaderDebugInfo "shader-debug-info" (SHADER | RUNS) [] "Whole debug information in NonSemantic.Shader.DebugInfo.100";
+    OpenClDebugInfo "opencl-debug-info" (ALL | RUNS) [] "Whole debug information in OpenCL.DebugInfo.100";
     Spelling "spelling" (ALL | RUNS) [] "Any spelling and any numbering of ids";
 }
 

@@ -5,20 +5,31 @@
 
 use arbitrary::Unstructured;
 
-pub(super) struct Choices<'a>(Unstructured<'a>);
+use crate::{Term, Terms};
+
+pub(super) struct Choices<'a> {
+    bytes: Unstructured<'a>,
+    /// `None` if nothing is avoided, which saves looking terms up.
+    avoided: Option<Terms>,
+    pub(super) chosen: Terms,
+}
 
 impl<'a> Choices<'a> {
-    pub(super) fn new(bytes: Unstructured<'a>) -> Self {
-        Self(bytes)
+    pub(super) fn new(bytes: Unstructured<'a>, avoided: Terms) -> Self {
+        Self {
+            bytes,
+            avoided: (avoided != Terms::NONE).then_some(avoided),
+            chosen: Terms::NONE,
+        }
     }
 
     pub(super) fn into_rest(self) -> Unstructured<'a> {
-        self.0
+        self.bytes
     }
 
     #[inline]
     pub(super) fn byte(&mut self) -> u8 {
-        self.0.bytes(1).map_or(0, |bytes| bytes[0])
+        self.bytes.bytes(1).map_or(0, |bytes| bytes[0])
     }
 
     pub(super) fn short(&mut self) -> u32 {
@@ -56,5 +67,41 @@ impl<'a> Choices<'a> {
     pub(super) fn among<T>(&mut self, mut items: impl Iterator<Item = T> + Clone) -> Option<T> {
         let count = items.clone().count().max(1);
         items.nth(self.below(count as u32) as usize)
+    }
+}
+
+/// Choices of an opcode or an enumerant, which steering can narrow.
+impl Choices<'_> {
+    #[inline]
+    pub(super) fn avoids(&self, term: impl Into<Term>) -> bool {
+        (self.avoided.as_ref()).is_some_and(|avoided| avoided.contains(term.into()))
+    }
+
+    /// Whether the module may have `term`, which it then counts as chosen.
+    pub(super) fn takes(&mut self, term: impl Into<Term>) -> bool {
+        let term = term.into();
+        let is_taken = !self.avoids(term);
+        if is_taken {
+            self.chosen.insert(term);
+        }
+        is_taken
+    }
+
+    /// One of `items` whose term is not avoided, if there is one.
+    pub(super) fn term_among<T: Copy>(
+        &mut self,
+        items: impl Iterator<Item = T> + Clone,
+        term: impl Fn(T) -> Term,
+    ) -> Option<T> {
+        let roll = usize::from(self.byte());
+        let mut open = items.filter(|&item| !self.avoids(term(item)));
+        let item = open.nth(roll % open.clone().count().max(1))?;
+        self.chosen.insert(term(item));
+        Some(item)
+    }
+
+    /// One of `items`, which must not be empty. It is an avoided one only if all are.
+    pub(super) fn term<T: Copy>(&mut self, items: &[T], term: impl Fn(T) -> Term) -> T {
+        (self.term_among(items.iter().copied(), term)).unwrap_or(items[0])
     }
 }

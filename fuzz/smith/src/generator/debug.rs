@@ -1,21 +1,18 @@
 //! What does not change a module's meaning: names, sources, lines, and notes of any kind.
 
-use spvtrip_codec::spec::{Decoration, Op, SourceLanguage};
+use spvtrip_codec::spec::{Op, SourceLanguage};
 use spvtrip_codec::{
-    Annotation, AnnotationForm, DebugInfo, Declaration, Id, Instruction, Line, Operands, Target,
-    Text, Type, Version,
+    DebugInfo, Declaration, Id, Instruction, Line, Operands, Target, Text, Type, Version,
 };
 
 use super::Generator;
-use super::scope::Value;
-use super::types::{Scalar, Shape, Ty, U32};
+use super::types::{Ty, U32};
 use crate::Feature;
 
 /// What later debug instructions refer to.
 #[derive(Default)]
 pub(super) struct Sources {
     file: Option<Id>,
-    string_form: Option<AnnotationForm>,
     /// The `DebugSource` and the `DebugCompilationUnit` of the shader debug-info set.
     unit: Option<(Id, Id)>,
 }
@@ -98,6 +95,9 @@ impl Generator<'_> {
             module.processes.push("generated".into());
         }
     }
+
+    /// Adds the instructions of a debug-info set to the module, whose functions are finished.
+    pub(super) fn describe_for_debugger(&mut self) {}
 
     /// Perhaps changes the source position of what comes next.
     pub(super) fn move_line(&mut self) {
@@ -201,59 +201,6 @@ impl Generator<'_> {
             self.builder.id(),
             operands,
         ))
-    }
-}
-
-/// Annotations that tools should carry along.
-impl Generator<'_> {
-    pub(super) fn user_semantic(&mut self, target: impl Into<Target>) {
-        let text = Text::from(self.choices.pick(&["hello", "note", "TEXCOORD0"]));
-        let mut annotation = Annotation::new(Decoration::UserSemantic, text.operands());
-        // Both opcodes may carry a string. A module keeps to one, since a tool may know only one.
-        let forms = [
-            AnnotationForm::Plain,
-            AnnotationForm::Plain,
-            AnnotationForm::String,
-        ];
-        annotation.form = *self
-            .debug
-            .string_form
-            .get_or_insert_with(|| self.choices.pick(&forms));
-        self.decorations.push((target.into(), annotation));
-    }
-
-    fn can_relax(&self, ty: Ty) -> bool {
-        matches!(
-            self.types.shape(ty),
-            Shape::Number(Scalar::Uint(32) | Scalar::Sint(32) | Scalar::Float(32), _)
-        )
-    }
-
-    /// Perhaps lets `target`, which is or holds a `ty`, be computed with less precision.
-    pub(super) fn maybe_relax(&mut self, target: impl Into<Target>, ty: Ty) {
-        if self.has(Feature::RelaxedPrecision)
-            && self.can_relax(ty)
-            && self.wants(Feature::RelaxedPrecision, 6)
-        {
-            self.mark(target, Decoration::RelaxedPrecision);
-        }
-    }
-
-    pub(super) fn annotate_variable(&mut self, variable: Value) {
-        self.maybe_relax(variable, self.types.target(variable.ty).1);
-        if self.has(Feature::UserSemantics) && self.choices.one_in(5) {
-            self.user_semantic(variable);
-        }
-    }
-
-    pub(super) fn annotate_members(&mut self, ty: Ty) {
-        for index in 0..self.types.part_count(ty) {
-            let member = Target::member(ty.0, index);
-            self.maybe_relax(member, self.types.part(ty, index));
-            if self.wants(Feature::UserSemantics, 2 + 2 * index) {
-                self.user_semantic(member);
-            }
-        }
     }
 }
 

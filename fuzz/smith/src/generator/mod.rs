@@ -15,6 +15,7 @@ mod choices;
 mod constants;
 mod control;
 mod debug;
+mod decorations;
 pub(crate) mod families;
 mod function;
 mod interface;
@@ -33,7 +34,9 @@ use std::mem;
 
 use arbitrary::Unstructured;
 use spvtrip_codec::spec::{Capability, Decoration};
-use spvtrip_codec::{Annotation, Builder, Id, Module, Operands, Spelling, Target, Version};
+use spvtrip_codec::{
+    Annotation, AnnotationForm, Builder, Id, Module, Operands, Spelling, Target, Version,
+};
 
 use self::choices::Choices;
 use self::plan::{Flavour, ModulePlan};
@@ -45,6 +48,8 @@ pub(crate) struct Generator<'a> {
     plan: ModulePlan,
     /// The required features that have not had their chance yet.
     pending: Features,
+    /// The features that have been used, and that the module will not give away.
+    policies: Features,
     builder: Builder,
     /// Sorted into the module at the end, which is cheaper than keeping them sorted.
     decorations: Vec<(Target, Annotation)>,
@@ -56,6 +61,8 @@ pub(crate) struct Generator<'a> {
     results: Option<scope::Value>,
     spec_constants: Vec<scope::Value>,
     debug: debug::Sources,
+    /// The opcode that the module's decorations with a string have.
+    string_form: Option<AnnotationForm>,
     /// The last number given to a binding, a specialization constant or a linked name.
     serial: u32,
     /// How many instructions the functions have so far.
@@ -63,7 +70,7 @@ pub(crate) struct Generator<'a> {
 }
 
 pub(crate) fn generate(config: &Config, bytes: &mut Unstructured<'_>) -> Generated {
-    let mut choices = Choices::new(mem::replace(bytes, Unstructured::new(&[])));
+    let mut choices = Choices::new(mem::replace(bytes, Unstructured::new(&[])), config.avoided);
     let plan = ModulePlan::draw(config, &mut choices);
     let mut generator = Generator::new(plan, choices);
     generator.begin_debug_info();
@@ -84,6 +91,7 @@ impl<'a> Generator<'a> {
         Self {
             choices,
             pending: plan.required,
+            policies: plan.features & Feature::Spelling.into(),
             builder,
             decorations: Vec::with_capacity(32),
             types: types::Types::new(&plan),
@@ -93,6 +101,7 @@ impl<'a> Generator<'a> {
             results: None,
             spec_constants: Vec::new(),
             debug: debug::Sources::default(),
+            string_form: None,
             serial: 0,
             emitted: 0,
             plan,
@@ -102,6 +111,7 @@ impl<'a> Generator<'a> {
     fn finish(mut self) -> (Generated, Unstructured<'a>) {
         self.order_functions();
         self.name_things();
+        self.describe_for_debugger();
         self.builder.module.decorations = mem::take(&mut self.decorations).into();
         requirements::declare(&mut self.builder);
 
@@ -123,6 +133,8 @@ impl<'a> Generator<'a> {
                 spelling,
                 api,
                 enabled,
+                chosen: self.choices.chosen,
+                policies: self.policies,
             },
             self.choices.into_rest(),
         )

@@ -4,6 +4,7 @@
 
 mod arithmetic;
 mod composites;
+mod extensions;
 mod glsl;
 mod images;
 mod kernel;
@@ -24,7 +25,7 @@ use super::Generator;
 use super::scope::Value;
 use super::stage::Stages;
 use super::types::Ty;
-use crate::{Feature, Features};
+use crate::{Feature, Features, Term};
 
 /// Each feature's families. Those of the base, which has no feature, come first.
 const TABLES: &[&[Group]] = &[
@@ -39,6 +40,10 @@ const TABLES: &[&[Group]] = &[
     opencl::GROUPS,
     kernel::GROUPS,
 ];
+
+fn groups() -> impl Iterator<Item = &'static Group> {
+    TABLES.iter().chain(extensions::TABLES).copied().flatten()
+}
 
 /// The families that one feature switches on.
 struct Group(Option<Feature>, &'static [Family]);
@@ -123,6 +128,18 @@ impl Family {
         }
     }
 
+    /// Its instructions, whether they are of the core or of an extended set.
+    fn terms(&self) -> impl Iterator<Item = Term> {
+        let (glsl, opencl): (&[GlslOp], &[OpenClOp]) = match self.recipe {
+            Recipe::Glsl(ops, _) => (ops, &[]),
+            Recipe::OpenCl(ops, _) => (&[], ops),
+            _ => (&[], &[]),
+        };
+        let core = self.ops().iter().map(|&op| op.into());
+        core.chain(glsl.iter().map(|&op| op.into()))
+            .chain(opencl.iter().map(|&op| op.into()))
+    }
+
     /// A family with many instructions comes up more often, though not in proportion.
     fn weight(&self) -> usize {
         let count = match self.recipe {
@@ -145,35 +162,12 @@ fn is_available(op: Op, version: Version) -> bool {
     })
 }
 
-/// An instruction of the core or of an extended set.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Key {
-    Core(Op),
-    Extended(ExtSet, u32),
-}
-
 /// Every instruction of the table, with the feature of each group that lists it.
-pub(crate) fn listed() -> impl Iterator<Item = (Key, Option<Feature>)> {
-    TABLES
-        .iter()
-        .copied()
-        .flatten()
-        .flat_map(|Group(feature, families)| {
-            let keys = families.iter().flat_map(|family| -> Vec<Key> {
-                match family.recipe {
-                    Recipe::Glsl(ops, _) => ops
-                        .iter()
-                        .map(|op| Key::Extended(ExtSet::Glsl, op.0))
-                        .collect(),
-                    Recipe::OpenCl(ops, _) => ops
-                        .iter()
-                        .map(|op| Key::Extended(ExtSet::OpenCl, op.0))
-                        .collect(),
-                    _ => family.ops().iter().copied().map(Key::Core).collect(),
-                }
-            });
-            keys.map(|key| (key, *feature))
-        })
+pub(crate) fn listed() -> impl Iterator<Item = (Term, Option<Feature>)> {
+    groups().flat_map(|Group(feature, families)| {
+        let terms = families.iter().flat_map(Family::terms);
+        terms.map(|term| (term, *feature))
+    })
 }
 
 /// The families that one stage of one module can have.
@@ -191,9 +185,8 @@ impl Generator<'_> {
             families: Vec::with_capacity(256),
             groups: Vec::with_capacity(32),
         };
-        let groups = TABLES.iter().copied().flatten();
         for Group(feature, families) in
-            groups.filter(|group| group.0.is_none_or(|feature| self.has(feature)))
+            groups().filter(|group| group.0.is_none_or(|feature| self.has(feature)))
         {
             let start = menu.families.len();
             for family in *families {
@@ -203,7 +196,9 @@ impl Generator<'_> {
                     && family
                         .ops()
                         .first()
-                        .is_none_or(|&op| is_available(op, self.plan.version));
+                        .is_none_or(|&op| is_available(op, self.plan.version))
+                    && (matches!(family.recipe, Recipe::Action(_))
+                        || family.terms().any(|term| !self.choices.avoids(term)));
                 if fits {
                     menu.families
                         .extend(std::iter::repeat_n(family, family.weight()));
@@ -250,11 +245,17 @@ impl Generator<'_> {
                 }
             }
             Recipe::Glsl(ops, signature) => {
-                let (op, (ty, operands)) = (self.choices.pick(ops), self.instantiate(signature));
+                let (op, (ty, operands)) = (
+                    self.choices.term(ops, Term::from),
+                    self.instantiate(signature),
+                );
                 self.extended(ExtSet::Glsl, op.0, ty, operands);
             }
             Recipe::OpenCl(ops, signature) => {
-                let (op, (ty, operands)) = (self.choices.pick(ops), self.instantiate(signature));
+                let (op, (ty, operands)) = (
+                    self.choices.term(ops, Term::from),
+                    self.instantiate(signature),
+                );
                 self.extended(ExtSet::OpenCl, op.0, ty, operands);
             }
             Recipe::Custom(ops, emit) => {
@@ -267,12 +268,9 @@ impl Generator<'_> {
 
     /// One of `ops` that the version has. The menu has made sure of the first.
     fn any_op(&mut self, ops: &[Op]) -> Op {
-        let op = self.choices.pick(ops);
-        if is_available(op, self.plan.version) {
-            op
-        } else {
-            ops[0]
-        }
+        let version = self.plan.version;
+        let available = ops.iter().copied().filter(|&op| is_available(op, version));
+        (self.choices.term_among(available, Term::from)).unwrap_or(ops[0])
     }
 
     /// Adds an instruction of an extended set, whose result is void if it has no type.

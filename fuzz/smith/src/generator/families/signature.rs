@@ -4,10 +4,10 @@
 use spvtrip_codec::spec::{Op, Scope, StorageClass};
 use spvtrip_codec::{Constant, Operand, Operands};
 
-use crate::Feature;
 use crate::generator::Generator;
 use crate::generator::scope::Value;
 use crate::generator::types::{Scalar, Ty, U32};
+use crate::{Feature, Term};
 
 pub(super) struct Signature {
     pub(super) domain: Domain,
@@ -220,7 +220,7 @@ impl Generator<'_> {
     fn slot_operand(&mut self, slot: Slot, base: Base, is_first: bool) -> Operand {
         let width = u64::from(base.scalar.width());
         let value = match slot {
-            Slot::OneOf(operands) => return self.choices.pick(operands),
+            Slot::OneOf(operands) => return self.choices.term(operands, Term::of),
             Slot::LaneCount => return Operand::Literal(base.lanes.into()),
             Slot::Made(make) => return make(self),
             Slot::At(scope) => self.uint_constant(scope.0),

@@ -1,0 +1,5 @@
+//! The families of the KHR and EXT extensions.
+
+use super::Group;
+
+pub(super) const TABLES: &[&[Group]] = &[];

@@ -1,0 +1,1 @@
+//! Debug information is whole and consistent.

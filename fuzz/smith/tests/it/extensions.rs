@@ -1,0 +1,1 @@
+//! The shapes of the KHR and EXT extensions come up.

@@ -1,0 +1,1 @@
+//! The idioms set off the optimizations that they are for.
