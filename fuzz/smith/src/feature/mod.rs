@@ -165,6 +165,38 @@ features! {
     Pipes "pipes" (KERNEL) [GenericPointers] "Pipes";
     DeviceEnqueue "device-enqueue" (KERNEL) [Int8 Structs GenericPointers] "Device-side enqueue, and named barriers";
 
+    MeshShaders "mesh-shaders" (SHADER) [Version14 Floats Vectors Arrays] "Mesh and task shaders";
+    RayQueries "ray-queries" (SHADER) [Version14 Floats Vectors] "Ray queries";
+    RayExtensions "ray-extensions" (SHADER) [RayTracing BuiltIns Arrays] "Position fetch, cull masks, primitive culling, and scenes made from addresses";
+    CooperativeMatrices "cooperative-matrices" (SHADER) [VulkanMemoryModel Floats RuntimeArrays] "Cooperative matrices";
+    UntypedPointers "untyped-pointers" (ALL) [] "Untyped pointers and variables";
+    PointerSteps "pointer-steps" (SHADER) [VariablePointers Arrays Buffers] "OpPtrAccessChain and OpPtrDiff in a shader";
+    PlainAddresses "plain-addresses" (SHADER) [BufferAddresses Buffers] "Buffer addresses of scalars, vectors and arrays, made from what a buffer holds";
+    StandardLayouts "standard-layouts" (SHADER | RUNS) [UniformBuffers Matrices] "Uniform buffers that are laid out like storage buffers";
+    ScalarLayouts "scalar-layouts" (SHADER | RUNS) [Buffers Vectors] "Blocks in which all is aligned only as its scalars are";
+    WorkgroupLayouts "workgroup-layouts" (SHADER) [Version14] "Workgroup blocks with an explicit layout";
+    NarrowStorage "narrow-storage" (SHADER) [Floats Buffers] "8- and 16-bit numbers that are only stored and converted, and 16-bit inputs and outputs";
+    Float8 "float8" (SHADER) [Floats] "8-bit floats";
+    FloatAtomics "float-atomics" (ALL) [Floats Atomics Buffers] "Atomic addition, minimum and maximum of floats";
+    FloatControls "float-controls" (ALL) [Floats] "Execution modes for denormals, rounding and special values";
+    FloatControls2 "float-controls2" (SHADER) [Floats] "FPFastMathDefault, and FPFastMathMode in a shader";
+    SubgroupRotation "subgroup-rotation" (ALL) [Subgroups] "OpGroupNonUniformRotateKHR";
+    OldSubgroups "old-subgroups" (SHADER) [Vectors] "The ballots and votes that came before SPIR-V 1.3";
+    Reconvergence "reconvergence" (SHADER) [] "Maximal reconvergence, subgroup-uniform control flow and quad control";
+    KernelExtensions "kernel-extensions" (KERNEL) [] "Uniform group products and logic, a shader's bit instructions, and arithmetic fences";
+    Assumptions "assumptions" (ALL) [] "OpAssumeTrueKHR and OpExpectKHR";
+    Clocks "clocks" (ALL) [Vectors] "OpReadClockKHR";
+    ReplicatedComposites "replicated-composites" (ALL) [Vectors] "Composites that repeat one value";
+    ComputeDerivatives "compute-derivatives" (SHADER) [Floats] "Derivatives in compute, mesh and task shaders";
+    Interlocks "interlocks" (SHADER) [Fragment] "Critical sections of fragment shaders";
+    Barycentrics "barycentrics" (SHADER) [Fragment BuiltIns Arrays] "Barycentric coordinates, and inputs for each vertex";
+    FragmentExtensions "fragment-extensions" (SHADER) [Fragment BuiltIns] "Shading rates, fragment density, full and post-depth coverage, and stencil export";
+    TileImages "tile-images" (SHADER) [Fragment] "Reads of colour, depth and stencil attachments";
+    Multiview "multiview" (SHADER) [Vertex BuiltIns] "The indices of views and devices, and layers and viewports chosen before the geometry stage";
+    OpaqueParameters "opaque-parameters" (SHADER) [Images Calls] "Images and samplers as a shader's arguments";
+    NestedDescriptors "nested-descriptors" (UNIVERSAL) [Images Structs DescriptorArrays] "Structs and arrays of arrays of images and samplers, as HLSL has them";
+    AmdExtensions "amd-extensions" (SHADER) [Floats Vectors] "AMD's instructions that have a portable equivalent";
+
     Calls "calls" (ALL | RUNS) [] "Function calls";
     PointerParameters "pointer-parameters" (ALL | RUNS) [Calls] "Pointers to local variables as arguments";
     ForwardCalls "forward-calls" (ALL | RUNS) [Calls] "Calls to functions that are defined later";
