@@ -5,9 +5,12 @@
 //! ```
 
 mod codec;
+mod coverage;
 mod driver;
 mod generator;
+mod isolated;
 mod measure;
+mod passes;
 mod scaling;
 
 use std::path::PathBuf;
@@ -25,6 +28,10 @@ enum Part {
     Generator,
     /// `spvtrip run`: on a command subject, and on two cores.
     Driver,
+    /// How often each pass of the linked optimizer changes a generated module.
+    Passes,
+    /// The lines of naga's reader and of the linked optimizer that modules reach. Only if it is named.
+    Coverage,
 }
 
 #[derive(Parser)]
@@ -40,6 +47,18 @@ struct Options {
     /// The spvtrip binary; by default the one beside this program.
     #[arg(long)]
     spvtrip: Option<PathBuf>,
+    /// For `passes`: how many modules of each profile.
+    #[arg(long, default_value_t = 1000)]
+    modules: usize,
+    /// For `passes`: only those whose name has this text.
+    #[arg(long, value_name = "TEXT")]
+    only: Option<String>,
+    /// For `coverage`: a folder of .spv files. Give two to hold the second against the first.
+    #[arg(long = "folder", value_name = "DIR")]
+    folders: Vec<PathBuf>,
+    /// For `coverage`: where to write the sources, with `#` before each line that was not reached.
+    #[arg(long, value_name = "DIR")]
+    unreached: Option<PathBuf>,
 }
 
 fn main() -> Result<()> {
@@ -48,15 +67,21 @@ fn main() -> Result<()> {
         Some(path) => path.clone(),
         None => std::env::current_exe()?.with_file_name("spvtrip"),
     };
-    let wanted = |part: &&Part| options.parts.is_empty() || options.parts.contains(part);
+    let wanted = |part: &&Part| {
+        options.parts.contains(part) || options.parts.is_empty() && **part != Part::Coverage
+    };
     for part in Part::value_variants().iter().filter(wanted) {
         match part {
             Part::Codec => codec::run(options.corpus.as_deref(), &options.large)?,
             Part::Scaling => scaling::run(),
             Part::Generator => generator::run(),
             Part::Driver => driver::run(&spvtrip)?,
+            Part::Passes => passes::run(options.modules, options.only.as_deref())?,
+            Part::Coverage => coverage::run(&options.folders, options.unreached.as_deref())?,
         }
-        println!();
+        if isolated::own_jobs().is_none() {
+            println!();
+        }
     }
     Ok(())
 }
