@@ -15,7 +15,7 @@ pub use extended::ExtInstInfo;
 pub use kind::{Enumerant, Mask, UnknownName};
 pub use opcode::{OpInfo, Section};
 pub use tables::enums::*;
-pub use tables::extended::{ExtSet, GlslOp, OpenClOp};
+pub use tables::extended::{ExtSet, GlslOp, OpenClOp, ShaderDebugInfoOp};
 pub use tables::opcodes::{Class, Op};
 
 use crate::Version;

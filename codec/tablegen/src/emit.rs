@@ -92,11 +92,16 @@ fn instruction_constants(prefix: &str, instructions: &[Instruction]) -> String {
     )
 }
 
-/// `Kind`, and a type for each of the first `core` kinds.
+/// `Kind`, and a type for each of the first `core` kinds and for those of OpenCL.DebugInfo.100,
+/// whose values the shaders' debug set shares.
 pub(crate) fn enums(kinds: &[Kind], core: usize) -> String {
     let variants = lines(kinds, |kind| format!("    {},", kind.kind));
     let all = lines(kinds, |kind| format!("        Self::{},", kind.kind));
-    let types = lines(&kinds[..core], |kind| {
+    let (core, extended) = kinds.split_at(core);
+    let debug = extended
+        .iter()
+        .filter(|kind| kind.kind.starts_with("OpenClDebugInfo"));
+    let types = lines(core.iter().chain(debug), |kind| {
         let declare = if kind.is_mask() {
             "bit_enum"
         } else {
@@ -200,11 +205,11 @@ pub(crate) fn extended(sets: &[Set]) -> String {
     let variants = lines(sets, |set| {
         format!("    /// `{}`\n    {},", set.import_name, set.variant)
     });
-    let computing = sets
+    let named = sets
         .iter()
-        .filter(|set| matches!(set.variant, "Glsl" | "OpenCl"));
+        .filter(|set| matches!(set.variant, "Glsl" | "OpenCl" | "ShaderDebugInfo"));
     let types = lines(
-        computing,
+        named,
         |Set {
              variant, grammar, ..
          }| {

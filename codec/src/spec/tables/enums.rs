@@ -1396,3 +1396,67 @@ bit_enum! { TensorOperands {
     MakeElementVisibleARM = 8,
     NonPrivateElementARM = 16,
 } }
+
+bit_enum! { OpenClDebugInfoFlags {
+    None = 0,
+    FlagIsProtected = 1,
+    FlagIsPrivate = 2,
+    FlagIsPublic = 3,
+    FlagIsLocal = 4,
+    FlagIsDefinition = 8,
+    FlagFwdDecl = 16,
+    FlagArtificial = 32,
+    FlagExplicit = 64,
+    FlagPrototyped = 128,
+    FlagObjectPointer = 256,
+    FlagStaticMember = 512,
+    FlagIndirectVariable = 1024,
+    FlagLValueReference = 2048,
+    FlagRValueReference = 4096,
+    FlagIsOptimized = 8192,
+    FlagIsEnumClass = 16384,
+    FlagTypePassByValue = 32768,
+    FlagTypePassByReference = 65536,
+} }
+
+value_enum! { OpenClDebugInfoBaseTypeAttributeEncoding {
+    Unspecified = 0,
+    Address = 1,
+    Boolean = 2,
+    Float = 3,
+    Signed = 4,
+    SignedChar = 5,
+    Unsigned = 6,
+    UnsignedChar = 7,
+} }
+
+value_enum! { OpenClDebugInfoCompositeType {
+    Class = 0,
+    Structure = 1,
+    Union = 2,
+} }
+
+value_enum! { OpenClDebugInfoTypeQualifier {
+    ConstType = 0,
+    VolatileType = 1,
+    RestrictType = 2,
+    AtomicType = 3,
+} }
+
+value_enum! { OpenClDebugInfoOperation {
+    Deref = 0,
+    Plus = 1,
+    Minus = 2,
+    PlusUconst = 3,
+    BitPiece = 4,
+    Swap = 5,
+    Xderef = 6,
+    StackValue = 7,
+    Constu = 8,
+    Fragment = 9,
+} }
+
+value_enum! { OpenClDebugInfoImportedEntity {
+    ImportedModule = 0,
+    ImportedDeclaration = 1,
+} }

@@ -1,9 +1,10 @@
 //! Edits of names, decorations, declarations and ids.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spvtrip_codec::spec::{Decoration, FunctionControl};
 use spvtrip_codec::{Constant, Declaration, Function, Id, Module, Type};
 
+use super::debug;
 use super::editor::{Edit, Editor};
 
 pub(super) const EDITS: &[Edit] = &[
@@ -51,13 +52,15 @@ fn seek(editor: &mut Editor<'_, '_>, is_wanted: impl Fn(&Declaration) -> bool) -
 }
 
 fn specialize(editor: &mut Editor<'_, '_>) -> Option<()> {
+    let fixed: FxHashSet<_> = debug::used_ids(&editor.module).collect();
     let n = seek(editor, |declaration| {
         matches!(
             declaration,
             Declaration::Constant {
+                id,
                 value: Constant::Number(_) | Constant::Bool(_),
                 ..
-            }
+            } if !fixed.contains(id)
         )
     })?;
     let Declaration::Constant { value, .. } = &mut editor.module.globals[n].declaration else {
@@ -124,6 +127,8 @@ fn drop_decoration(editor: &mut Editor<'_, '_>) -> Option<()> {
 /// Adds a copy of a function that nothing calls, under the same name.
 fn copy_function(editor: &mut Editor<'_, '_>) -> Option<()> {
     let mut copy: Function = editor.function().clone();
+    debug::strip(&editor.module, &mut copy);
+    copy.trailing.clear();
     let (blocks, old) = (&copy.blocks, copy.id);
     let params = copy
         .params

@@ -1,6 +1,7 @@
 //! Structure-aware edits of real modules, which reach what the generator does not make.
 
 mod control;
+mod debug;
 mod declarations;
 pub(crate) mod detour;
 pub(crate) mod editor;
