@@ -4,11 +4,12 @@ use std::mem;
 
 use rustc_hash::FxHashMap;
 use spvtrip_codec::spec::{Op, ShaderDebugInfoOp as D};
-use spvtrip_codec::{Block, Function, Id, Instruction, Type};
+use spvtrip_codec::{Block, Function, Id, Instruction, Merge, Type};
 
 use super::Describer;
 use super::scopes::{Nest, Scope};
 use super::style::Compiler;
+use crate::Feature;
 use crate::generator::debug::{COLUMNS, LINES};
 
 /// An `OpVariable` that has yet to be declared.
@@ -60,6 +61,11 @@ impl Describer<'_, '_> {
         };
         let mut blocks = mem::take(&mut function.blocks);
         for (at, block) in blocks.iter_mut().enumerate() {
+            let is_header = matches!(block.terminator.merge, Some(Merge::Selection { .. }));
+            if is_header && at > 0 && !self.g.has(Feature::HeaderValues) {
+                // Such a block is to hold nothing but its branch.
+                continue;
+            }
             let old = mem::take(&mut block.body);
             let variables = old.iter().rposition(is_variable).map_or(0, |last| last + 1);
             walk.body = Vec::with_capacity(2 * old.len() + 4);
