@@ -1,7 +1,7 @@
 //! What "smaller" means. Every accepted candidate lowers the cost, so the search ends.
 
 use rustc_hash::FxHashMap;
-use spvtrip_codec::spec::{ExecutionModel, Op};
+use spvtrip_codec::spec::{ExecutionModel, MemoryModel, Op};
 use spvtrip_codec::{Block, Constant, Declaration, Flow, Function, Id, Module};
 
 use crate::graph::{branches, misplaced, positions, reach};
@@ -49,9 +49,10 @@ impl Cost {
         });
 
         let models = module.entry_points.iter().map(|entry| entry.model);
-        cost.oddities += models
-            .filter(|&model| model != ExecutionModel::GLCompute)
-            .count();
+        let stages = models.filter(|&model| model != ExecutionModel::GLCompute).count();
+// A compute shader is the plainer one, though it takes an instruction for its size.
+cost.instructions += stages;
+cost.oddities += stages + usize::from(module.memory_model == MemoryModel::Simple);
 
         let mut conditions = FxHashMap::default();
         for global in &module.globals {

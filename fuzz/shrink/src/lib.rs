@@ -30,6 +30,7 @@
 mod blind_spot;
 mod bytes;
 mod cost;
+mod debug_info;
 mod draft;
 mod graph;
 mod passes;

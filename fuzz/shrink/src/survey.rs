@@ -6,6 +6,7 @@ use spvtrip_codec::{
     Block, Constant, DebugInfo, Declaration, Id, Instruction, Module, Operand, Type,
 };
 
+use crate::debug_info::Notes;
 use crate::graph::{branches, mentions, reach};
 
 /// A block, by its function's position and its own. Edits leave positions as they are.
@@ -43,6 +44,7 @@ pub(crate) struct Survey<'m> {
     pub(crate) dead: FxHashSet<Id>,
     /// Dead blocks that no merge declaration calls for either.
     pub(crate) orphans: FxHashSet<Id>,
+    pub(crate) notes: Notes<'m>,
     pub(crate) last_id: u32,
 }
 
@@ -56,6 +58,7 @@ impl<'m> Survey<'m> {
             uses: count_uses(module),
             dead: FxHashSet::default(),
             orphans: FxHashSet::default(),
+            notes: Notes::of(module),
             last_id: module.largest_id(),
         };
         module.for_each_instruction(|instruction| {

@@ -57,7 +57,9 @@ pub(super) fn globals<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
                 }
             });
         }
-        let Some(ty) = declaration.result_type().filter(|_| survey.is_used(id)) else {
+        // Debug instructions all have one type, and a pass of their own merges them.
+        let is_value = survey.is_used(id) && survey.notes.get(id).is_none();
+        let Some(ty) = declaration.result_type().filter(|_| is_value) else {
             continue;
         };
         let others = declarations().filter(|other| other.result_type() == Some(ty));

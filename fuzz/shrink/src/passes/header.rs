@@ -99,7 +99,7 @@ pub(super) fn models<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
             });
         }
     }
-    if module.memory_model == MemoryModel::Vulkan {
+    if matches!(module.memory_model, MemoryModel::Vulkan | MemoryModel::Simple) {
         edits.offer("memory model", |draft| {
             draft.module.memory_model = MemoryModel::GLSL450;
             exchange(draft, Capability::VulkanMemoryModel, &[]);

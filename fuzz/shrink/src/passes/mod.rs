@@ -3,6 +3,7 @@
 mod annotations;
 mod blocks;
 mod constants;
+mod debug;
 mod functions;
 mod header;
 pub(crate) mod instructions;
@@ -17,6 +18,8 @@ pub(crate) type Find = for<'a> fn(&'a Survey<'a>, &mut Edits<'a>);
 /// Passes that take out a lot with few tests. Their edits are applied in chunks, so each must hold
 /// up after any of the others from its pass.
 pub(crate) const COARSE: &[(&str, Find)] = &[
+    ("debug sets", debug::whole_sets),
+    ("kinds of debug instructions", debug::kinds),
     ("entry points", header::entry_points),
     ("functions", functions::unreferenced),
     ("function bodies", functions::bodies),
@@ -31,6 +34,7 @@ pub(crate) const COARSE: &[(&str, Find)] = &[
     ("instructions", instructions::delete),
     ("block parameters", blocks::parameters),
     ("unused declarations", constants::unused),
+    ("debug instructions", debug::leftovers),
     ("debug information", annotations::debug),
     ("decorations", annotations::decorations),
     ("names", annotations::names),
@@ -41,6 +45,11 @@ pub(crate) const COARSE: &[(&str, Find)] = &[
 /// Passes for a module that is already small. Their edits are applied one at a time. Where one is
 /// no improvement on its own, what it leaves unused goes with it.
 pub(crate) const FINE: &[(&str, Find)] = &[
+    ("debug lists", debug::lists),
+    ("debug values", debug::values),
+    ("debug types and scopes", debug::merge),
+    ("debug numbers", debug::numbers),
+    ("strings", debug::strings),
     ("paths", regions::isolate),
     ("callers", functions::promote),
     ("calls", functions::inline),

@@ -165,3 +165,22 @@ fn coherent_memory_stays_shared() {
     let result = shrunk_around(BUFFER, &["Coherent", "OpLoad"]);
     assert!(!result.contains("Private"), "{result}");
 }
+
+#[test]
+fn an_unused_buffer_stays_bound() {
+    let result = shrunk_around(BUFFER, &["OpVariable", "StorageBuffer"]);
+    assert!(result.contains("DescriptorSet") && result.contains("Binding"), "{result}");
+}
+
+#[test]
+fn a_kernel_keeps_its_addresses() {
+    let result = shrunk_around(KERNEL, &["OpTypeFloat"]);
+    assert!(result.contains("Physical64"), "{result}");
+}
+
+#[test]
+fn an_image_format_keeps_its_type_of_texel() {
+    let shader = SHADER.replace("1 Unknown", "1 Rgba32f");
+    let result = shrunk_around(&shader, &["Rgba32f", "OpTypeInt"]);
+    assert!(result.contains("OpTypeFloat"), "{result}");
+}

@@ -2,10 +2,13 @@
 
 mod cases;
 mod chains;
+mod debug_info;
 mod fallbacks;
+mod features;
 mod lapses;
 mod minimality;
 mod reference;
 mod released;
 mod search;
 mod triggers;
+mod validity;

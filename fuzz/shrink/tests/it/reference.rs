@@ -8,6 +8,7 @@ use spirv_tools::val::{self, Validator};
 use spvtrip_codec::spec::Op;
 use spvtrip_codec::{Version, stream};
 use spvtrip_shrink::{Budget, Shrunk, shrink};
+use spvtrip_smith::{ClientApi, Generated};
 
 fn environment(version: Version) -> TargetEnv {
     use TargetEnv::*;
@@ -65,6 +66,23 @@ pub(crate) fn is_valid(words: &[u32]) -> bool {
             .validate(words, None)
             .is_ok()
     })
+}
+
+/// The environment that a generated module claims.
+pub(crate) fn environment_of(generated: &Generated) -> TargetEnv {
+    use TargetEnv::*;
+    match (generated.api, generated.module.version.minor) {
+        (ClientApi::Vulkan, 0) => Vulkan_1_0,
+        (ClientApi::Vulkan, 1..=3) => Vulkan_1_1,
+        (ClientApi::Vulkan, 4) => Vulkan_1_1_Spirv_1_4,
+        (ClientApi::Vulkan, 5) => Vulkan_1_2,
+        (ClientApi::Vulkan, _) => Vulkan_1_3,
+        _ => environment(generated.module.version),
+    }
+}
+
+pub(crate) fn is_valid_for(words: &[u32], environment: TargetEnv) -> bool {
+    !words.is_empty() && val::create(Some(environment)).validate(words, None).is_ok()
 }
 
 pub(crate) fn has(words: &[u32], op: Op) -> bool {

@@ -1,11 +1,15 @@
 //! What spirv-val lets through, though no correct program has it. A reproducer that gained one of
 //! these would let a maintainer blame the module, and might fail for that reason alone.
 
+mod debug;
+
 use std::iter::successors;
 use std::mem::{Discriminant, discriminant};
 
 use rustc_hash::FxHashSet;
-use spvtrip_codec::spec::{Decoration, ImageOperands, Kind, Op, StorageClass};
+use spvtrip_codec::spec::{
+    AddressingModel, Decoration, ImageFormat, ImageOperands, Kind, MemoryModel, Op, StorageClass,
+};
 use spvtrip_codec::{Declaration, Id, Instruction, Module, Operand, Target, Type};
 
 use crate::survey::{Step, Survey, part};
@@ -32,11 +36,26 @@ pub(crate) enum BlindSpot {
     Unchecked(Op, usize, Discriminant<Type>),
     /// A function that such an instruction invokes, with its number of parameters.
     Invoked(usize),
+    /// A shader's resource lacks this decoration. Vulkan wants both, used or not.
+    Unbound(Decoration),
+    /// A kernel has Logical addressing, which no client API runs, and in which most of its pointers
+    /// are illegal.
+    LogicalKernel,
+    /// An image's format, with the type of its texels. What the input has is taken to be right.
+Texel(ImageFormat, Type),
+Debug(debug::Flaw),
 }
 
 pub(crate) fn blind_spots(module: &Module) -> FxHashSet<BlindSpot> {
     let survey = Survey::new(module);
-    let mut found = FxHashSet::default();
+    let mut found: FxHashSet<_> = debug::flaws(&survey)
+        .into_iter()
+        .map(BlindSpot::Debug)
+        .collect();
+    let is_kernel = module.memory_model == MemoryModel::OpenCL;
+    if is_kernel && module.addressing == AddressingModel::Logical {
+        found.insert(BlindSpot::LogicalKernel);
+    }
     for global in &module.globals {
         if let Declaration::Variable { id, storage, .. } = global.declaration
             && storage == StorageClass::Private
@@ -44,9 +63,25 @@ pub(crate) fn blind_spots(module: &Module) -> FxHashSet<BlindSpot> {
         {
             found.insert(BlindSpot::PrivateHandle);
         }
+        if let Some(id) = global
+            .declaration
+            .id()
+            .filter(|&id| !is_kernel && is_resource(&survey, id))
+        {
+            let missing = [Decoration::DescriptorSet, Decoration::Binding]
+                .into_iter()
+                .filter(|&decoration| !module.decorations.has(id, decoration));
+            found.extend(missing.map(BlindSpot::Unbound));
+        }
     }
 
-    let decorations = module.decorations.entries().iter();
+    for (_, ty) in survey.declared_types() {
+if let Type::Image(image) = ty && image.format != ImageFormat::Unknown && let Some(&texel) = survey.types.get(&image.sampled_type) {
+found.insert(BlindSpot::Texel(image.format, texel.clone()));
+}
+}
+
+let decorations = module.decorations.entries().iter();
     let mut parameters = decorations
         .flat_map(|(_, annotation)| &annotation.operands)
         .chain(module.modes.iter().flat_map(|mode| &mode.operands))
@@ -130,6 +165,17 @@ fn operand_kinds(
             }
         }
     })
+}
+
+/// Whether a global is a variable that a descriptor is bound to.
+fn is_resource(survey: &Survey<'_>, global: Id) -> bool {
+    use StorageClass as S;
+    !survey.constants.contains_key(&global)
+        && matches!(
+            survey.type_of(global),
+            Some(Type::Pointer { storage, .. } | Type::UntypedPointer { storage })
+                if [S::Uniform, S::UniformConstant, S::StorageBuffer].contains(storage)
+        )
 }
 
 /// Whether a variable holds an image or a sampler, or an array of them.
