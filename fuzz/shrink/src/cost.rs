@@ -49,10 +49,12 @@ impl Cost {
         });
 
         let models = module.entry_points.iter().map(|entry| entry.model);
-        let stages = models.filter(|&model| model != ExecutionModel::GLCompute).count();
-// A compute shader is the plainer one, though it takes an instruction for its size.
-cost.instructions += stages;
-cost.oddities += stages + usize::from(module.memory_model == MemoryModel::Simple);
+        let stages = models
+            .filter(|&model| model != ExecutionModel::GLCompute)
+            .count();
+        // A compute shader is the plainer one, though it takes an instruction for its size.
+        cost.instructions += stages;
+        cost.oddities += stages + usize::from(module.memory_model == MemoryModel::Simple);
 
         let mut conditions = FxHashMap::default();
         for global in &module.globals {

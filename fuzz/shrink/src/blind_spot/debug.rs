@@ -253,7 +253,8 @@ impl<'s, 'm> Checker<'s, 'm> {
             let index = self.number(note, at).unwrap_or(0);
             let part = match ty.op {
                 D::DebugTypeArray | D::DebugTypeVector | D::DebugTypeMatrix => {
-                    if self.number(ty, dimension)
+                    if self
+                        .number(ty, dimension)
                         .is_some_and(|length| index >= length)
                     {
                         return None;

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use spvtrip_codec::spec::{
     AddressingModel, Decoration, ImageFormat, ImageOperands, Kind, MemoryModel, Op, StorageClass,
 };
-use spvtrip_codec::{Declaration, Id, Instruction, Module, Operand, Target, Type};
+use spvtrip_codec::{DebugInfo, Declaration, Id, Instruction, Module, Operand, Target, Type};
 
 use crate::survey::{Step, Survey, part};
 
@@ -42,8 +42,10 @@ pub(crate) enum BlindSpot {
     /// are illegal.
     LogicalKernel,
     /// An image's format, with the type of its texels. What the input has is taken to be right.
-Texel(ImageFormat, Type),
-Debug(debug::Flaw),
+    Texel(ImageFormat, Type),
+    /// `OpSourceContinued` follows no source text.
+    ContinuesNothing,
+    Debug(debug::Flaw),
 }
 
 pub(crate) fn blind_spots(module: &Module) -> FxHashSet<BlindSpot> {
@@ -52,6 +54,7 @@ pub(crate) fn blind_spots(module: &Module) -> FxHashSet<BlindSpot> {
         .into_iter()
         .map(BlindSpot::Debug)
         .collect();
+    found.extend(continues_nothing(module).then_some(BlindSpot::ContinuesNothing));
     let is_kernel = module.memory_model == MemoryModel::OpenCL;
     if is_kernel && module.addressing == AddressingModel::Logical {
         found.insert(BlindSpot::LogicalKernel);
@@ -76,12 +79,15 @@ pub(crate) fn blind_spots(module: &Module) -> FxHashSet<BlindSpot> {
     }
 
     for (_, ty) in survey.declared_types() {
-if let Type::Image(image) = ty && image.format != ImageFormat::Unknown && let Some(&texel) = survey.types.get(&image.sampled_type) {
-found.insert(BlindSpot::Texel(image.format, texel.clone()));
-}
-}
+        if let Type::Image(image) = ty
+            && image.format != ImageFormat::Unknown
+            && let Some(&texel) = survey.types.get(&image.sampled_type)
+        {
+            found.insert(BlindSpot::Texel(image.format, texel.clone()));
+        }
+    }
 
-let decorations = module.decorations.entries().iter();
+    let decorations = module.decorations.entries().iter();
     let mut parameters = decorations
         .flat_map(|(_, annotation)| &annotation.operands)
         .chain(module.modes.iter().flat_map(|mode| &mode.operands))
@@ -164,6 +170,14 @@ fn operand_kinds(
                 Some(BlindSpot::Invoked(invoked.params.len()))
             }
         }
+    })
+}
+
+fn continues_nothing(module: &Module) -> bool {
+    let is_continued = |debug: &DebugInfo| matches!(debug, DebugInfo::SourceContinued(_));
+    let mut runs = module.debug.chunk_by(|_, next| is_continued(next));
+    runs.any(|run| {
+        run.iter().any(is_continued) && !matches!(run[0], DebugInfo::Source { text: Some(_), .. })
     })
 }
 

@@ -99,7 +99,10 @@ pub(super) fn models<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
             });
         }
     }
-    if matches!(module.memory_model, MemoryModel::Vulkan | MemoryModel::Simple) {
+    if matches!(
+        module.memory_model,
+        MemoryModel::Vulkan | MemoryModel::Simple
+    ) {
         edits.offer("memory model", |draft| {
             draft.module.memory_model = MemoryModel::GLSL450;
             exchange(draft, Capability::VulkanMemoryModel, &[]);

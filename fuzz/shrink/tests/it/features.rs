@@ -9,7 +9,8 @@ use crate::reference::{environment_of, has, is_valid_for};
 
 /// What says which client API a module is for, and so stays. An entry function without any name
 /// counts as oddly named.
-const KEPT: Features = Features::from_slice(&[Feature::OddNames,
+const KEPT: Features = Features::from_slice(&[
+    Feature::OddNames,
     Feature::Kernels,
     Feature::Physical32,
     Feature::OldVersions,
@@ -44,7 +45,13 @@ fn remnants(words: &[u32]) -> Vec<String> {
         .chain(module.extensions.iter().map(|it| it.to_string()))
         .chain(models.map(|it| it.to_string()))
         .chain(modes.map(|it| it.mode.to_string()))
-.chain(module.names.entries().iter().map(|(_, name)| name.to_string()))
+        .chain(
+            module
+                .names
+                .entries()
+                .iter()
+                .map(|(_, name)| name.to_string()),
+        )
         .collect()
 }
 

@@ -169,7 +169,10 @@ fn coherent_memory_stays_shared() {
 #[test]
 fn an_unused_buffer_stays_bound() {
     let result = shrunk_around(BUFFER, &["OpVariable", "StorageBuffer"]);
-    assert!(result.contains("DescriptorSet") && result.contains("Binding"), "{result}");
+    assert!(
+        result.contains("DescriptorSet") && result.contains("Binding"),
+        "{result}"
+    );
 }
 
 #[test]
@@ -183,4 +186,15 @@ fn an_image_format_keeps_its_type_of_texel() {
     let shader = SHADER.replace("1 Unknown", "1 Rgba32f");
     let result = shrunk_around(&shader, &["Rgba32f", "OpTypeInt"]);
     assert!(result.contains("OpTypeFloat"), "{result}");
+}
+
+#[test]
+fn a_continued_source_keeps_its_start() {
+    let source =
+        r#"%file = OpString "a" OpSource GLSL 450 %file "b" OpSourceContinued "c" OpDecorate"#;
+    let result = shrunk_around(
+        &BUFFER.replacen("OpDecorate", source, 1),
+        &["OpSourceContinued"],
+    );
+    assert!(result.contains("OpSource GLSL"), "{result}");
 }

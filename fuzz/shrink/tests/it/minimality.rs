@@ -50,8 +50,15 @@ fn check(name: &str, input: &[u32], op: Op) -> (usize, u64) {
         "a new dead block for {context}"
     );
     // The linked validator does not miss these, and a newer one does.
-let binds = |words: &[u32]| matches!(Decoration(words[2]), Decoration::DescriptorSet | Decoration::Binding);
-for raw in stream::instructions(best).filter(|raw| raw.op() != Op::Decorate || !binds(raw.words)) {
+    let binds = |words: &[u32]| {
+        matches!(
+            Decoration(words[2]),
+            Decoration::DescriptorSet | Decoration::Binding
+        )
+    };
+    for raw in
+        stream::instructions(best).filter(|raw| raw.op() != Op::Decorate || !binds(raw.words))
+    {
         let rest = [&best[..raw.offset], &best[raw.offset + raw.words.len()..]].concat();
         assert!(
             !(is_valid(&rest) && verify_words(&rest).is_empty() && has(&rest, op)),
