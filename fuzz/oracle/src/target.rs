@@ -42,14 +42,17 @@ pub enum FuzzTarget {
     SpirvOpt,
 }
 
-/// A generated module, in the environment of its client API.
+/// A generated module, in the environment of its client API and with the options that its layouts need.
 pub fn case_of(generated: &Generated) -> Case {
     let words = generated.words();
     let env = match generated.api {
         ClientApi::Vulkan => TargetEnv::vulkan_of(&words),
         _ => TargetEnv::of(&words),
     };
-    Case::in_env(words, env)
+    let mut case = Case::in_env(words, env);
+    case.rules.options.uniform_buffer_standard_layout = generated.needs_standard_layout();
+    case.rules.options.scalar_block_layout = generated.needs_scalar_layout();
+    case
 }
 
 impl FuzzTarget {

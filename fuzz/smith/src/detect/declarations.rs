@@ -2,19 +2,23 @@
 
 use rustc_hash::FxHashSet;
 use spvtrip_codec::spec::{
-    AddressingModel, BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, ExtSet, MemoryModel,
-    Op, StorageClass,
+    AddressingModel, BuiltIn, Capability, Decoration, Dim, ExecutionMode, ExecutionModel, ExtSet,
+    MemoryModel, Op, StorageClass,
 };
 use spvtrip_codec::{Constant, DebugInfo, Declaration, Id, Number, Target, Type};
 
 use super::Survey;
-use crate::{Feature as F, Features};
+use super::extensions::of_mode;
+use crate::Feature as F;
+
+/// A mesh shader has one of these.
+const INDICES: [BuiltIn; 3] = [
+    BuiltIn::PrimitivePointIndicesEXT,
+    BuiltIn::PrimitiveLineIndicesEXT,
+    BuiltIn::PrimitiveTriangleIndicesEXT,
+];
 
 impl Survey<'_> {
-    fn add(&mut self, feature: Option<F>) {
-        self.found |= feature.into_iter().collect::<Features>();
-    }
-
     pub(super) fn settings(&mut self) {
         use {ExecutionMode as M, ExecutionModel as E};
         let module = self.module;
@@ -67,12 +71,25 @@ impl Survey<'_> {
             });
         }
         for mode in &module.modes {
+            if let Some(feature) = of_mode(mode.mode) {
+                self.found |= feature;
+                continue;
+            }
             self.note(F::IdAnnotations, mode.by_id);
             self.add(match mode.mode {
                 _ if mode.by_id => None,
                 M::LocalSize if !self.is_kernel => None,
                 M::OriginLowerLeft | M::PixelCenterInteger => Some(F::OpenGl),
                 M::Xfb => Some(F::InterfaceLayouts),
+                // Post-depth coverage needs it.
+                M::EarlyFragmentTests
+                    if module
+                        .modes
+                        .iter()
+                        .any(|it| it.mode == M::PostDepthCoverage) =>
+                {
+                    None
+                }
                 M::OriginUpperLeft | M::DepthReplacing => None,
                 mode if (M::Invocations..=M::VertexOrderCcw).contains(&mode)
                     || (M::InputPoints..=M::OutputTriangleStrip).contains(&mode) =>
@@ -96,6 +113,7 @@ impl Survey<'_> {
             match &global.declaration {
                 Declaration::Type { id, ty } => {
                     self.add(self.of_type(*id, ty));
+                    self.add(self.of_nesting(ty));
                     if let Type::Struct { members } = ty {
                         let is_laid_out = self
                             .module
@@ -109,11 +127,15 @@ impl Survey<'_> {
                     }
                     self.note(
                         F::TwinTypes,
-                        matches!(ty, Type::Pointer { .. }) && !types.insert(ty),
+                        matches!(ty, Type::Pointer { .. })
+                            && !self.module.decorations.has(*id, Decoration::ArrayStride)
+                            && !types.insert(ty),
                     );
                     self.note(F::SignedInts, matches!(ty, Type::Int { signed: true, .. }));
                     self.note(F::RuntimeArrays, matches!(ty, Type::RuntimeArray { .. }));
-                    if let Type::Image(image) = ty {
+                    if let Type::Image(image) = ty
+                        && image.dim != Dim::TileImageDataEXT
+                    {
                         self.note(
                             F::ImageShapes,
                             image.dim != Dim::Dim2D || image.arrayed + image.multisampled > 0,
@@ -177,13 +199,14 @@ impl Survey<'_> {
 
     fn of_type(&self, id: Id, ty: &Type) -> Option<F> {
         Some(match *ty {
-            Type::Int { width: 8, .. } => F::Int8,
-            Type::Int { width: 16, .. } => F::Int16,
+            Type::Int { width: 8, .. } => self.of_narrow(Capability::Int8, F::Int8),
+            Type::Int { width: 16, .. } => self.of_narrow(Capability::Int16, F::Int16),
             Type::Int { width: 64, .. } => F::Int64,
+            Type::Float { width: 8, .. } => F::Float8,
             Type::Float {
                 encoding: Some(_), ..
             } => F::BFloat16,
-            Type::Float { width: 16, .. } => F::Float16,
+            Type::Float { width: 16, .. } => self.of_narrow(Capability::Float16, F::Float16),
             Type::Float { width: 64, .. } => F::Float64,
             Type::Float { .. } => F::Floats,
             Type::Vector { count: 5.., .. } => F::LongVectors,
@@ -260,6 +283,7 @@ impl Survey<'_> {
         Some(match storage {
             S::Private | S::CrossWorkgroup => F::GlobalVariables,
             S::UniformConstant if self.is_kernel => F::GlobalVariables,
+            S::Workgroup if self.is_block(pointee) => F::WorkgroupLayouts,
             S::Workgroup => F::WorkgroupMemory,
             S::Uniform if self.module.decorations.has(element, Decoration::Block) => {
                 F::UniformBuffers
@@ -281,6 +305,10 @@ impl Survey<'_> {
                 D::BuiltIn if is_built_in(BuiltIn::WorkgroupSize) && !self.is_kernel => {
                     F::WorkgroupSize
                 }
+                D::BuiltIn if INDICES.into_iter().any(is_built_in) => F::MeshShaders,
+                // Vulkan demands it of some.
+                D::Volatile if self.module.decorations.has(*target, D::BuiltIn) => continue,
+                D::FPFastMathMode if !self.is_kernel => F::FloatControls2,
                 D::BuiltIn if !is_built_in(BuiltIn::Position) && target.member.is_none() => {
                     F::BuiltIns
                 }

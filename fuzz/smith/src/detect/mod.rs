@@ -1,7 +1,9 @@
 //! Tells which features any module uses, whether it was generated, reduced or written by hand.
 
 mod declarations;
+mod extensions;
 mod flow;
+mod layouts;
 
 use std::sync::LazyLock;
 
@@ -30,12 +32,17 @@ impl Features {
     pub fn of(module: &Module) -> Self {
         let mut survey = Survey::new(module);
         survey.settings();
+        survey.extensions();
         survey.globals();
+        survey.layouts();
         survey.decorations();
         survey.names();
         let mut earlier = FxHashSet::default();
         for function in &module.functions {
             survey.function(function);
+            for param in &function.params {
+                survey.note(F::OpaqueParameters, survey.is_opaque_parameter(param.ty));
+            }
             for instruction in function.blocks.iter().flat_map(|block| &block.body) {
                 survey.instruction(instruction);
                 let is_forward = instruction.op == Op::FunctionCall
@@ -93,6 +100,10 @@ impl<'a> Survey<'a> {
         }
     }
 
+    fn add(&mut self, feature: Option<F>) {
+        self.found |= feature.into_iter().collect::<Features>();
+    }
+
     fn ty(&self, id: Id) -> Option<&'a Type> {
         match self.globals.get(id)? {
             Declaration::Type { ty, .. } => Some(ty),
@@ -142,15 +153,17 @@ impl<'a> Survey<'a> {
             Op::InBoundsAccessChain if !self.is_kernel => Some(F::InBounds),
             Op::Select if is_pointer(result) => Some(pointers),
             Op::PtrEqual | Op::PtrNotEqual => Some(pointers),
+            Op::ConvertUToPtr if self.is_plain_address(result) => Some(F::PlainAddresses),
             Op::ConvertUToPtr | Op::ConvertPtrToU if !self.is_kernel => Some(F::BufferAddresses),
             Op::Bitcast if is_pointer(result) => Some(F::PointerCasts),
             // Between 32-bit scalars it is how the base reaches signed integers and floats.
             Op::Bitcast => (!is_word(result) || !is_word(first)).then_some(F::Bitcasts),
+            Op::LifetimeStop => Some(F::KernelAttributes),
             Op::ImageRead | Op::ImageWrite => Some(F::StorageImages),
             Op::ImageSampleExplicitLod => Some(F::Images),
             _ => OWNERS.get(&key).copied().flatten(),
         };
-        self.found |= feature.into_iter().collect::<Features>();
+        self.add(self.of_borrowed(instruction).or(feature));
         self.note(F::DebugInfo, instruction.line.is_some());
 
         let mut ids = instruction

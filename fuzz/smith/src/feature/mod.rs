@@ -172,7 +172,7 @@ features! {
     UntypedPointers "untyped-pointers" (ALL) [] "Untyped pointers and variables";
     PointerSteps "pointer-steps" (SHADER) [VariablePointers Arrays Buffers] "OpPtrAccessChain and OpPtrDiff in a shader";
     PlainAddresses "plain-addresses" (SHADER) [BufferAddresses Buffers] "Buffer addresses of scalars, vectors and arrays, made from what a buffer holds";
-    StandardLayouts "standard-layouts" (SHADER | RUNS) [UniformBuffers Matrices] "Uniform buffers that are laid out like storage buffers";
+    StandardLayouts "standard-layouts" (SHADER | RUNS) [UniformBuffers Matrices Structs] "Uniform buffers that are laid out like storage buffers";
     ScalarLayouts "scalar-layouts" (SHADER | RUNS) [Buffers Vectors] "Blocks in which all is aligned only as its scalars are";
     WorkgroupLayouts "workgroup-layouts" (SHADER) [Version14] "Workgroup blocks with an explicit layout";
     NarrowStorage "narrow-storage" (SHADER) [Floats Buffers] "8- and 16-bit numbers that are only stored and converted, and 16-bit inputs and outputs";

@@ -1,4 +1,4 @@
-//! Types with an explicit layout, by the standard rules for uniform and storage buffers (Vulkan
+//! Types with an explicit layout, by the extended, base or scalar alignment of their parts (Vulkan
 //! specification, "Offset and Stride Assignment").
 
 use smallvec::SmallVec;
@@ -6,8 +6,9 @@ use spvtrip_codec::Target;
 use spvtrip_codec::spec::{Decoration, StorageClass};
 
 use super::Generator;
+use super::plan::Flavour;
 use super::types::{Handling, Scalar, Shape, Ty};
-use crate::Feature;
+use crate::{Feature, Generated};
 
 /// How much of a buffer that ends with a runtime array is accessed, in bytes.
 const ACCESSED: u32 = 256;
@@ -16,28 +17,41 @@ const ACCESSED: u32 = 256;
 #[derive(Clone, Copy)]
 pub(super) struct Rules {
     pub(super) storage: StorageClass,
-    /// Whether aggregates are aligned to 16 bytes, as in a uniform buffer.
+    /// Whether it is a uniform buffer, whose aggregates are aligned to 16 bytes by default.
     pub(super) is_extended: bool,
+}
+
+impl Rules {
+    /// Those of any storage class but a uniform buffer's.
+    pub(super) const fn of(storage: StorageClass) -> Self {
+        Self {
+            storage,
+            is_extended: false,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Laid {
     pub(super) ty: Ty,
-    size: u32,
-    alignment: u32,
+    /// In bytes, and 0 if it ends with a runtime array.
+    pub(super) size: u32,
+    pub(super) alignment: u32,
     /// For a matrix or an array of them, the stride and the majorness that its member must declare.
     matrix: Option<(u32, Decoration)>,
 }
 
 pub(super) type Members = SmallVec<[Laid; 4]>;
 
-impl Rules {
-    fn aggregate(self, alignment: u32) -> u32 {
-        if self.is_extended {
-            alignment.max(16)
-        } else {
-            alignment
-        }
+impl Generated {
+    /// Whether a validator needs `--uniform-buffer-standard-layout` to accept it for Vulkan.
+    pub fn needs_standard_layout(&self) -> bool {
+        self.enabled.contains(Feature::StandardLayouts)
+    }
+
+    /// Whether a validator needs `--scalar-block-layout` to accept it for Vulkan.
+    pub fn needs_scalar_layout(&self) -> bool {
+        self.enabled.contains(Feature::ScalarLayouts)
     }
 }
 
@@ -51,13 +65,53 @@ impl Laid {
             matrix: None,
         }
     }
-}
 
-fn vector_alignment(scalar: Scalar, lanes: u8) -> u32 {
-    u32::from(scalar.width() / 8 * lanes.next_power_of_two())
+    /// The distance between neighbours in an array that has no gaps.
+    pub(super) fn stride(self) -> u32 {
+        self.size.next_multiple_of(self.alignment)
+    }
 }
 
 impl Generator<'_> {
+    fn is_extended(&self, rules: Rules) -> bool {
+        rules.is_extended && !self.has(Feature::StandardLayouts)
+    }
+
+    fn aggregate_alignment(&self, rules: Rules, alignment: u32) -> u32 {
+        if self.is_extended(rules) {
+            alignment.max(16)
+        } else {
+            alignment
+        }
+    }
+
+    fn vector_alignment(&self, rules: Rules, scalar: Scalar, lanes: u8) -> u32 {
+        let is_scalar = self.has(Feature::ScalarLayouts)
+            && match rules.storage {
+                // These have a device feature of their own for it.
+                StorageClass::Workgroup => false,
+                // spirv-val checks these even with no client API, where nothing asks for its option.
+                StorageClass::PhysicalStorageBuffer => self.plan.flavour == Flavour::Vulkan,
+                _ => !self.is_extended(rules),
+            };
+        let lanes = if is_scalar {
+            1
+        } else {
+            lanes.next_power_of_two()
+        };
+        u32::from(scalar.width() / 8 * lanes)
+    }
+
+    pub(super) fn lay_out_number(&mut self, rules: Rules, scalar: Scalar, lanes: u8) -> Laid {
+        self.allow_in_buffer(scalar, rules.storage);
+        Laid {
+            ty: self.number(scalar, lanes),
+            size: u32::from(scalar.width() / 8 * lanes),
+            alignment: self.vector_alignment(rules, scalar, lanes),
+            matrix: None,
+        }
+    }
+
     /// One to three members that are nested at most `depth` deep.
     pub(super) fn any_members(&mut self, rules: Rules, depth: u32) -> Members {
         (0..self.choices.between(1, 3))
@@ -65,7 +119,7 @@ impl Generator<'_> {
             .collect()
     }
 
-    fn any_laid_out(&mut self, rules: Rules, depth: u32) -> Laid {
+    pub(super) fn any_laid_out(&mut self, rules: Rules, depth: u32) -> Laid {
         if depth > 0 && self.wants(Feature::Structs, 5) {
             let members = self.any_members(rules, depth - 1);
             self.lay_out_struct(rules, &members)
@@ -80,18 +134,16 @@ impl Generator<'_> {
         } else {
             let ty = self.any_stored_number();
             let (scalar, lanes) = self.types.number(ty).expect("it is a number");
-            self.allow_in_buffer(scalar, rules.storage);
-            Laid {
-                ty,
-                size: u32::from(scalar.width() / 8 * lanes),
-                alignment: vector_alignment(scalar, lanes),
-                matrix: None,
-            }
+            self.lay_out_number(rules, scalar, lanes)
         }
     }
 
     pub(super) fn any_laid_out_matrix(&mut self, rules: Rules) -> Laid {
         let ty = self.any_matrix();
+        self.lay_out_matrix(rules, ty)
+    }
+
+    pub(super) fn lay_out_matrix(&mut self, rules: Rules, ty: Ty) -> Laid {
         let (scalar, rows) = self
             .types
             .number(self.types.part(ty, 0))
@@ -102,8 +154,10 @@ impl Generator<'_> {
             true => (Decoration::RowMajor, columns, rows),
             false => (Decoration::ColMajor, rows, columns),
         };
-        let alignment = rules.aggregate(vector_alignment(scalar, lanes));
-        let stride = alignment + self.gap(alignment);
+        let alignment =
+            self.aggregate_alignment(rules, self.vector_alignment(rules, scalar, lanes));
+        let size = u32::from(scalar.width() / 8 * lanes);
+        let stride = size.next_multiple_of(alignment) + self.gap(alignment);
         Laid {
             ty,
             size: stride * u32::from(vectors),
@@ -130,8 +184,14 @@ impl Generator<'_> {
         members
     }
 
-    fn lay_out_array(&mut self, rules: Rules, element: Laid, length: Option<u32>) -> Laid {
-        let alignment = rules.aggregate(element.alignment);
+    /// A runtime array if it has no `length`.
+    pub(super) fn lay_out_array(
+        &mut self,
+        rules: Rules,
+        element: Laid,
+        length: Option<u32>,
+    ) -> Laid {
+        let alignment = self.aggregate_alignment(rules, element.alignment);
         let stride = element.size.next_multiple_of(alignment) + self.gap(alignment);
         let (ty, size) = match length {
             Some(length) => {
@@ -166,7 +226,7 @@ impl Generator<'_> {
     pub(super) fn assign_offsets(&mut self, rules: Rules, ty: Ty, members: &[Laid]) -> Laid {
         let is_open = members.iter().any(|member| member.size == 0);
         let is_reversed = members.len() > 1 && !is_open && self.wants(Feature::LooseLayouts, 3);
-        let (mut end, mut alignment) = (0_u32, rules.aggregate(1));
+        let (mut end, mut alignment) = (0_u32, self.aggregate_alignment(rules, 1));
         for position in 0..members.len() {
             let index = if is_reversed {
                 members.len() - 1 - position

@@ -48,16 +48,7 @@ impl Generator<'_> {
             if count == 0 || !must && self.choices.one_in(odds) {
                 break;
             }
-            let index = self.choices.below(count);
-            operands.push(
-                if is_struct {
-                    self.uint_constant(index)
-                } else {
-                    self.index(index, count)
-                }
-                .into(),
-            );
-            ty = self.types.part(ty, index);
+            ty = self.index_into(ty, &mut operands);
         }
         if operands.len() == 1 {
             return base;
@@ -78,6 +69,44 @@ impl Generator<'_> {
             operands,
         )
         .with(base.access)
+    }
+
+    /// A pointer to a scalar within what `base` points to.
+    pub(super) fn descend_to_scalar(&mut self, base: Value) -> Value {
+        let (storage, ty) = self.types.target(base.ty);
+        let mut operands = operands![base];
+        let scalar = self.index_down(ty, &mut operands, |_| false);
+        if operands.len() == 1 {
+            return base;
+        }
+        let ty = self.pointer(storage, scalar);
+        self.op(Op::AccessChain, ty, operands).with(base.access)
+    }
+
+    /// Appends the indices of an access chain into `ty`, down to a part that has none or whose
+    /// shape `is_enough`, and gives the type of that part.
+    pub(super) fn index_down(
+        &mut self,
+        mut ty: Ty,
+        indices: &mut Operands,
+        is_enough: fn(Shape) -> bool,
+    ) -> Ty {
+        while self.types.part_count(ty) > 0 && !is_enough(self.types.shape(ty)) {
+            ty = self.index_into(ty, indices);
+        }
+        ty
+    }
+
+    /// Appends the index of some part of the composite `ty`, and gives the type of that part.
+    fn index_into(&mut self, ty: Ty, indices: &mut Operands) -> Ty {
+        let count = self.types.part_count(ty);
+        let number = self.choices.below(count);
+        let index = match self.types.shape(ty) {
+            Shape::Struct { .. } => self.uint_constant(number),
+            _ => self.index(number, count),
+        };
+        indices.push(index.into());
+        self.types.part(ty, number)
     }
 
     /// The constant `index`, or some computed index below `count`.
@@ -109,7 +138,7 @@ impl Generator<'_> {
         operands.extend(self.memory_operands(pointer, Access::Read));
         let ty = self.types.target(pointer.ty).1;
         let value = self.op(Op::Load, ty, operands);
-        // The only pointers in memory are physical ones.
+        // Any pointer that is kept in memory may be followed.
         if matches!(self.types.shape(ty), Shape::Pointer(..)) {
             value.with(Access::ReadWrite)
         } else {

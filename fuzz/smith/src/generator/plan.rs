@@ -41,11 +41,31 @@ const VERSIONS: &[(Feature, Version, Version)] = &[
     (Feature::VulkanMemoryModel, Version::V1_3, Version::V1_6),
     (Feature::VariablePointers, Version::V1_3, Version::V1_6),
     (Feature::Subgroups, Version::V1_3, Version::V1_6),
+    (Feature::MeshShaders, Version::V1_4, Version::V1_6),
+    (Feature::RayQueries, Version::V1_4, Version::V1_6),
+    (Feature::WorkgroupLayouts, Version::V1_4, Version::V1_6),
+    (Feature::UntypedPointers, Version::V1_3, Version::V1_6),
+    (Feature::AmdExtensions, Version::V1_3, Version::V1_6),
+    (Feature::Reconvergence, Version::V1_3, Version::V1_6),
+    (Feature::FloatControls2, Version::V1_2, Version::V1_6),
     (Feature::IdAnnotations, Version::V1_2, Version::V1_6),
     (Feature::LoopParameters, Version::V1_1, Version::V1_6),
     (Feature::BufferBlocks, Version::V1_0, Version::V1_3),
     (Feature::EqualTargets, Version::V1_0, Version::V1_5),
 ];
+
+/// Features of which a module has at most one: the first, unless the second is required.
+const RIVALS: &[(Feature, Feature)] = &[
+    // Either all of a module's workgroup variables are blocks, or none is.
+    (Feature::WorkgroupMemory, Feature::WorkgroupLayouts),
+    // spirv-val lets no `DebugValue` name a number that may only be stored.
+    (Feature::NarrowStorage, Feature::ShaderDebugInfo),
+    (Feature::NarrowStorage, Feature::OpenClDebugInfo),
+];
+
+/// The layouts that Vulkan allows only on some devices, and that spirv-val takes only with an option.
+const OPTIONAL_LAYOUTS: Features =
+    Features::from_slice(&[Feature::StandardLayouts, Feature::ScalarLayouts]);
 
 impl Flavour {
     fn features(self) -> Features {
@@ -88,7 +108,11 @@ impl ModulePlan {
         };
         let possible = flavour.features() & config.profile.features();
         let required = (config.required & possible).with_needs();
-        let allowed = ((config.allowed & possible) | required).supported();
+        let offered = match flavour {
+            Flavour::Vulkan => possible - OPTIONAL_LAYOUTS,
+            Flavour::Universal | Flavour::Kernel => possible,
+        };
+        let allowed = ((config.allowed & offered) | required).supported();
 
         // Few features find what many would hide, and many find what needs several (swarm testing).
         let density = choices.pick(&[
@@ -128,6 +152,15 @@ impl ModulePlan {
             _ if take(Feature::SimpleMemoryModel, 2) => MemoryModel::Simple,
             _ => MemoryModel::GLSL450,
         };
+        for &(feature, rival) in RIVALS {
+            if required.contains(rival) {
+                features = features - feature;
+            } else if features.contains(feature) {
+                features = features - rival;
+            }
+        }
+        // What needs SPIR-V 1.4 is content with a later version.
+        let features = (features | Feature::Version14).supported() & features;
         let size = config.size.min(Config::MAX_SIZE);
         Self {
             flavour,

@@ -60,23 +60,18 @@ pub(super) fn declare(builder: &mut Builder) {
         }
     }
 
-    needs.extend(
-        builder
-            .module
-            .capabilities
-            .iter()
-            .filter_map(|capability| Some(&capability.info()?.availability)),
-    );
+    // A capability has few extensions to choose from, and so settles the choice for the rest.
+    let capabilities = builder.module.capabilities.iter();
+    let availabilities = capabilities.filter_map(|it| Some(&it.info()?.availability));
+    needs.splice(..0, availabilities);
     for need in needs.iter().filter(|need| !is_core(need, version)) {
         let is_met = need
             .extensions
             .iter()
             .any(|&wanted| builder.module.extensions.iter().any(|has| has == wanted));
-        let preferred = need
-            .extensions
-            .iter()
-            .find(|name| name.starts_with("SPV_KHR_"))
-            .or(need.extensions.first());
+        let preferred = ["SPV_KHR_", "SPV_EXT_", "SPV_"]
+            .into_iter()
+            .find_map(|prefix| need.extensions.iter().find(|name| name.starts_with(prefix)));
         if !is_met && let Some(extension) = preferred {
             builder.extension(extension);
         }
@@ -95,19 +90,14 @@ fn implies(capability: Capability, other: Capability) -> bool {
     capability == other || implied.iter().any(|&next| implies(next, other))
 }
 
-/// The capability that a type needs because of a literal, of which the grammar says nothing.
+/// The capability that a type needs because of a literal, of which the grammar says nothing. An 8-
+/// or 16-bit type gets its own where it is declared, since a shader may only store it.
 fn of_type(declaration: &Declaration) -> Option<Capability> {
     let Declaration::Type { ty, .. } = declaration else {
         return None;
     };
     Some(match ty {
-        Type::Int { width: 8, .. } => Capability::Int8,
-        Type::Int { width: 16, .. } => Capability::Int16,
         Type::Int { width: 64, .. } => Capability::Int64,
-        Type::Float {
-            width: 16,
-            encoding: None,
-        } => Capability::Float16,
         Type::Float { width: 64, .. } => Capability::Float64,
         Type::Vector { count: 5.., .. } => Capability::Vector16,
         _ => return None,

@@ -1,5 +1,6 @@
 //! Every module is valid, whatever the configuration.
 
+use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
@@ -35,19 +36,23 @@ fn modules_of_every_profile_pass_the_linked_validator() {
 }
 
 #[test]
-#[ignore = "needs spirv-val 2026.2 or later on PATH"]
+#[ignore = "needs spirv-val 2026.4 in the folder that SPVTRIP_CURRENT_TOOLS names"]
 fn modules_of_every_profile_pass_the_installed_validator() {
+    let tools =
+        env::var_os("SPVTRIP_CURRENT_TOOLS").expect("SPVTRIP_CURRENT_TOOLS names their folder");
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("module.spv");
     for seed in seeds(2_000) {
         let (profile, generated) = across_profiles(seed);
         fs::write(&path, words_to_bytes(&generated.words())).unwrap();
-        let output = Command::new("spirv-val")
+        let output = Command::new(Path::new(&tools).join("spirv-val"))
             .arg("--target-env")
             .arg(environment(&generated).to_string())
+            .args((generated.needs_standard_layout()).then_some("--uniform-buffer-standard-layout"))
+            .args((generated.needs_scalar_layout()).then_some("--scalar-block-layout"))
             .arg(&path)
             .output()
-            .expect("spirv-val is on PATH");
+            .expect("the folder has spirv-val");
         assert!(
             output.status.success(),
             "seed {seed} of {profile}: {}\n{generated:?}",

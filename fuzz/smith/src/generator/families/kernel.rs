@@ -9,11 +9,11 @@ use spvtrip_codec::{Declaration, Image, Operand, Operands, Type};
 use super::signature::Slot::{At, Count, Fixed, Generic, Handle, Made, T, Void};
 use super::signature::{ONE_BOOL, Slot, WORD};
 use super::{Group, custom, row};
-use crate::Feature as F;
 use crate::generator::Generator;
 use crate::generator::scope::{Access, Value};
 use crate::generator::stage::Stages;
 use crate::generator::types::{F32, Scalar, Ty, U32};
+use crate::{Feature as F, Term};
 
 const KERNEL: Stages = Stages::KERNEL;
 const WORKGROUP: Slot = At(Scope::Workgroup);
@@ -87,7 +87,7 @@ fn image(g: &mut Generator<'_>, access: AccessQualifier, may_be_buffer: bool) ->
     } else {
         1
     };
-    let (dim, arrayed, lanes) = g.choices.pick(&shapes[..count]);
+    let (dim, arrayed, lanes) = g.choices.term(&shapes[..count], |shape| Term::of(shape.0));
     g.need(if access == AccessQualifier::ReadWrite {
         Capability::ImageReadWrite
     } else {
@@ -117,7 +117,7 @@ fn sample(g: &mut Generator<'_>, op: Op) {
         image(g, AccessQualifier::ReadOnly, false),
         g.opaque(Type::Sampler),
     );
-    let sampler = if g.choices.one_in(2) {
+    let sampler = if g.choices.one_in(2) && g.choices.takes(Op::ConstantSampler) {
         let (id, addressing, filter) = (
             g.builder.id(),
             SamplerAddressingMode(g.choices.below(5)),
@@ -210,14 +210,20 @@ fn block_function(g: &mut Generator<'_>) -> Operand {
     (*g.stage.block_function.insert(function)).into()
 }
 
-fn named_barrier(g: &mut Generator<'_>, _: Op) {
+fn named_barrier(g: &mut Generator<'_>, op: Op) {
+    if !g.choices.takes(Op::NamedBarrierInitialize) {
+        return;
+    }
     let (ty, count) = (g.handle(Op::TypeNamedBarrier), g.uint_constant(1));
     let barrier = g.op(Op::NamedBarrierInitialize, ty, operands![count]);
+    if op == Op::NamedBarrierInitialize {
+        return;
+    }
     let semantics = MemorySemantics::AcquireRelease | MemorySemantics::WorkgroupMemory;
     let operands = operands![
         barrier,
         g.uint_constant(Scope::Workgroup.0),
         g.uint_constant(semantics.0)
     ];
-    g.effect(Op::MemoryNamedBarrier, operands);
+    g.effect(op, operands);
 }

@@ -94,6 +94,9 @@ fn size(g: &mut Generator<'_>, count: u64) -> Operand {
 }
 
 fn printf(g: &mut Generator<'_>) {
+    if !g.choices.takes(C::printf) {
+        return;
+    }
     let (byte, uint, zero) = (g.number(Scalar::Uint(8), 1), g.uint(), g.uint_constant(0));
     let (text, characters) = (
         g.array(byte, 4),

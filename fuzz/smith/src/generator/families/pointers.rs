@@ -14,7 +14,7 @@ use crate::generator::types::{Scalar, Ty, U32};
 #[rustfmt::skip]
 pub(super) const GROUPS: &[Group] = &[
     Group(Some(F::BufferAddresses), &[action(buffer_address)]),
-    Group(Some(F::VariablePointers), &[action(choose_pointer), custom(&[Op::PtrEqual, Op::PtrNotEqual], compare)]),
+    Group(Some(F::VariablePointers), &[custom(&[Op::PtrEqual, Op::PtrNotEqual], compare)]),
     Group(Some(F::PointerCasts), &[
         custom(&[Op::ConvertPtrToU, Op::ConvertUToPtr], through_integer),
         custom(&[Op::PtrEqual, Op::PtrNotEqual, Op::PtrDiff], compare),
@@ -23,12 +23,12 @@ pub(super) const GROUPS: &[Group] = &[
         custom(&[Op::TypeOpaque], opaque_pointer).with(&[F::Buffers]),
         action(cast_to_first_member),
     ]),
-    Group(Some(F::UserSemantics), &[action(annotated_member)]),
+    Group(Some(F::UserSemantics), &[action(annotated_member), action(cast_to_first_member).with(&[F::PointerCasts])]),
     Group(Some(F::GenericPointers), &[
         custom(&[Op::PtrCastToGeneric, Op::GenericCastToPtr, Op::GenericCastToPtrExplicit, Op::GenericPtrMemSemantics], generic),
     ]),
     Group(Some(F::ForwardPointers), &[action(linked_list)]),
-    Group(Some(F::KernelAttributes), &[custom(&[Op::LifetimeStart, Op::LifetimeStop], lifetime)]),
+    Group(Some(F::KernelAttributes), &[custom(&[Op::LifetimeStart], lifetime)]),
 ];
 
 /// Accesses a block through an address. The block may point to its like.
@@ -38,10 +38,7 @@ fn buffer_address(g: &mut Generator<'_>) {
         value.access != Access::None && types.target(value.ty).0 == storage
     });
     let ty = known.filter(|_| g.choices.one_in(2)).unwrap_or_else(|| {
-        let rules = Rules {
-            storage,
-            is_extended: false,
-        };
+        let rules = Rules::of(storage);
         let mut members = g.any_members(rules, 1);
         let (block, pointer) = if g.choices.one_in(2) {
             let pointer = g.forward_pointer(storage);
@@ -82,14 +79,6 @@ fn two_words(g: &mut Generator<'_>) -> [Value; 2] {
     })
 }
 
-fn choose_pointer(g: &mut Generator<'_>) {
-    let ([a, b], condition) = (two_words(g), g.comparison());
-    let chosen = g
-        .op(Op::Select, a.ty, operands![condition, a, b])
-        .with(Access::ReadWrite);
-    g.touch(chosen);
-}
-
 fn compare(g: &mut Generator<'_>, op: Op) {
     let [a, b] = two_words(g);
     let ty = if op == Op::PtrDiff {
@@ -101,6 +90,10 @@ fn compare(g: &mut Generator<'_>, op: Op) {
 }
 
 fn through_integer(g: &mut Generator<'_>, op: Op) {
+    // An address to convert back can only come from a pointer.
+    if !g.choices.takes(Op::ConvertPtrToU) {
+        return;
+    }
     let pointer = g.any_pointer(Access::Read);
     let scalar = if g.has(F::Int64) {
         g.size_scalar()
@@ -133,6 +126,9 @@ fn size_of(g: &mut Generator<'_>, op: Op) {
 
 /// All that can be done with a pointer to a struct whose members are unknown is to pass it around.
 fn opaque_pointer(g: &mut Generator<'_>, op: Op) {
+    if !g.choices.takes(Op::ConvertPtrToU) {
+        return;
+    }
     let pointee = g.opaque(Type::Other {
         op,
         operands: Text::from("struct.hidden").operands().collect(),
@@ -161,13 +157,13 @@ fn local_with_member(g: &mut Generator<'_>) -> (Value, Ty) {
 fn cast_to_first_member(g: &mut Generator<'_>) {
     let (variable, first) = local_with_member(g);
     let ty = g.pointer(StorageClass::Function, first);
-    if ty == variable.ty {
+    if ty == variable.ty || !g.choices.takes(Op::Bitcast) {
         return g.touch(variable);
     }
     let member = g
         .op(Op::Bitcast, ty, operands![variable])
         .with(Access::ReadWrite);
-    if g.has(F::UserSemantics) && g.choices.one_in(2) {
+    if g.has(F::UserSemantics) && !g.choices.one_in(4) {
         g.user_semantic(member);
     }
     g.touch(member);
@@ -184,6 +180,9 @@ fn annotated_member(g: &mut Generator<'_>) {
 }
 
 fn generic(g: &mut Generator<'_>, op: Op) {
+    if !g.choices.takes(Op::PtrCastToGeneric) {
+        return;
+    }
     let specific = if g.choices.one_in(2) {
         local_with_member(g).0
     } else {
@@ -223,12 +222,14 @@ fn linked_list(g: &mut Generator<'_>) {
     g.touch(list.with(Access::ReadWrite));
 }
 
-fn lifetime(g: &mut Generator<'_>, _: Op) {
+fn lifetime(g: &mut Generator<'_>, op: Op) {
     let scalar = g.any_scalar(|scalar| scalar != Scalar::Bool);
     let value = g.number_value(scalar, 1);
     let variable = g.bare_local(value.ty, None);
-    g.effect(Op::LifetimeStart, operands![variable, 0]);
+    g.effect(op, operands![variable, 0]);
     g.store(variable, value);
     g.read_from(variable);
-    g.effect(Op::LifetimeStop, operands![variable, 0]);
+    if g.choices.takes(Op::LifetimeStop) {
+        g.effect(Op::LifetimeStop, operands![variable, 0]);
+    }
 }

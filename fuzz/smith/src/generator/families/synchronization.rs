@@ -6,6 +6,7 @@ use spvtrip_codec::spec::{
 };
 use spvtrip_codec::{Operand, Operands};
 
+use super::extensions::any_of;
 use super::signature::Slot::{At, Count, Fixed, Made, OneOf, T};
 use super::signature::{
     ANY, BOOL, FLOAT, INT, INT32, NUMBER, ONE_BOOL, ONE_WORD, Slot, UINT, WORD, such,
@@ -15,14 +16,14 @@ use crate::Feature as F;
 use crate::generator::Generator;
 use crate::generator::plan::Flavour;
 use crate::generator::scope::{Access, Value};
-use crate::generator::stage::Stages;
-use crate::generator::types::{Scalar, U32};
+use crate::generator::stage::{Role, Stages};
+use crate::generator::types::{Scalar, Ty, U32};
 
 const fn operation(operation: GroupOperation) -> Operand {
     Operand::Enum(Kind::GroupOperation, operation.0)
 }
 
-const SCAN: Slot = OneOf(&[
+pub(super) const SCAN: Slot = OneOf(&[
     operation(GroupOperation::Reduce),
     operation(GroupOperation::InclusiveScan),
     operation(GroupOperation::ExclusiveScan),
@@ -54,14 +55,25 @@ pub(super) const ATOMICS: &[Op] = &[
     Op::AtomicStore,
 ];
 
+pub(super) const FLOAT_ATOMICS: &[Op] = &[
+    Op::AtomicFAddEXT,
+    Op::AtomicFMinEXT,
+    Op::AtomicFMaxEXT,
+    Op::AtomicFAddEXT,
+    Op::AtomicExchange,
+    Op::AtomicLoad,
+    Op::AtomicStore,
+];
+
 #[rustfmt::skip]
 pub(super) const GROUPS: &[Group] = &[
     Group(Some(F::Atomics), &[
         custom(ATOMICS, atomic),
         custom(&[Op::AtomicFlagTestAndSet, Op::AtomicFlagClear, Op::AtomicCompareExchangeWeak], atomic).only(Stages::KERNEL).loose(),
     ]),
+    Group(Some(F::FloatAtomics), &[action(|g| any_of(g, FLOAT_ATOMICS, float_atomic))]),
     Group(Some(F::OpenGl), &[action(atomic_counter)]),
-    Group(Some(F::Barriers), &[custom(&[Op::MemoryBarrier, Op::ControlBarrier], barrier)]),
+    Group(Some(F::Barriers), &[custom(&[Op::MemoryBarrier], barrier), custom(&[Op::ControlBarrier], barrier).only(Stages::WORKGROUPS.or(Stages::CONTROL))]),
     Group(Some(F::Subgroups), &[
         row(&[Op::GroupNonUniformElect], WORD, ONE_BOOL, &[SUBGROUP]),
         row(&[Op::GroupNonUniformAll, Op::GroupNonUniformAny], WORD, ONE_BOOL, &[SUBGROUP, ONE_BOOL]),
@@ -89,7 +101,7 @@ pub(super) const GROUPS: &[Group] = &[
         row(&[Op::GroupIAdd, Op::GroupUMin, Op::GroupSMin, Op::GroupUMax, Op::GroupSMax],
             such(|scalar| scalar.is_int() && scalar.width() >= 32).scalar(), T, &[WORKGROUP, SCAN, T]),
         row(&[Op::GroupFAdd, Op::GroupFMin, Op::GroupFMax], FLOAT.scalar(), T, &[WORKGROUP, SCAN, T]).with(&[F::Floats]),
-        custom(&[Op::GroupAsyncCopy, Op::GroupWaitEvents], asynchronous_copy).with(&[F::Int64, F::WorkgroupMemory]),
+        custom(&[Op::GroupAsyncCopy], asynchronous_copy).with(&[F::Int64, F::WorkgroupMemory]),
     ]),
 ];
 
@@ -137,22 +149,103 @@ fn ordered(g: &mut Generator<'_>, direction: Direction) -> Value {
 
 fn atomic(g: &mut Generator<'_>, op: Op) {
     let is_flag = matches!(op, Op::AtomicFlagTestAndSet | Op::AtomicFlagClear);
-    let pointer = if !is_flag && g.stage.has_workgroups() && g.wants(F::WorkgroupMemory, 3) {
+    let is_shared = g.stage.has_workgroups() && g.wants(F::WorkgroupMemory, 3);
+    let pointer = if !is_flag && (is_shared || !g.is_kernel() && g.wants(F::Buffers, 2)) {
         let scalar = g.any_scalar(|scalar| scalar.is_int() && scalar.width() >= 32);
-        if scalar.width() == 64 {
-            g.need(Capability::Int64Atomics);
-        }
-        let ty = g.number(scalar, 1);
-        g.shared_global(StorageClass::Workgroup, ty, Access::ReadWrite)
-            .0
+        atomic_place(g, scalar, is_shared)
     } else {
         g.scratch_word()
     };
     atomic_on(g, op, pointer);
 }
 
+fn float_atomic(g: &mut Generator<'_>, op: Op) {
+    let (scalar, is_shared) = (
+        g.any_scalar(Scalar::is_float),
+        g.stage.has_workgroups() && g.wants(F::WorkgroupMemory, 3),
+    );
+    let pointer = atomic_place(g, scalar, is_shared);
+    atomic_on(g, op, pointer);
+}
+
+/// A pointer to a `scalar` in workgroup memory or in a buffer. It may lie in arrays and structs,
+/// which a tool with atomic types of its own must then rewrite.
+fn atomic_place(g: &mut Generator<'_>, scalar: Scalar, is_shared: bool) -> Value {
+    let storage = match (is_shared, g.is_kernel()) {
+        (true, _) => StorageClass::Workgroup,
+        (false, true) => StorageClass::CrossWorkgroup,
+        (false, false) => StorageClass::StorageBuffer,
+    };
+    let mut ty = g.number(scalar, 1);
+    if storage == StorageClass::CrossWorkgroup {
+        let pointer = g.pointer(storage, ty);
+        return g.parameter(pointer).with(Access::ReadWrite);
+    }
+    let variable = g.variable_for(Role::Atomics(storage, scalar), |g| {
+        if !is_shared {
+            return atomic_buffer(g, scalar);
+        }
+        if g.wants(F::Arrays, 2) {
+            ty = g.array(ty, 2);
+        }
+        if g.wants(F::Structs, 2) {
+            ty = g.structure(&[ty, ty]);
+        }
+        g.global(storage, ty, None, Access::ReadWrite)
+    });
+    g.descend_to_scalar(variable)
+}
+
+fn atomic_buffer(g: &mut Generator<'_>, scalar: Scalar) -> Value {
+    let kind = g.any_storage_buffer();
+    let rules = kind.rules();
+    let number = g.lay_out_number(rules, scalar, 1);
+    let mut other = number;
+    if g.wants(F::Structs, 2) {
+        other = g.lay_out_struct(rules, &[other, number]);
+    }
+    if g.wants(F::RuntimeArrays, 3) {
+        other = g.lay_out_array(rules, other, None);
+    } else if g.wants(F::Arrays, 2) {
+        other = g.lay_out_array(rules, other, Some(2));
+    }
+    g.writable_buffer(kind, &[number, other])
+}
+
 pub(super) fn atomic_on(g: &mut Generator<'_>, op: Op, pointer: Value) {
-    let (ty, relaxed) = (g.types.target(pointer.ty).1, g.uint_constant(0));
+    atomic_of(g, op, pointer, g.types.target(pointer.ty).1);
+}
+
+/// The capability that an atomic instruction needs for its type, which the grammar cannot tell.
+fn capability_of(op: Op, scalar: Scalar) -> Option<Capability> {
+    use Capability as C;
+    let [half, single, double] = match op {
+        Op::AtomicFAddEXT => [
+            C::AtomicFloat16AddEXT,
+            C::AtomicFloat32AddEXT,
+            C::AtomicFloat64AddEXT,
+        ],
+        Op::AtomicFMinEXT | Op::AtomicFMaxEXT => [
+            C::AtomicFloat16MinMaxEXT,
+            C::AtomicFloat32MinMaxEXT,
+            C::AtomicFloat64MinMaxEXT,
+        ],
+        _ => return (scalar.is_int() && scalar.width() == 64).then_some(C::Int64Atomics),
+    };
+    Some(match scalar.width() {
+        16 => half,
+        32 => single,
+        _ => double,
+    })
+}
+
+/// An atomic instruction on the scalar of type `ty` that `pointer` points to.
+pub(super) fn atomic_of(g: &mut Generator<'_>, op: Op, pointer: Value, ty: Ty) {
+    let (scalar, _) = g.types.number(ty).expect("atomics are on scalars");
+    if let Some(capability) = capability_of(op, scalar) {
+        g.need(capability);
+    }
+    let relaxed = g.uint_constant(0);
     let semantics = match op {
         _ if !g.choices.one_in(3) => relaxed,
         Op::AtomicLoad => ordered(g, Direction::Acquire),
@@ -186,26 +279,43 @@ fn atomic_counter(g: &mut Generator<'_>) {
         g.bind(counter);
         g.decorate(counter, Decoration::Offset, operands![0]);
     }
-    let op = g
-        .choices
-        .pick(&[Op::AtomicIIncrement, Op::AtomicIDecrement, Op::AtomicLoad]);
-    atomic_on(g, op, counter);
+    let ops = [
+        Op::AtomicIIncrement,
+        Op::AtomicIDecrement,
+        Op::AtomicLoad,
+        Op::AtomicIAdd,
+    ];
+    any_of(g, &ops, |g, op| {
+        if op == Op::AtomicIAdd {
+            g.need(Capability::AtomicStorageOps);
+        }
+        atomic_on(g, op, counter);
+    });
 }
 
 fn barrier(g: &mut Generator<'_>, op: Op) {
-    let mut operands = operands![g.memory_scope(), ordered(g, Direction::Both)];
     // Every invocation of the workgroup must reach a control barrier.
     let is_uniform =
         g.body.depth + g.body.call_depth == 0 && g.body.trips == 1 && !g.body.has_diverged;
-    if op == Op::ControlBarrier && g.stage.has_workgroups() && is_uniform {
-        operands.insert(0, g.uint_constant(Scope::Workgroup.0).into());
-        g.effect(op, operands);
-    } else {
-        g.effect(Op::MemoryBarrier, operands);
-    }
+    let mut operands = match op {
+        Op::MemoryBarrier => Operands::new(),
+        _ if is_uniform => operands![g.uint_constant(Scope::Workgroup.0)],
+        _ => return,
+    };
+    operands.extend(match op {
+        // This is how GLSL's barrier() makes the outputs of a patch visible.
+        Op::ControlBarrier if g.stage.is(Stages::CONTROL) => {
+            operands![g.uint_constant(Scope::Invocation.0), g.uint_constant(0)]
+        }
+        _ => operands![g.memory_scope(), ordered(g, Direction::Both)],
+    });
+    g.effect(op, operands);
 }
 
-fn asynchronous_copy(g: &mut Generator<'_>, _: Op) {
+fn asynchronous_copy(g: &mut Generator<'_>, op: Op) {
+    if !g.choices.takes(Op::GroupWaitEvents) {
+        return;
+    }
     let (uint, size, event) = (
         g.uint(),
         g.number(g.size_scalar(), 1),
@@ -222,7 +332,7 @@ fn asynchronous_copy(g: &mut Generator<'_>, _: Op) {
         g.value(event),
     );
     let done = g.op(
-        Op::GroupAsyncCopy,
+        op,
         event,
         operands![scope, target, source, one, one, earlier],
     );

@@ -1,5 +1,7 @@
 //! Entry points: their stages, and the state that all their functions share.
 
+mod mesh;
+mod models;
 mod modes;
 
 use spvtrip_codec::spec::{
@@ -7,96 +9,27 @@ use spvtrip_codec::spec::{
 };
 use spvtrip_codec::{Id, Instruction, Operands};
 
+pub(super) use self::models::Stages;
 use super::Generator;
 use super::families::Menu;
 use super::function::Callee;
 use super::scope::{Access, Value};
-use super::types::Ty;
+use super::types::{Scalar, Ty};
 use crate::Feature;
 
-/// A set of execution models.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Stages(u16);
-
-impl Stages {
-    pub(super) const COMPUTE: Self = Self(1 << 0);
-    pub(super) const KERNEL: Self = Self(1 << 1);
-    pub(super) const VERTEX: Self = Self(1 << 2);
-    pub(super) const FRAGMENT: Self = Self(1 << 3);
-    pub(super) const GEOMETRY: Self = Self(1 << 4);
-    pub(super) const CONTROL: Self = Self(1 << 5);
-    pub(super) const EVALUATION: Self = Self(1 << 6);
-    pub(super) const RAY_GENERATION: Self = Self(1 << 7);
-    pub(super) const INTERSECTION: Self = Self(1 << 8);
-    pub(super) const ANY_HIT: Self = Self(1 << 9);
-    pub(super) const CLOSEST_HIT: Self = Self(1 << 10);
-    pub(super) const MISS: Self = Self(1 << 11);
-    pub(super) const CALLABLE: Self = Self(1 << 12);
-
-    pub(super) const ALL: Self = Self(u16::MAX);
-    pub(super) const SHADERS: Self = Self(!Self::KERNEL.0);
-    pub(super) const WORKGROUPS: Self = Self::COMPUTE.or(Self::KERNEL);
-    pub(super) const TESSELLATION: Self = Self::CONTROL.or(Self::EVALUATION);
-    pub(super) const HITS: Self = Self::INTERSECTION.or(Self::ANY_HIT).or(Self::CLOSEST_HIT);
-    /// The stages that may trace a ray.
-    pub(super) const TRACERS: Self = Self::RAY_GENERATION.or(Self::CLOSEST_HIT).or(Self::MISS);
-    pub(super) const RAYS: Self = Self::HITS.or(Self::TRACERS).or(Self::CALLABLE);
-
-    pub(super) const fn or(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
+/// The purpose of a variable that an entry point declares once and then uses again.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Addresses,
+    Atomics(StorageClass, Scalar),
+    ColourAttachment,
+    MatrixMemory(StorageClass, Scalar),
+    Narrow(StorageClass),
+    PointerSlot(Ty),
+    RayQuery,
+    Stepped(StorageClass),
+    Untyped(StorageClass),
 }
-
-/// Each stage other than compute and kernel, with its feature and its execution model.
-const MODELS: &[(Feature, Stages, ExecutionModel)] = &[
-    (
-        Feature::Fragment,
-        Stages::FRAGMENT,
-        ExecutionModel::Fragment,
-    ),
-    (Feature::Vertex, Stages::VERTEX, ExecutionModel::Vertex),
-    (
-        Feature::Geometry,
-        Stages::GEOMETRY,
-        ExecutionModel::Geometry,
-    ),
-    (
-        Feature::Tessellation,
-        Stages::CONTROL,
-        ExecutionModel::TessellationControl,
-    ),
-    (
-        Feature::Tessellation,
-        Stages::EVALUATION,
-        ExecutionModel::TessellationEvaluation,
-    ),
-    (
-        Feature::RayTracing,
-        Stages::RAY_GENERATION,
-        ExecutionModel::RayGenerationKHR,
-    ),
-    (
-        Feature::RayTracing,
-        Stages::INTERSECTION,
-        ExecutionModel::IntersectionKHR,
-    ),
-    (
-        Feature::RayTracing,
-        Stages::ANY_HIT,
-        ExecutionModel::AnyHitKHR,
-    ),
-    (
-        Feature::RayTracing,
-        Stages::CLOSEST_HIT,
-        ExecutionModel::ClosestHitKHR,
-    ),
-    (Feature::RayTracing, Stages::MISS, ExecutionModel::MissKHR),
-    (
-        Feature::RayTracing,
-        Stages::CALLABLE,
-        ExecutionModel::CallableKHR,
-    ),
-];
 
 /// What the functions of one entry point share. A second entry point of the same stage may take it
 /// over, and then shares those functions and their variables.
@@ -123,13 +56,18 @@ pub(super) struct Stage {
     modes: Vec<(ExecutionMode, Operands)>,
     /// The next free location of an input, and of an output.
     pub(super) locations: [u32; 2],
-    /// How many vertices a geometry shader takes, or a control shader makes.
+    /// How many vertices a geometry shader takes, or a control or mesh shader makes.
     pub(super) vertices: u32,
+    /// How many primitives a mesh shader makes.
+    pub(super) primitives: u32,
+    /// A mesh shader's output of the vertices that each primitive has.
+    indices: Option<Value>,
+    roles: Vec<(Role, Value)>,
 }
 
 impl Stage {
     pub(super) fn is(&self, stages: Stages) -> bool {
-        self.kind.0 & stages.0 != 0
+        self.kind.meets(stages)
     }
 
     pub(super) fn has_workgroups(&self) -> bool {
@@ -138,13 +76,31 @@ impl Stage {
 
     /// Adds an execution mode, unless the stage has it.
     pub(super) fn set_mode(&mut self, mode: ExecutionMode, operands: Operands) {
-        if !self.modes.iter().any(|(known, _)| *known == mode) {
+        if !self.has_mode(mode) {
             self.modes.push((mode, operands));
         }
+    }
+
+    pub(super) fn has_mode(&self, mode: ExecutionMode) -> bool {
+        self.modes.iter().any(|(known, _)| *known == mode)
     }
 }
 
 impl Generator<'_> {
+    /// The entry point's variable for `role`, which is declared on its first use.
+    pub(super) fn variable_for(
+        &mut self,
+        role: Role,
+        declare: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
+        if let Some(&(_, variable)) = self.stage.roles.iter().find(|(known, _)| *known == role) {
+            return variable;
+        }
+        let variable = declare(self);
+        self.stage.roles.push((role, variable));
+        variable
+    }
+
     pub(super) fn entry_points(&mut self) {
         let is_library = self.has(Feature::Linkage) && self.choices.one_in(3);
         let count = if self.has(Feature::SeveralEntryPoints) {
@@ -154,7 +110,7 @@ impl Generator<'_> {
         };
         let mut model = ExecutionModel::GLCompute;
         for index in 0..count {
-            if index == 0 || !self.choices.one_in(3) {
+            if index == 0 || !self.choices.one_in(3) && !self.is_bound_to_mesh() {
                 model = self.begin_stage(is_library);
             }
             self.stage.budget = self.plan.budget * (index + 1) / count;
@@ -178,41 +134,7 @@ impl Generator<'_> {
         {
             self.workgroup_size();
         }
-    }
-
-    fn any_model(&mut self, is_library: bool) -> (Stages, ExecutionModel) {
-        if self.is_kernel() {
-            return (Stages::KERNEL, ExecutionModel::Kernel);
-        }
-        let stages = [
-            Feature::Fragment,
-            Feature::Vertex,
-            Feature::Geometry,
-            Feature::Tessellation,
-            Feature::RayTracing,
-        ];
-        let required = self.choices.among(
-            stages
-                .into_iter()
-                .filter(|&stage| self.pending.contains(stage)),
-        );
-        // Fragment shaders have the most features of their own.
-        let weighted = [Feature::Fragment].into_iter().chain(stages);
-        let drawn = self
-            .choices
-            .among(weighted.filter(|&stage| self.plan.features.contains(stage)));
-        let is_compute = !self.choices.one_in(2) && !self.choices.one_in(3)
-            || self.pending.contains(Feature::WorkgroupSize);
-        let feature = required
-            .or(drawn.filter(|_| !is_compute))
-            .filter(|_| !is_library);
-        self.pending = feature.map_or(self.pending, |feature| self.pending - feature);
-        let row = self
-            .choices
-            .among(MODELS.iter().filter(|row| Some(row.0) == feature));
-        row.map_or((Stages::COMPUTE, ExecutionModel::GLCompute), |row| {
-            (row.1, row.2)
-        })
+        self.modes_that_restrict_code();
     }
 
     fn begin_stage(&mut self, is_library: bool) -> ExecutionModel {
@@ -223,9 +145,8 @@ impl Generator<'_> {
             variable_limit,
             ..Stage::default()
         };
-        self.stage.menu = self.menu();
         match self.results {
-            Some(buffer) => self.list_in_interface(buffer),
+            Some(buffer) => self.list_in_interface(buffer.id, self.types.target(buffer.ty).0),
             None if self.is_kernel() => {}
             None => self.results = Some(self.results_buffer()),
         }
@@ -236,6 +157,10 @@ impl Generator<'_> {
         if self.has(Feature::ExecutionModes) {
             self.optional_modes();
         }
+        if !is_library {
+            self.extension_modes();
+        }
+        self.stage.menu = self.menu();
         self.stage.main_output = self.main_output();
         model
     }
@@ -244,12 +169,15 @@ impl Generator<'_> {
         let outer = self.begin_function(None);
         self.receive_results_buffer();
         if self.is_kernel() && self.wants(Feature::MemoryQualifiers, 3) {
-            self.mark(self.body.params[0], Decoration::Volatile);
+            self.mark_one_of(self.body.params[0], &[Decoration::Volatile]);
         }
         if self.is_kernel() && self.has(Feature::Buffers) {
             self.kernel_arguments();
         }
         self.body.base = self.body.scope;
+        if let Some(indices) = self.stage.indices {
+            self.begin_mesh(indices);
+        }
         if let Some(output) = self.stage.main_output {
             self.write_main_output(output);
         }
@@ -265,7 +193,9 @@ impl Generator<'_> {
                 break;
             }
         }
-        if self.body.is_open {
+        if self.body.is_open && self.stage.is(Stages::TASK) {
+            self.emit_mesh_tasks();
+        } else if self.body.is_open {
             self.return_now();
         }
         self.body.variables.extend_from_slice(&self.stage.prologue);
@@ -290,10 +220,7 @@ impl Generator<'_> {
             let ty = self.pointer(storage, pointee);
             let argument = self.add_parameter(ty, access);
             if self.wants(Feature::MemoryQualifiers, 2) {
-                let qualifier = self
-                    .choices
-                    .pick(&[Decoration::Volatile, Decoration::Restrict]);
-                self.mark(argument, qualifier);
+                self.mark_one_of(argument, &[Decoration::Volatile, Decoration::Restrict]);
             }
             self.keep(argument);
         }

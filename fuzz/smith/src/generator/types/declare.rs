@@ -1,6 +1,6 @@
 //! Declares particular types, each once unless it is meant to have a twin.
 
-use spvtrip_codec::spec::{AddressingModel, Capability, FPEncoding, Op, StorageClass};
+use spvtrip_codec::spec::{AddressingModel, Capability, Decoration, FPEncoding, Op, StorageClass};
 use spvtrip_codec::{Declaration, Id, Operands, Type};
 
 use super::{Handling, Info, Scalar, Shape, Ty, U32};
@@ -53,7 +53,21 @@ impl Generator<'_> {
                 encoding: Some(FPEncoding::BFloat16KHR),
             },
         };
+        self.allow_arithmetic(scalar);
         self.shared_type(shape, scalar.width() / 8, ty)
+    }
+
+    /// Declares the capability to compute with a narrow scalar, unless it is only to be stored.
+    fn allow_arithmetic(&mut self, scalar: Scalar) {
+        let (feature, capability) = match scalar {
+            Scalar::Uint(8) | Scalar::Sint(8) => (Feature::Int8, Capability::Int8),
+            Scalar::Uint(16) | Scalar::Sint(16) => (Feature::Int16, Capability::Int16),
+            Scalar::Float(16) => (Feature::Float16, Capability::Float16),
+            _ => return,
+        };
+        if self.has(feature) || !self.has(Feature::NarrowStorage) {
+            self.need(capability);
+        }
     }
 
     pub(in crate::generator) fn uint(&mut self) -> Ty {
@@ -123,6 +137,40 @@ impl Generator<'_> {
             },
             info,
         )
+    }
+
+    /// A pointer type with an `ArrayStride`, which `OpPtrAccessChain` needs to step through a buffer.
+    /// It is untyped if it has no `pointee`.
+    pub(in crate::generator) fn strided_pointer(
+        &mut self,
+        storage: StorageClass,
+        pointee: Option<Ty>,
+        stride: u32,
+    ) -> Ty {
+        if let Some(&ty) = self.types.strided.get(&(storage, pointee, stride)) {
+            return ty;
+        }
+        let (plain, ty) = match pointee {
+            Some(ty @ Ty(pointee)) => (
+                self.pointer(storage, ty),
+                Type::Pointer { storage, pointee },
+            ),
+            None => (
+                self.untyped_pointer(storage),
+                Type::UntypedPointer { storage },
+            ),
+        };
+        let (id, info) = (self.builder.id(), self.types.info(plain));
+        self.decorate(id, Decoration::ArrayStride, operands![stride]);
+        self.types
+            .strided
+            .insert((storage, pointee, stride), Ty(id));
+        self.declare_type(id, ty, info)
+    }
+
+    /// Its shape is opaque, since only the code that makes such a pointer knows what it points to.
+    pub(in crate::generator) fn untyped_pointer(&mut self, storage: StorageClass) -> Ty {
+        self.opaque(Type::UntypedPointer { storage })
     }
 
     /// Announces a pointer to a struct that [`Self::close_cycle`] will declare.
@@ -282,9 +330,11 @@ impl Generator<'_> {
             (32.., _) => return,
             (8, StorageClass::Uniform) => Capability::UniformAndStorageBuffer8BitAccess,
             (8, StorageClass::PushConstant) => Capability::StoragePushConstant8,
+            (8, StorageClass::Workgroup) => Capability::WorkgroupMemoryExplicitLayout8BitAccessKHR,
             (8, _) => Capability::StorageBuffer8BitAccess,
             (_, StorageClass::Uniform) => Capability::UniformAndStorageBuffer16BitAccess,
             (_, StorageClass::PushConstant) => Capability::StoragePushConstant16,
+            (_, StorageClass::Workgroup) => Capability::WorkgroupMemoryExplicitLayout16BitAccessKHR,
             (_, _) => Capability::StorageBuffer16BitAccess,
         });
     }

@@ -101,6 +101,8 @@ pub(super) struct Info {
 pub(super) struct Types {
     infos: IdMap<Info>,
     shared: FxHashMap<Shape, Ty>,
+    /// The pointer types that have a stride, by their storage class, pointee and stride.
+    strided: FxHashMap<(StorageClass, Option<Ty>, u32), Ty>,
     members: Vec<Ty>,
     /// The structs that have no layout, to be used again.
     structs: Vec<Ty>,
@@ -137,6 +139,7 @@ impl Types {
         Self {
             infos: IdMap::new(plan.budget as usize),
             shared: FxHashMap::with_capacity_and_hasher(48, Default::default()),
+            strided: FxHashMap::default(),
             members: Vec::new(),
             structs: Vec::new(),
             scalars,

@@ -1,5 +1,62 @@
-//! The families of the KHR and EXT extensions.
+//! The families of the KHR and EXT extensions that have no place among those of the core.
+
+/// Like [`row`](super::row), for opcodes that the grammar gives no extension but their capability's.
+macro_rules! unlisted_row {
+    ($ops:expr, $domain:expr, $result:expr, $operands:expr) => {
+        $crate::generator::families::action(|g| {
+            const SIGNATURE: $crate::generator::families::signature::Signature =
+                $crate::generator::families::signature::Signature {
+                    domain: $domain,
+                    result: $result,
+                    operands: $operands,
+                };
+            super::any_of(g, $ops, |g, op| super::apply(g, op, &SIGNATURE))
+        })
+    };
+}
+
+mod addresses;
+mod amd;
+mod cooperative_matrices;
+mod fragments;
+mod layouts;
+mod narrow;
+mod ray_queries;
+mod scalars;
+mod untyped;
+mod variable_pointers;
+
+use spvtrip_codec::spec::Op;
 
 use super::Group;
+use super::signature::Signature;
+use crate::Term;
+use crate::generator::Generator;
 
-pub(super) const TABLES: &[&[Group]] = &[];
+pub(super) const TABLES: &[&[Group]] = &[
+    addresses::GROUPS,
+    amd::GROUPS,
+    cooperative_matrices::GROUPS,
+    fragments::GROUPS,
+    layouts::GROUPS,
+    narrow::GROUPS,
+    ray_queries::GROUPS,
+    scalars::GROUPS,
+    untyped::GROUPS,
+    variable_pointers::GROUPS,
+];
+
+/// Calls `emit` with one of `ops`, unless all are avoided. It is for opcodes that belong to another
+/// feature too, or that only a capability brings.
+pub(super) fn any_of(g: &mut Generator<'_>, ops: &[Op], emit: impl FnOnce(&mut Generator<'_>, Op)) {
+    if let Some(op) = g.choices.term_among(ops.iter().copied(), Term::from) {
+        emit(g, op);
+    }
+}
+
+fn apply(g: &mut Generator<'_>, op: Op, signature: &Signature) {
+    match g.instantiate(signature) {
+        (Some(ty), operands) => _ = g.result(op, ty, operands),
+        (None, operands) => g.effect(op, operands),
+    }
+}

@@ -1,13 +1,12 @@
-//! Image types, and the descriptors through which images and samplers are bound.
+//! Image types.
 
-use spvtrip_codec::spec::{Capability, Dim, ImageFormat, Op, StorageClass};
+use spvtrip_codec::spec::{Capability, Dim, ImageFormat};
 use spvtrip_codec::{Image, Type};
 
-use crate::Feature as F;
 use crate::generator::Generator;
 use crate::generator::plan::Flavour;
-use crate::generator::scope::{Access, Value};
 use crate::generator::types::{F32, Scalar, Ty};
+use crate::{Feature as F, Term};
 
 /// An image type before it is declared.
 #[derive(Clone, Copy)]
@@ -16,7 +15,8 @@ pub(super) struct Form {
     pub(super) dim: Dim,
     pub(super) is_arrayed: bool,
     pub(super) is_multisampled: bool,
-    pub(super) is_depth: bool,
+    /// 0 for no, 1 for yes, and 2 for unknown, as HLSL compilers write.
+    pub(super) depth: u32,
     /// `None` for an image that is used with a sampler.
     pub(super) format: Option<ImageFormat>,
 }
@@ -26,12 +26,10 @@ impl Form {
     pub(super) fn any(g: &mut Generator<'_>, dims: &[Dim], may_have_layers: bool) -> Self {
         let is_shaped = g.wants(F::ImageShapes, 1);
         let has_rect = g.plan.flavour == Flavour::Universal;
-        let dim = g.choices.among(
-            dims.iter()
-                .copied()
-                .filter(|&dim| has_rect || dim != Dim::Rect),
-        );
-        let dim = dim.filter(|_| is_shaped).unwrap_or(Dim::Dim2D);
+        let open = dims.iter().copied();
+        let open =
+            open.filter(|&dim| dim == Dim::Dim2D || is_shaped && (has_rect || dim != Dim::Rect));
+        let dim = g.choices.term_among(open, Term::of).unwrap_or(Dim::Dim2D);
         let can_layer = may_have_layers && matches!(dim, Dim::Dim1D | Dim::Dim2D | Dim::Cube);
         Self {
             scalar: if g.choices.one_in(2) {
@@ -42,7 +40,11 @@ impl Form {
             dim,
             is_arrayed: is_shaped && can_layer && g.choices.one_in(3),
             is_multisampled: false,
-            is_depth: false,
+            depth: if is_shaped && g.choices.one_in(4) {
+                2
+            } else {
+                0
+            },
             format: None,
         }
     }
@@ -79,6 +81,7 @@ impl Form {
     /// The capability for a computed index into an array of such images.
     pub(super) fn indexing(self) -> Option<Capability> {
         Some(match (self.dim, self.format) {
+            (Dim::SubpassData, _) => Capability::InputAttachmentArrayDynamicIndexing,
             (Dim::Buffer, None) => Capability::UniformTexelBufferArrayDynamicIndexing,
             (Dim::Buffer, Some(_)) => Capability::StorageTexelBufferArrayDynamicIndexing,
             (_, None) => Capability::SampledImageArrayDynamicIndexing,
@@ -100,10 +103,13 @@ impl Form {
             }
             _ => {}
         }
+        if self.scalar.width() == 64 {
+            g.need(Capability::Int64ImageEXT);
+        }
         let image = Image {
             sampled_type: g.number(self.scalar, 1).0,
             dim: self.dim,
-            depth: self.is_depth.into(),
+            depth: self.depth,
             arrayed: self.is_arrayed.into(),
             multisampled: self.is_multisampled.into(),
             sampled: if self.format.is_some() { 2 } else { 1 },
@@ -112,59 +118,4 @@ impl Form {
         };
         g.opaque(Type::Image(image))
     }
-}
-
-impl Generator<'_> {
-    /// A pointer to a bound resource of the opaque type `ty`.
-    pub(super) fn descriptor_pointer(&mut self, ty: Ty, indexing: Option<Capability>) -> Value {
-        let whole = self.maybe_descriptor_array(ty, indexing);
-        let (variable, is_new) =
-            self.shared_global(StorageClass::UniformConstant, whole, Access::None);
-        if is_new {
-            self.bind(variable);
-        }
-        self.descend(variable)
-    }
-
-    /// A bound resource of the opaque type `ty`.
-    pub(in crate::generator::families) fn descriptor(
-        &mut self,
-        ty: Ty,
-        indexing: Option<Capability>,
-    ) -> Value {
-        let pointer = self.descriptor_pointer(ty, indexing);
-        self.op(Op::Load, ty, operands![pointer])
-    }
-}
-
-/// The image with a sampler, from one descriptor or from two.
-pub(super) fn sampled_image(g: &mut Generator<'_>, form: Form) -> Value {
-    let image = form.declare(g);
-    let ty = g.opaque(Type::SampledImage { image: image.0 });
-    if g.has(F::ImageShapes) && g.choices.one_in(2) {
-        return g.descriptor(ty, form.indexing());
-    }
-    // Some APIs tell samplers that compare from those that do not, so each use has its own.
-    let sampler_type = g.opaque(Type::Sampler);
-    let variable = g.bare_global(StorageClass::UniformConstant, sampler_type, None);
-    g.bind(variable);
-    let (image, sampler) = (
-        g.descriptor(image, form.indexing()),
-        g.op(Op::Load, sampler_type, operands![variable]),
-    );
-    g.op(Op::SampledImage, ty, operands![image, sampler])
-}
-
-/// The image alone, though perhaps taken out of a descriptor that has a sampler too.
-pub(super) fn bare_image(g: &mut Generator<'_>, form: Form) -> Value {
-    let ty = form.declare(g);
-    if form.format.is_some()
-        || form.dim == Dim::Buffer
-        || !(g.has(F::ImageShapes) && g.choices.one_in(3))
-    {
-        return g.descriptor(ty, form.indexing());
-    }
-    let combined = g.opaque(Type::SampledImage { image: ty.0 });
-    let combined = g.descriptor(combined, form.indexing());
-    g.op(Op::Image, ty, operands![combined])
 }

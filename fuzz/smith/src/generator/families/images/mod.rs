@@ -1,26 +1,29 @@
 //! A shader's images and samplers. The instruction is chosen first, and then an image that suits it.
 
+mod descriptors;
 mod extras;
 mod form;
+mod parameters;
 
 use spvtrip_codec::Operands;
 use spvtrip_codec::spec::{
     Capability, Decoration, Dim, ImageFormat, ImageOperands, MemoryModel, Op, StorageClass,
 };
 
+use self::descriptors::{bare_image, sampled_image};
 use self::extras::Extras;
-use self::form::{Form, bare_image, sampled_image};
-use super::synchronization::{ATOMICS, atomic_on};
-use super::{Group, custom};
-use crate::Feature as F;
+use self::form::Form;
+use super::synchronization::{ATOMICS, FLOAT_ATOMICS, atomic_on};
+use super::{Group, action, custom};
 use crate::generator::Generator;
 use crate::generator::scope::{Access, Value};
 use crate::generator::stage::Stages;
 use crate::generator::types::{F32, Scalar, Ty, U32};
+use crate::{Feature as F, Term};
 
 const SHADERS: Stages = Stages::SHADERS;
 /// An implicit level of detail takes derivatives.
-const IMPLICIT: Stages = Stages::FRAGMENT;
+const IMPLICIT: Stages = Stages::FRAGMENT.or(Stages::DERIVING);
 
 #[rustfmt::skip]
 pub(super) const GROUPS: &[Group] = &[
@@ -51,6 +54,7 @@ pub(super) const GROUPS: &[Group] = &[
         custom(&[Op::ImageRead], subpass).only(Stages::FRAGMENT).with(&[F::ImageShapes]),
         custom(&[Op::ImageTexelPointer], texel_pointer).only(SHADERS).with(&[F::Atomics]),
     ]),
+    Group(Some(F::OpaqueParameters), &[action(parameters::sample_in_callee)]),
 ];
 
 fn coordinate_scalar(g: &Generator<'_>) -> Scalar {
@@ -78,8 +82,10 @@ fn read(g: &mut Generator<'_>, op: Op, texel: Ty, operands: Operands) {
     let (uint, bool) = (g.uint(), g.bool());
     let ty = g.structure(&[uint, texel]);
     let pair = g.result(op, ty, operands);
-    let code = g.op(Op::CompositeExtract, uint, operands![pair, 0]);
-    g.result(Op::ImageSparseTexelsResident, bool, operands![code]);
+    if g.choices.takes(Op::ImageSparseTexelsResident) {
+        let code = g.op(Op::CompositeExtract, uint, operands![pair, 0]);
+        g.result(Op::ImageSparseTexelsResident, bool, operands![code]);
+    }
 }
 
 /// The instructions that take a sampler. Their names say what they do.
@@ -99,7 +105,9 @@ fn sample(g: &mut Generator<'_>, op: Op) {
         .collect();
     let mut form = Form::any(g, &dims, !is_proj);
     if is_dref {
-        (form.scalar, form.is_depth) = (F32, true);
+        (form.scalar, form.depth) = (F32, form.depth.max(1));
+    } else if form.scalar == F32 && form.dim != D::Dim3D && g.wants(F::DepthAndGather, 6) {
+        form.depth = 1;
     } else if !is_gather && !g.has(F::ImageShapes) {
         form.scalar = F32;
     }
@@ -113,8 +121,9 @@ fn sample(g: &mut Generator<'_>, op: Op) {
         operands.push(g.uint_constant(component).into());
     }
     let mut extras = Extras::new();
-    let has_gradients =
-        !is_gather && !is_implicit && (!form.has_levels() || g.wants(F::ImageOperands, 2));
+    let has_gradients = !is_gather
+        && !is_implicit
+        && (!form.has_levels() || Extras::wants(g, ImageOperands::Grad, 2));
     if has_gradients {
         extras.add(
             ImageOperands::Grad,
@@ -125,11 +134,14 @@ fn sample(g: &mut Generator<'_>, op: Op) {
         );
     } else if !is_gather && !is_implicit {
         extras.add(ImageOperands::Lod, operands![g.number_value(F32, 1)]);
-    } else if is_implicit && form.has_levels() && g.wants(F::ImageOperands, 2) {
+    } else if is_implicit && form.has_levels() && Extras::wants(g, ImageOperands::Bias, 2) {
         extras.add(ImageOperands::Bias, operands![g.number_value(F32, 1)]);
     }
     extras.maybe_offset(g, form, is_gather);
-    if (is_implicit || has_gradients) && form.has_levels() && g.wants(F::ImageOperands, 3) {
+    if (is_implicit || has_gradients)
+        && form.has_levels()
+        && Extras::wants(g, ImageOperands::MinLod, 3)
+    {
         extras.add(ImageOperands::MinLod, operands![g.number_value(F32, 1)]);
     }
     extras.finish(g, form, &mut operands);
@@ -182,7 +194,8 @@ fn any_format(g: &mut Generator<'_>) -> (ImageFormat, Scalar) {
     let allowed = pairs.filter(|&(_, scalar)| {
         (has_signed || !scalar.is_signed()) && (has_wide || scalar.width() == 32)
     });
-    g.choices.among(allowed).unwrap_or((ImageFormat::R32f, F32))
+    let drawn = g.choices.term_among(allowed, |pair| Term::of(pair.0));
+    drawn.unwrap_or((ImageFormat::R32f, F32))
 }
 
 const STORAGE_DIMS: &[Dim] = &[
@@ -215,7 +228,16 @@ fn storage(g: &mut Generator<'_>, op: Op) {
         });
     }
     let texel = g.number(scalar, 4);
-    let mut operands = operands![bare_image(g, form), texel_coordinate(g, form)];
+    let pointer = g.storage_image_pointer(
+        form,
+        if is_write {
+            Access::Write
+        } else {
+            Access::Read
+        },
+    );
+    let image = g.op(Op::Load, g.types.target(pointer.ty).1, operands![pointer]);
+    let mut operands = operands![image, texel_coordinate(g, form)];
     if is_write {
         operands.push(g.value(texel).into());
     }
@@ -242,9 +264,13 @@ fn storage(g: &mut Generator<'_>, op: Op) {
 }
 
 fn subpass(g: &mut Generator<'_>, op: Op) {
+    if !g.choices.takes(Term::of(Dim::SubpassData)) {
+        return;
+    }
     let form = Form {
         dim: Dim::SubpassData,
         format: Some(ImageFormat::Unknown),
+        depth: 0,
         ..Form::any(g, &[], false).maybe_multisampled(g)
     };
     let ty = form.declare(g);
@@ -266,21 +292,33 @@ fn subpass(g: &mut Generator<'_>, op: Op) {
 }
 
 fn texel_pointer(g: &mut Generator<'_>, op: Op) {
+    let has_floats = g.has(F::FloatAtomics);
+    let scalar = g.any_scalar(|it| it.is_int() && it.width() >= 32 || has_floats && it == F32);
+    let (format, atomics) = match scalar {
+        F32 => (ImageFormat::R32f, FLOAT_ATOMICS),
+        Scalar::Sint(32) => (ImageFormat::R32i, ATOMICS),
+        Scalar::Sint(_) => (ImageFormat::R64i, ATOMICS),
+        Scalar::Uint(64) => (ImageFormat::R64ui, ATOMICS),
+        _ => (ImageFormat::R32ui, ATOMICS),
+    };
+    let Some(atomic) = g.choices.term_among(atomics.iter().copied(), Term::from) else {
+        return;
+    };
+    if !g.choices.takes(Term::of(format)) {
+        return;
+    }
     let form = Form {
-        scalar: U32,
-        format: Some(ImageFormat::R32ui),
+        scalar,
+        format: Some(format),
         ..Form::any(g, STORAGE_DIMS, true)
     };
-    let (image, uint) = (form.declare(g), g.uint());
     let operands = operands![
-        g.descriptor_pointer(image, form.indexing()),
+        g.storage_image_pointer(form, Access::ReadWrite),
         texel_coordinate(g, form),
         g.uint_constant(0)
     ];
-    let (ty, atomic) = (
-        g.pointer(StorageClass::Image, uint),
-        g.choices.pick(ATOMICS),
-    );
+    let texel = g.number(scalar, 1);
+    let ty = g.pointer(StorageClass::Image, texel);
     let pointer = g.op(op, ty, operands);
     atomic_on(g, atomic, pointer);
 }
@@ -292,6 +330,14 @@ fn query(g: &mut Generator<'_>, op: Op) {
             ..Form::any(g, &[], true)
         },
         // Only an image without levels has a size of its own.
+        Op::ImageQuerySize if g.wants(F::StorageImages, 2) => {
+            let (format, scalar) = any_format(g);
+            Form {
+                scalar,
+                format: Some(format),
+                ..Form::any(g, STORAGE_DIMS, true)
+            }
+        }
         Op::ImageQuerySize => {
             let form = Form::any(g, &[Dim::Dim2D, Dim::Buffer, Dim::Rect], true);
             Form {
