@@ -10,6 +10,7 @@ use spvtrip_codec::{
 use crate::machine::Machine;
 use crate::memory::Memory;
 use crate::ops::address::has_unclear_restrict;
+use crate::precision::relaxed_ids;
 use crate::types::{Kind, Pointee, Types};
 use crate::value::{Cells, Trust};
 use crate::{Inputs, Slot, Stop};
@@ -33,14 +34,6 @@ impl<'m> Machine<'m> {
         ) {
             return Err(Stop::Unsupported(format!("the {} stage", entry.model)));
         }
-        if module
-            .decorations
-            .entries()
-            .iter()
-            .any(|(_, a)| a.decoration == Decoration::RelaxedPrecision)
-        {
-            return Err(Stop::Inexact("the module uses RelaxedPrecision".into()));
-        }
         let mut machine = Self {
             module,
             inputs,
@@ -58,6 +51,7 @@ impl<'m> Machine<'m> {
             sizes: Default::default(),
             locals: Vec::new(),
             promises: Default::default(),
+            relaxed: relaxed_ids(module),
             steps: 0,
             lapse: None,
         };

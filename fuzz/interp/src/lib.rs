@@ -34,6 +34,7 @@ mod llvm;
 mod machine;
 mod memory;
 mod ops;
+mod precision;
 mod types;
 mod value;
 
@@ -98,6 +99,8 @@ pub struct Inputs {
     /// Whether a shader is held to the specification alone. Vulkan leaves a signed remainder with a
     /// negative operand undefined, and the specification does not.
     pub no_client_api: bool,
+    /// Whether `RelaxedPrecision` is ignored, as an implementation may.
+    pub full_precision: bool,
 }
 
 impl Default for Inputs {
@@ -112,6 +115,7 @@ impl Default for Inputs {
             fuel: 200_000,
             poison: false,
             no_client_api: false,
+            full_precision: false,
         }
     }
 }

@@ -31,6 +31,7 @@ pub(crate) struct Machine<'m> {
     /// The objects of the running functions' variables.
     pub(crate) locals: Vec<usize>,
     pub(crate) promises: Promises,
+    pub(crate) relaxed: FxHashSet<Id>,
     pub(crate) steps: u64,
     pub(crate) lapse: Option<String>,
 }
@@ -56,11 +57,12 @@ impl<'m> Machine<'m> {
     }
 
     /// Gives `id` its value. All else relies on values having as many scalars as their types.
-    pub(crate) fn define(&mut self, id: Id, ty: Id, cells: Cells) -> Result<(), Stop> {
+    pub(crate) fn define(&mut self, id: Id, ty: Id, mut cells: Cells) -> Result<(), Stop> {
         if self.types.get(ty)?.cells != cells.len() {
             return Err(Stop::malformed());
         }
         self.spend(cells.len() as u64)?;
+        self.relax_value(id, ty, &mut cells)?;
         self.values.insert(id, Value { ty, cells });
         Ok(())
     }
@@ -138,11 +140,9 @@ impl<'m> Machine<'m> {
             } else {
                 if let (&Flow::ReturnValue(value), Some(result)) = (&terminator.flow, frame.result)
                 {
-                    self.define(
-                        result,
-                        frame.function.result,
-                        self.value(value)?.cells.clone(),
-                    )?;
+                    let (function, mut cells) = (frame.function, self.value(value)?.cells.clone());
+                    self.relax_value(function.id, function.result, &mut cells)?;
+                    self.define(result, function.result, cells)?;
                 }
                 self.locals
                     .drain(frame.first_local..)

@@ -24,6 +24,8 @@ pub(crate) struct Shape {
     parts: u64,
     pub(crate) size: u64,
     pub(crate) alignment: u64,
+    /// At any depth.
+    pub(crate) has_relaxed_member: bool,
 }
 
 pub(crate) enum Kind {
@@ -57,6 +59,7 @@ pub(crate) struct Member {
     offset: Option<u32>,
     matrix: Option<MatrixLayout>,
     is_writable: bool,
+    is_relaxed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,6 +76,8 @@ pub(crate) struct Pointee {
     pub(crate) offset: u64,
     pub(crate) is_explicit: bool,
     pub(crate) is_writable: bool,
+    /// Whether it lies in a variable or a member that has `RelaxedPrecision`.
+    pub(crate) is_relaxed: bool,
     /// False once a logical pointer was given an index out of range.
     pub(crate) is_in_bounds: bool,
     /// From the enclosing member, for the matrices in it and for their columns.
@@ -88,6 +93,7 @@ impl Pointee {
             offset: 0,
             is_explicit,
             is_writable: true,
+            is_relaxed: false,
             is_in_bounds: true,
             matrix: None,
             origin: Origin::SHARED,
@@ -261,6 +267,7 @@ impl Types {
             parts: 1,
             size: 0,
             alignment: 1,
+            has_relaxed_member: false,
         };
         let mut members = Vec::with_capacity(types.len());
         for (index, &ty) in (0..).zip(types) {
@@ -268,7 +275,10 @@ impl Types {
             let alignment = if is_packed { 1 } else { part.alignment };
             let natural_offset = whole.size.checked_next_multiple_of(alignment)?;
             let is_row_major = decorations.has(target, Decoration::RowMajor);
+            let is_relaxed = decorations.has(target, Decoration::RelaxedPrecision);
+            whole.has_relaxed_member |= is_relaxed || part.has_relaxed_member;
             members.push(Member {
+                is_relaxed,
                 ty,
                 first_cell: whole.cells,
                 natural_offset,
@@ -340,6 +350,7 @@ impl Types {
                     Pointee {
                         matrix,
                         is_writable,
+                        is_relaxed: place.is_relaxed || member.is_relaxed,
                         ..place.advanced(1, offset)
                     },
                 ));
@@ -413,6 +424,7 @@ impl Shape {
             parts: 1,
             size: leaf.bytes(),
             alignment: leaf.bytes(),
+            has_relaxed_member: false,
         }
     }
 

@@ -110,7 +110,10 @@ impl Machine<'_> {
         };
         Ok(cell.map(|cell| match is_address {
             true => self.pointer_at(cell),
-            false => self.held_by(cell, place),
+            false => {
+                let cell = self.held_by(cell, place);
+                self.relax(cell, place.is_relaxed)
+            }
         }))
     }
 
@@ -131,6 +134,7 @@ impl Machine<'_> {
                 true => self.as_address(*cell)?,
                 false => *cell,
             };
+            let cell = self.relax(cell, place.is_relaxed);
             if place.object == DEVICE {
                 self.access_device(scalar, place, Some(cell))?
                     .ok_or_else(through_nothing)?;

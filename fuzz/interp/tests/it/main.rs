@@ -3,6 +3,7 @@
 mod arithmetic;
 mod generated;
 mod memory;
+mod precision;
 mod program;
 mod released;
 mod vulkan;

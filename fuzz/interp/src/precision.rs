@@ -1,0 +1,55 @@
+//! `RelaxedPrecision` (specification 2.14). What it decorates may have as few as 16 bits, and so is inexact.
+
+use rustc_hash::FxHashSet;
+use spvtrip_codec::spec::Decoration;
+use spvtrip_codec::{Id, Module};
+
+use crate::Stop;
+use crate::machine::Machine;
+use crate::types::Pointee;
+use crate::value::{Cell, Class, Trust};
+
+/// The results, variables, parameters and functions that are decorated.
+pub(crate) fn relaxed_ids(module: &Module) -> FxHashSet<Id> {
+    let entries = module.decorations.entries().iter();
+    entries
+        .filter(|(target, it)| {
+            it.decoration == Decoration::RelaxedPrecision && target.member.is_none()
+        })
+        .map(|(target, _)| target.id)
+        .collect()
+}
+
+impl Machine<'_> {
+    /// `cell`, as it is after passing through something that may be relaxed.
+    pub(crate) fn relax(&self, cell: Cell, is_relaxed: bool) -> Cell {
+        if !is_relaxed || self.inputs.full_precision || cell.scalar.class.is_pointer() {
+            return cell;
+        }
+        Cell {
+            trust: cell.trust.max(Trust::Inexact),
+            ..cell
+        }
+    }
+
+    /// Relaxes the new value of `id`: all of it if `id` is decorated, and else its decorated members.
+    /// A decorated pointer relaxes what is loaded and stored through it.
+    pub(crate) fn relax_value(&mut self, id: Id, ty: Id, cells: &mut [Cell]) -> Result<(), Stop> {
+        let is_decorated = self.relaxed.contains(&id);
+        if !is_decorated && !self.types.get(ty)?.has_relaxed_member {
+            return Ok(());
+        }
+        let leaves = self.types.leaves(ty, Pointee::start_of(0, false))?;
+        for (cell, (_, leaf)) in cells.iter_mut().zip(leaves) {
+            *cell = self.relax(*cell, is_decorated || leaf.is_relaxed);
+            if is_decorated
+                && cell.scalar.class == Class::Pointer
+                && let Ok(Some(mut place)) = self.memory.place(*cell)
+            {
+                place.is_relaxed = true;
+                *cell = cell.scalar.known(self.memory.address(place));
+            }
+        }
+        Ok(())
+    }
+}
