@@ -20,6 +20,8 @@ pub(crate) enum Flaw {
     Basic(Option<u32>, Option<u32>),
     /// The indices of a value lead to no part of its variable.
     Indices,
+    /// An expression describes a piece that is not within its variable, or that is all of it.
+    Piece,
     /// A scalar is said to be the value of something that is none, or the reverse.
     ValueOfAnotherType,
     /// A build's identifier. What the input has is taken to be right.
@@ -273,13 +275,36 @@ impl<'s, 'm> Checker<'s, 'm> {
         Some(ty)
     }
 
+    /// The size of a debug type, if it says.
+    fn bits(&self, mut ty: Note<'m>) -> Option<u32> {
+        let mut count: u32 = 1;
+        for _ in &self.notes.all {
+            match ty.op {
+                D::DebugTypeBasic => return count.checked_mul(self.number(ty, 1)?),
+                D::DebugTypeComposite => return count.checked_mul(self.number(ty, 7)?),
+                D::DebugTypeArray | D::DebugTypeVector | D::DebugTypeMatrix => {
+                    for at in 1..ty.operands.len() {
+                        count = count.checked_mul(self.number(ty, at).unwrap_or(1))?;
+                    }
+                    ty = self.plain(self.notes.operand(ty, 0))?;
+                }
+                _ => break,
+            }
+        }
+        None
+    }
+
     fn mismatch(&self, note: Note<'m>) -> Option<Flaw> {
         let Some(part) = self.described_part(note) else {
             return Some(Flaw::Indices);
         };
         // An expression may make anything of its value.
-        if !self.notes.operand(note, 2)?.operands.is_empty() {
-            return None;
+        let expression = self.notes.operand(note, 2)?;
+        if let Some(last) = expression.operands.len().checked_sub(1) {
+            let operation = self.notes.operand(expression, last)?;
+            let (offset, size) = (self.number(operation, 1)?, self.number(operation, 2)?);
+            let whole = self.bits(part)?;
+            return (offset.saturating_add(size) > whole || size == whole).then_some(Flaw::Piece);
         }
         let mut ty = self.survey.type_of(note.id_at(1)?)?;
         if let (D::DebugDeclare, Type::Pointer { pointee, .. }) = (note.op, ty) {

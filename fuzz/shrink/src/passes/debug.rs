@@ -158,7 +158,7 @@ pub(super) fn values<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
 
 /// Makes every line, column and flag 1, so that their own constants go.
 pub(super) fn numbers<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
-    let is_free = |note: Note<'_>, role| {
+    let is_free = move |note: Note<'_>, role| {
         let is_size = matches!(
             note.op,
             D::DebugTypeVector | D::DebugTypeMatrix | D::DebugOperation
@@ -170,6 +170,15 @@ pub(super) fn numbers<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
         let free = note.roles().filter(|&(_, role)| is_free(note, role));
         places.extend(free.filter_map(|(at, _)| Some((note, at, note.id_at(at)?))));
     }
+    edits.offer("literals", move |draft| {
+        for &note in &survey.notes.all {
+            for (at, role) in note.roles() {
+                if is_free(note, role) && note.operands[at].literal().is_some() {
+                    edit(draft, note, |all| all[PREFIX + at] = 1.into());
+                }
+            }
+        }
+    });
     let Some(&(_, _, first)) = places.first() else {
         return;
     };
@@ -196,7 +205,7 @@ pub(super) fn numbers<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
     });
 }
 
-/// Replaces a string by a shorter one.
+/// Replaces a string by the shortest, or a long one by a letter.
 pub(super) fn strings<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
     let strings = survey.module.debug.iter().filter_map(|debug| match debug {
         DebugInfo::String { id, text } if !text.as_bytes().is_empty() => {
@@ -211,5 +220,17 @@ pub(super) fn strings<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
     };
     for &(_, id) in longer {
         edits.offer((id, shortest), move |draft| draft.replace(id, shortest));
+    }
+    for (at, debug) in survey.module.debug.iter().enumerate() {
+        if let DebugInfo::String { id, text } = debug
+            && text.as_bytes().len() > 3
+        {
+            edits.offer(id, move |draft| {
+                draft.module.debug[at] = DebugInfo::String {
+                    id: *id,
+                    text: "a".into(),
+                }
+            });
+        }
     }
 }

@@ -14,7 +14,7 @@ impl Describer<'_, '_> {
     pub(super) fn source(&mut self) -> Id {
         self.once(Shared::Only(D::DebugSource), |d| {
             let file = d.g.file();
-            if !d.g.choices.one_in(2) {
+            if !d.has_text() {
                 return d.declare(D::DebugSource, &operands![file]);
             }
             // Nothing may stand between the pieces, and a spelling may put `OpNoLine` anywhere.
@@ -35,9 +35,20 @@ impl Describer<'_, '_> {
 
     pub(super) fn header_source(&mut self) -> Id {
         self.once(Shared::Header, |d| {
-            let file = d.g.header_file();
-            d.declare(D::DebugSource, &operands![file])
+            let mut operands = operands![d.g.header_file()];
+            if d.has_text() {
+                operands.push(d.word(SOURCE).into());
+            }
+            d.declare(D::DebugSource, &operands)
         })
+    }
+
+    /// llvm-spirv always writes the operand, and some releases of it read no source without one.
+    fn has_text(&mut self) -> bool {
+        match self.style.compiler {
+            Compiler::Clang => !self.g.choices.one_in(16),
+            Compiler::Glslang | Compiler::Dxc => self.g.choices.one_in(2),
+        }
     }
 
     pub(super) fn unit(&mut self) -> Id {

@@ -197,7 +197,11 @@ impl Describer<'_, '_> {
         if self.style.compiler == Compiler::Clang {
             let bits = self.bits(ty);
             let offset = bits.saturating_mul(self.g.choices.below(lengths[0]));
-            let piece = (self.g.choices).pick(&[Operation::Fragment, Operation::BitPiece]);
+            // LLVM has only the fragment.
+            let piece = match self.g.choices.one_in(16) {
+                true => Operation::BitPiece,
+                false => Operation::Fragment,
+            };
             let expression = self.operations(&[(piece, &[offset, bits])]);
             return self.instruction(D::DebugValue, &operands![variable, id, expression]);
         }
