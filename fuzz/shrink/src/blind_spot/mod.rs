@@ -2,15 +2,14 @@
 //! these would let a maintainer blame the module, and might fail for that reason alone.
 
 mod debug;
+mod newer;
 
 use std::iter::successors;
 use std::mem::{Discriminant, discriminant};
 
 use rustc_hash::FxHashSet;
-use spvtrip_codec::spec::{
-    AddressingModel, Decoration, ImageFormat, ImageOperands, Kind, MemoryModel, Op, StorageClass,
-};
-use spvtrip_codec::{DebugInfo, Declaration, Id, Instruction, Module, Operand, Target, Type};
+use spvtrip_codec::spec::{Decoration, ImageOperands, Kind, Op, StorageClass};
+use spvtrip_codec::{Declaration, Id, Instruction, InstructionRef, Module, Operand, Target, Type};
 
 use crate::survey::{Step, Survey, part};
 
@@ -36,54 +35,39 @@ pub(crate) enum BlindSpot {
     Unchecked(Op, usize, Discriminant<Type>),
     /// A function that such an instruction invokes, with its number of parameters.
     Invoked(usize),
-    /// A shader's resource lacks this decoration. Vulkan wants both, used or not.
-    Unbound(Decoration),
-    /// A kernel has Logical addressing, which no client API runs, and in which most of its pointers
-    /// are illegal.
-    LogicalKernel,
-    /// An image's format, with the type of its texels. What the input has is taken to be right.
-    Texel(ImageFormat, Type),
-    /// `OpSourceContinued` follows no source text.
-    ContinuesNothing,
     Debug(debug::Flaw),
+    Newer(newer::Fact),
 }
 
 pub(crate) fn blind_spots(module: &Module) -> FxHashSet<BlindSpot> {
     let survey = Survey::new(module);
-    let mut found: FxHashSet<_> = debug::flaws(&survey)
-        .into_iter()
-        .map(BlindSpot::Debug)
-        .collect();
-    found.extend(continues_nothing(module).then_some(BlindSpot::ContinuesNothing));
-    let is_kernel = module.memory_model == MemoryModel::OpenCL;
-    if is_kernel && module.addressing == AddressingModel::Logical {
-        found.insert(BlindSpot::LogicalKernel);
-    }
+    let mut found = FxHashSet::default();
+    found.extend(debug::flaws(&survey).into_iter().map(BlindSpot::Debug));
+    found.extend(newer::facts(&survey).into_iter().map(BlindSpot::Newer));
     for global in &module.globals {
+        if let Declaration::Other {
+            op,
+            ty,
+            ref operands,
+            ..
+        } = global.declaration
+            && is_unchecked(op)
+        {
+            found.extend(operand_kinds(
+                &survey,
+                InstructionRef {
+                    op,
+                    ty,
+                    id: None,
+                    operands,
+                },
+            ));
+        }
         if let Declaration::Variable { id, storage, .. } = global.declaration
             && storage == StorageClass::Private
             && holds_handle(&survey, id)
         {
             found.insert(BlindSpot::PrivateHandle);
-        }
-        if let Some(id) = global
-            .declaration
-            .id()
-            .filter(|&id| !is_kernel && is_resource(&survey, id))
-        {
-            let missing = [Decoration::DescriptorSet, Decoration::Binding]
-                .into_iter()
-                .filter(|&decoration| !module.decorations.has(id, decoration));
-            found.extend(missing.map(BlindSpot::Unbound));
-        }
-    }
-
-    for (_, ty) in survey.declared_types() {
-        if let Type::Image(image) = ty
-            && image.format != ImageFormat::Unknown
-            && let Some(&texel) = survey.types.get(&image.sampled_type)
-        {
-            found.insert(BlindSpot::Texel(image.format, texel.clone()));
         }
     }
 
@@ -123,7 +107,7 @@ pub(crate) fn blind_spots(module: &Module) -> FxHashSet<BlindSpot> {
         let overshoots = steps.iter().any(|step| is_past_the_end(&survey, step));
         found.extend(overshoots.then_some(BlindSpot::OutOfBounds));
         if is_unchecked(instruction.op) {
-            found.extend(operand_kinds(&survey, instruction));
+            found.extend(operand_kinds(&survey, instruction.view()));
         }
     }
     found
@@ -144,19 +128,24 @@ fn layers<'m>(survey: &Survey<'m>, target: Target) -> impl Iterator<Item = &'m T
     .take(survey.types.len())
 }
 
-/// The instructions on groups, pipes, events and device-side queues.
+/// The instructions on groups, pipes, events and device-side queues, and those of extensions, whose
+/// checks come releases after they do.
 fn is_unchecked(op: Op) -> bool {
-    (Op::GroupAsyncCopy..=Op::BuildNDRange).contains(&op)
+    let is_core = op
+        .info()
+        .is_some_and(|info| info.availability.since.is_some());
+    !is_core && !op.is_extended()
+        || (Op::GroupAsyncCopy..=Op::BuildNDRange).contains(&op)
         || (Op::CreatePipeFromPipeStorage..=Op::GetKernelMaxNumSubgroups).contains(&op)
 }
 
 fn operand_kinds(
     survey: &Survey<'_>,
-    instruction: &Instruction,
+    instruction: InstructionRef<'_>,
 ) -> impl Iterator<Item = BlindSpot> {
     let ids = instruction.operands.iter().map(|operand| operand.id());
     let ids = [instruction.ty].into_iter().chain(ids).enumerate();
-    ids.filter_map(|(position, id)| {
+    ids.filter_map(move |(position, id)| {
         let id = id?;
         match survey.type_of(id).or(survey.types.get(&id).copied()) {
             Some(ty) => Some(BlindSpot::Unchecked(
@@ -171,25 +160,6 @@ fn operand_kinds(
             }
         }
     })
-}
-
-fn continues_nothing(module: &Module) -> bool {
-    let is_continued = |debug: &DebugInfo| matches!(debug, DebugInfo::SourceContinued(_));
-    let mut runs = module.debug.chunk_by(|_, next| is_continued(next));
-    runs.any(|run| {
-        run.iter().any(is_continued) && !matches!(run[0], DebugInfo::Source { text: Some(_), .. })
-    })
-}
-
-/// Whether a global is a variable that a descriptor is bound to.
-fn is_resource(survey: &Survey<'_>, global: Id) -> bool {
-    use StorageClass as S;
-    !survey.constants.contains_key(&global)
-        && matches!(
-            survey.type_of(global),
-            Some(Type::Pointer { storage, .. } | Type::UntypedPointer { storage })
-                if [S::Uniform, S::UniformConstant, S::StorageBuffer].contains(storage)
-        )
 }
 
 /// Whether a variable holds an image or a sampler, or an array of them.

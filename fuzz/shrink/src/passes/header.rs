@@ -57,6 +57,12 @@ pub(super) fn models<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
                 exchange(draft, capability, implied)
             });
         }
+        // Several in the place of one are no improvement, and may need extensions of their own.
+        if implied.len() > 1 {
+            edits.offer((capability, Capability::Shader), move |draft| {
+                exchange(draft, capability, &[Capability::Shader])
+            });
+        }
     }
     for (at, entry) in module.entry_points.iter().enumerate() {
         edits.offer(("interface", entry.function), move |draft| {

@@ -5,7 +5,7 @@ use spvtrip_codec::{deserialize, disassemble};
 use spvtrip_shrink::{Budget, shrink};
 use spvtrip_smith::{Config, Feature, Features, Profile};
 
-use crate::reference::{environment_of, has, is_valid_for};
+use crate::reference::{Judge, has};
 
 /// What says which client API a module is for, and so stays. An entry function without any name
 /// counts as oddly named.
@@ -66,10 +66,8 @@ fn every_feature_goes_if_the_bug_does_not_need_it() {
             it.features().contains(feature) && !it.module.entry_points.is_empty()
         });
         for (seed, generated) in modules.take(3) {
-            let environment = environment_of(&generated);
-            let test = |words: &[u32]| {
-                (has(words, Op::EntryPoint) && is_valid_for(words, environment)).into()
-            };
+            let judge = Judge::of(&generated);
+            let test = |words: &[u32]| (has(words, Op::EntryPoint) && judge.accepts(words)).into();
             let best = shrink(&generated.words(), Budget::default(), test, |_| ())
                 .unwrap()
                 .best;

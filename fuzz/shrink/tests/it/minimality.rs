@@ -32,6 +32,17 @@ fn dead_blocks(words: &[u32]) -> usize {
     dead.sum()
 }
 
+/// Whether only a validator that is newer than the linked one may miss the instruction.
+fn is_missed_later(op: Op, words: &[u32]) -> bool {
+    let binds = |word| {
+        matches!(
+            Decoration(word),
+            Decoration::DescriptorSet | Decoration::Binding
+        )
+    };
+    op == Op::Source || op == Op::Decorate && binds(words[2])
+}
+
 /// Shrinks `input` for a bug in `op`, and returns the size of the result and the number of tests.
 fn check(name: &str, input: &[u32], op: Op) -> (usize, u64) {
     let shrunk = reduce(input, |words| has(words, op));
@@ -49,16 +60,7 @@ fn check(name: &str, input: &[u32], op: Op) -> (usize, u64) {
         dead_blocks(best) <= dead_blocks(input),
         "a new dead block for {context}"
     );
-    // The linked validator does not miss these, and a newer one does.
-    let binds = |words: &[u32]| {
-        matches!(
-            Decoration(words[2]),
-            Decoration::DescriptorSet | Decoration::Binding
-        )
-    };
-    for raw in
-        stream::instructions(best).filter(|raw| raw.op() != Op::Decorate || !binds(raw.words))
-    {
+    for raw in stream::instructions(best).filter(|raw| !is_missed_later(raw.op(), raw.words)) {
         let rest = [&best[..raw.offset], &best[raw.offset + raw.words.len()..]].concat();
         assert!(
             !(is_valid(&rest) && verify_words(&rest).is_empty() && has(&rest, op)),

@@ -69,7 +69,7 @@ pub(crate) fn is_valid(words: &[u32]) -> bool {
 }
 
 /// The environment that a generated module claims.
-pub(crate) fn environment_of(generated: &Generated) -> TargetEnv {
+fn environment_of(generated: &Generated) -> TargetEnv {
     use TargetEnv::*;
     match (generated.api, generated.module.version.minor) {
         (ClientApi::Vulkan, 0) => Vulkan_1_0,
@@ -81,8 +81,43 @@ pub(crate) fn environment_of(generated: &Generated) -> TargetEnv {
     }
 }
 
-pub(crate) fn is_valid_for(words: &[u32], environment: TargetEnv) -> bool {
-    !words.is_empty() && val::create(Some(environment)).validate(words, None).is_ok()
+/// Judges modules as one generated module claims to be judged.
+pub(crate) struct Judge {
+    environment: TargetEnv,
+    standard_layout: bool,
+    scalar_layout: bool,
+}
+
+impl Judge {
+    pub(crate) fn of(generated: &Generated) -> Self {
+        Self {
+            environment: environment_of(generated),
+            standard_layout: generated.needs_standard_layout(),
+            scalar_layout: generated.needs_scalar_layout(),
+        }
+    }
+
+    /// Whether the linked validator accepts the module.
+    pub(crate) fn accepts(&self, words: &[u32]) -> bool {
+        let options = val::ValidatorOptions {
+            uniform_buffer_standard_layout: self.standard_layout,
+            scalar_block_layout: self.scalar_layout,
+            ..Default::default()
+        };
+        let validator = val::create(Some(self.environment));
+        !words.is_empty() && validator.validate(words, Some(options)).is_ok()
+    }
+
+    /// The arguments with which spirv-val judges alike.
+    pub(crate) fn arguments(&self) -> Vec<String> {
+        let mut all = vec!["--target-env".into(), self.environment.to_string()];
+        all.extend(
+            self.standard_layout
+                .then(|| "--uniform-buffer-standard-layout".into()),
+        );
+        all.extend(self.scalar_layout.then(|| "--scalar-block-layout".into()));
+        all
+    }
 }
 
 pub(crate) fn has(words: &[u32], op: Op) -> bool {

@@ -5,13 +5,12 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use spirv_tools::TargetEnv;
 use spvtrip_codec::spec::Op;
 use spvtrip_codec::{Operand, deserialize, disassemble, words_to_bytes};
 use spvtrip_shrink::{Budget, shrink};
 use spvtrip_smith::{Config, Feature, Profile};
 
-use crate::reference::{environment_of, is_valid_for};
+use crate::reference::Judge;
 
 /// What a bug might need: an opcode, an extended instruction, or an enumerant in any instruction.
 fn traits(words: &[u32]) -> Vec<(Op, Option<Operand>)> {
@@ -35,9 +34,10 @@ fn traits(words: &[u32]) -> Vec<(Op, Option<Operand>)> {
 }
 
 /// What the `validator` says, if it refuses the module.
-fn refusal(validator: &Path, environment: TargetEnv, words: &[u32]) -> Option<String> {
+fn refusal(validator: &Path, judge: &Judge, words: &[u32]) -> Option<String> {
     let mut child = Command::new(validator)
-        .args(["--target-env", &environment.to_string(), "-"])
+        .args(judge.arguments())
+        .arg("-")
         .stdin(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()
@@ -64,12 +64,11 @@ fn every_step_of_a_reduction_passes_the_current_validator() {
         config.size = 150;
         config.required |= *rng.choice(Feature::ALL).unwrap();
         let generated = config.from_seed(seed);
-        let (input, environment) = (generated.words(), environment_of(&generated));
+        let (input, judge) = (generated.words(), Judge::of(&generated));
         let needed = rng.choose_multiple(traits(&input), 1 + seed as usize % 3);
         let test = |words: &[u32]| {
             let present = traits(words);
-            (needed.iter().all(|it| present.contains(it)) && is_valid_for(words, environment))
-                .into()
+            (needed.iter().all(|it| present.contains(it)) && judge.accepts(words)).into()
         };
         let mut found = vec![("the generator", input.clone())];
         shrink(&input, Budget::default(), test, |news| {
@@ -77,14 +76,14 @@ fn every_step_of_a_reduction_passes_the_current_validator() {
         })
         .unwrap_or_else(|error| panic!("seed {seed}: {error}\n{generated:?}"));
         steps += found.len();
-        let first = found.iter().find_map(|(pass, words)| {
-            Some((pass, words, refusal(&validator, environment, words)?))
-        });
+        let first = found
+            .iter()
+            .find_map(|(pass, words)| Some((pass, words, refusal(&validator, &judge, words)?)));
         if let Some((pass, words, message)) = first {
             let letters: String = message
                 .chars()
                 .filter(|it| it.is_alphabetic())
-                .take(50)
+                .take(70)
                 .collect();
             let example = format!("seed {seed}, by {pass}: {message}{}", disassemble(words));
             refused.entry(letters).or_insert(example);
