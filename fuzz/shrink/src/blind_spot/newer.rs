@@ -23,6 +23,8 @@ pub(crate) enum Fact {
     Unbound(Decoration),
     /// A struct in workgroup memory has offsets, and is no block.
     LayoutWithoutBlock,
+    /// Something with a layout has a struct in it that lacks an offset. That aborts spirv-val 2025.3.
+    PartialLayout,
     /// A variable in `TileImageEXT` holds no image.
     TileWithoutImage,
     /// An image's format, with the type of its texels.
@@ -48,7 +50,10 @@ pub(super) fn facts(survey: &Survey<'_>) -> Vec<Fact> {
     found.extend(continues_nothing(&module.debug).then_some(Fact::ContinuesNothing));
     for global in &module.globals {
         match &global.declaration {
-            Declaration::Type { ty, .. } => of_type(survey, ty, &mut found),
+            Declaration::Type { id, ty } => {
+                of_type(survey, ty, &mut found);
+                found.extend(has_partial_layout(survey, *id, ty).then_some(Fact::PartialLayout));
+            }
             Declaration::Variable { id, .. }
             | Declaration::Other {
                 op: Op::UntypedVariableKHR,
@@ -90,6 +95,24 @@ fn of_type(survey: &Survey<'_>, ty: &Type, found: &mut Vec<Fact>) {
             found.extend(constants.map(|(at, id)| Fact::Setting(*op, at, survey.number(id))));
         }
         _ => {}
+    }
+}
+
+fn has_partial_layout(survey: &Survey<'_>, id: Id, ty: &Type) -> bool {
+    let decorations = &survey.module.decorations;
+    let has_offset = |id, index| decorations.has(Target::member(id, index), Decoration::Offset);
+    let lacks_offset = |part: Id| match survey.types.get(&part) {
+        Some(Type::Struct { members }) => !(0..members.len() as u32).all(|at| has_offset(part, at)),
+        _ => false,
+    };
+    match ty {
+        Type::Struct { members } => (0..)
+            .zip(members)
+            .any(|(at, &member)| has_offset(id, at) && lacks_offset(member)),
+        Type::Array { element, .. } | Type::RuntimeArray { element } => {
+            decorations.has(id, Decoration::ArrayStride) && lacks_offset(*element)
+        }
+        _ => false,
     }
 }
 
