@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::entry_points::{INTERLOCKS, Stages, interface_start};
 use super::images::{Access, Action};
 use super::index::{Index, Site};
+use super::restricted_code;
 use super::types::Image;
 use super::violation::Report;
 use crate::Version;
@@ -27,7 +28,8 @@ fn needs_of_opcode(op: Op) -> Option<Needs> {
     use Model as S;
     Some(Needs::Stage(match op {
         Op::Kill | Op::TerminateInvocation | Op::DemoteToHelperInvocation
-        | Op::IsHelperInvocationEXT | Op::ImageRead | Op::ExtInst => &[S::Fragment],
+        | Op::IsHelperInvocationEXT | Op::ImageRead | Op::ExtInst | Op::ColorAttachmentReadEXT
+        | Op::DepthAttachmentReadEXT | Op::StencilAttachmentReadEXT => &[S::Fragment],
         Op::EmitVertex | Op::EndPrimitive | Op::EmitStreamVertex | Op::EndStreamPrimitive
             => &[S::Geometry],
         Op::ControlBarrier
@@ -118,6 +120,8 @@ struct Node {
     is_called: bool,
     /// Whether an entry point has been found not to allow it.
     is_reported: bool,
+    /// For a function, which of the modes that restrict code it has been checked for.
+    is_checked: [bool; restricted_code::MODES.len()],
     /// Where it leads, in `CallTree::edges`.
     edges: Range<u32>,
 }
@@ -210,6 +214,15 @@ impl<'a> CallTree<'a> {
             if !node.is_reported && needs.is_some_and(|needs| !needs.is_met(model, stages)) {
                 node.is_reported = true;
                 report.add(site, fault!(Stage, "the {model} entry point {function} reaches this {}, which its stage and modes do not allow", site.op));
+            }
+            if site.op == Op::Function {
+                for (is_checked, (mode, check)) in
+                    node.is_checked.iter_mut().zip(restricted_code::MODES)
+                {
+                    if stages.modes.contains(&mode) && !std::mem::replace(is_checked, true) {
+                        report.note(site, check(site));
+                    }
+                }
             }
             if site.is_variable() && node.lister != entry.at && must_be_listed(site) {
                 unlisted = Some(site);

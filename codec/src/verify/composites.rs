@@ -55,6 +55,28 @@ pub(super) fn construct(site: Site<'_>) -> Check {
     Ok(())
 }
 
+/// The instructions of SPV_EXT_replicated_composites, whose one operand is every constituent.
+pub(super) fn replicate(site: Site<'_>) -> Check {
+    let (ty, part) = (site.result(), site.def(0));
+    let fits = match ty.op {
+        Op::TypeVector | Op::TypeMatrix | Op::TypeArray => ty.def(0) == part.result(),
+        Op::TypeStruct => ty.defs(0).all(|member| member == part.result()),
+        _ => false,
+    };
+    ensure!(
+        fits,
+        OperandType,
+        "{ty} is not a composite of nothing but {}",
+        part.result()
+    );
+    ensure!(
+        !site.is_constant() || part.is_constant() || matches!(part.op, Op::Undef | Op::PoisonKHR),
+        Constant,
+        "{part} is not a constant"
+    );
+    Ok(())
+}
+
 /// `OpCompositeExtract` and `OpCompositeInsert`.
 pub(super) fn member(site: Site<'_>) -> Check {
     let n = usize::from(site.op == Op::CompositeInsert);

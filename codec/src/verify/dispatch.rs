@@ -6,8 +6,8 @@ use super::index::Site;
 use super::signature::special;
 use super::violation::{Check, Report};
 use super::{
-    access_chains, availability, composites, constants, decorations, flow, functions, ids,
-    image_operands, images, logical, memory, signature, storage_only, types, variables,
+    access_chains, availability, composites, constants, cooperative, decorations, flow, functions,
+    ids, image_operands, images, logical, memory, signature, storage_only, types, variables,
 };
 use crate::Rule;
 use crate::spec::{AccessQualifier, Capability, Class, Decoration, Op};
@@ -38,6 +38,7 @@ pub(super) fn checks(op: Op) -> &'static [fn(Site<'_>) -> Check] {
         Op::TypeForwardPointer => &[types::forward_pointer],
         Op::TypeFunction => &[types::function],
         Op::TypeImage => &[types::image],
+        Op::TypeCooperativeMatrixKHR => &[cooperative::matrix_type],
         Op::TypeSampledImage => &[types::sampled_image],
 
         Op::ConstantTrue | Op::ConstantFalse | Op::Constant | Op::ConstantSampler
@@ -46,6 +47,9 @@ pub(super) fn checks(op: Op) -> &'static [fn(Site<'_>) -> Check] {
             => &[constants::scalar],
         Op::ConstantNull => &[constants::scalar, logical::check],
         Op::ConstantComposite | Op::SpecConstantComposite => &[constants::composite],
+        Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT
+        | Op::CompositeConstructReplicateEXT
+            => &[composites::replicate],
         Op::SpecConstantOp => &[constants::operation],
         Op::Variable | Op::UntypedVariableKHR => &[
             variables::storage, variables::pointer_type, variables::initializer,
@@ -88,6 +92,13 @@ pub(super) fn checks(op: Op) -> &'static [fn(Site<'_>) -> Check] {
         Op::WritePipe | Op::ReservedWritePipe | Op::ReserveWritePipePackets | Op::CommitWritePipe
         | Op::GroupReserveWritePipePackets | Op::GroupCommitWritePipe
             => &[|site| special::pipe(site, AccessQualifier::WriteOnly)],
+
+        Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR
+            => &[cooperative::access, memory::operands],
+        Op::CooperativeMatrixMulAddKHR => &[cooperative::multiply],
+        Op::CooperativeMatrixLengthKHR => &[cooperative::length],
+        Op::ReadClockKHR => &[special::clock],
+        Op::EmitMeshTasksEXT => &[special::task_payload],
 
         Op::SampledImage =>  &[images::combine],
         Op::Image => &[images::extract],
@@ -135,6 +146,9 @@ pub(super) fn check(site: Site<'_>, report: &mut Report) {
             note(decorations::rounded_use(site, conversion));
         }
     }
+    if cooperative::is_matrix(site.result()) {
+        report.note(site, cooperative::result(site));
+    }
 }
 
 /// The operands of `OpSpecConstantOp` have the types that its opcode asks for in a function.
@@ -160,8 +174,8 @@ fn specialized(site: Site<'_>, report: &mut Report) {
     });
 }
 
-/// Vendors' types, such as cooperative matrices, extend the core instructions in ways that the
-/// verifier does not know. It leaves the types of such an instruction unjudged.
+/// Types such as cooperative matrices and tensors extend the core instructions in ways that the
+/// core's checks do not know. They leave the types of such an instruction unjudged.
 #[cold]
 fn is_unclaimed(site: Site<'_>, rule: Rule) -> bool {
     let is_about_types = matches!(
@@ -172,6 +186,7 @@ fn is_unclaimed(site: Site<'_>, rule: Rule) -> bool {
     let has_half_vectors =
         site.has(Capability::AtomicFloat16VectorNV) && site.result().op == Op::TypeVector;
     is_about_types
+        && !cooperative::owns(site.op)
         && (is_vendors(site.result())
             || site
                 .defs(0)

@@ -187,8 +187,32 @@ fn interface(entry: Site<'_>) -> Check {
             }
         }
     }
+    workgroup_blocks(&listed)?;
     if lists_all && let Some(variable) = repeats(&listed, |variable| variable.at).first() {
         return Err(fault!(Interface, "{variable} is listed twice"));
+    }
+    Ok(())
+}
+
+/// An entry point's workgroup blocks all share their memory (SPV_KHR_workgroup_memory_explicit_layout).
+fn workgroup_blocks(listed: &[Site<'_>]) -> Check {
+    let shared = || (listed.iter().copied()).filter(|it| it.storage() == StorageClass::Workgroup);
+    let is_block = |variable| variables::contents(variable).is_decorated(Decoration::Block);
+    if !shared().any(|it| it.has(Capability::WorkgroupMemoryExplicitLayoutKHR) && is_block(it)) {
+        return Ok(());
+    }
+    let is_alone = shared().nth(1).is_none();
+    for variable in shared() {
+        ensure!(
+            is_block(variable),
+            Interface,
+            "{variable} is not a Block, and another workgroup variable is"
+        );
+        ensure!(
+            is_alone || variable.is_decorated(Decoration::Aliased),
+            Interface,
+            "{variable} is one of several workgroup blocks, and is not Aliased"
+        );
     }
     Ok(())
 }
@@ -278,8 +302,10 @@ fn stages_of(mode: Mode) -> &'static [Model] {
             => &[S::MeshNV, S::MeshEXT],
         Mode::PixelCenterInteger | Mode::OriginUpperLeft | Mode::OriginLowerLeft
         | Mode::EarlyFragmentTests | Mode::DepthReplacing | Mode::DepthGreater | Mode::DepthLess
-        | Mode::DepthUnchanged
+        | Mode::DepthUnchanged | Mode::RequireFullQuadsKHR | Mode::NonCoherentColorAttachmentReadEXT
+        | Mode::NonCoherentDepthAttachmentReadEXT | Mode::NonCoherentStencilAttachmentReadEXT
             => &[S::Fragment],
+        Mode::QuadDerivativesKHR => &[S::Fragment, S::GLCompute],
         _ if INTERLOCKS.contains(&mode) => &[S::Fragment],
         Mode::LocalSizeHint | Mode::LocalSizeHintId | Mode::VecTypeHint | Mode::ContractionOff
             => &[S::Kernel],
@@ -330,6 +356,13 @@ fn groups_of(model: Model) -> &'static [(bool, &'static [Mode])] {
 
 fn mode_groups(entry: Site<'_>, stages: &Stages) -> Check {
     let model = Model(entry.word(0));
+    for replaced in [Mode::ContractionOff, Mode::SignedZeroInfNanPreserve] {
+        ensure!(
+            !(stages.modes.contains(&replaced) && stages.modes.contains(&Mode::FPFastMathDefault)),
+            ExecutionMode,
+            "an entry point cannot have both {replaced} and FPFastMathDefault"
+        );
+    }
     for &(is_needed, group) in groups_of(model)
         .iter()
         .filter(|_| entry.has(Capability::Shader))

@@ -170,8 +170,8 @@ pub(super) fn operands(site: Site<'_>) -> Check {
     );
     // Of two masks, the first is for the write and the second for the read.
     let (writes, reads) = (
-        site.op != Op::Load,
-        site.op != Op::Store && second.is_none(),
+        !matches!(site.op, Op::Load | Op::CooperativeMatrixLoadKHR),
+        !matches!(site.op, Op::Store | Op::CooperativeMatrixStoreKHR) && second.is_none(),
     );
     for (n, writes, reads) in [(first, writes, reads), (second, false, true)] {
         let Some(mut n) = n else { break };

@@ -208,6 +208,6 @@ pub(in crate::verify) fn of_opcode(op: Op) -> Signature {
         Op::GroupNonUniformLogicalAnd | Op::GroupNonUniformLogicalOr
         | Op::GroupNonUniformLogicalXor
             => signature!([BOOLS] <- [ExecutionScope] [] [RESULT]),
-        _ => &[],
+        _ => extensions::of_opcode(op),
     }
 }

@@ -4,6 +4,7 @@
 
 mod core;
 mod extended;
+mod extensions;
 pub(super) mod special;
 
 use std::fmt;

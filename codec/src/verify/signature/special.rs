@@ -106,6 +106,28 @@ pub(in crate::verify) fn broadcast(site: Site<'_>) -> Check {
     Ok(())
 }
 
+pub(in crate::verify) fn clock(site: Site<'_>) -> Check {
+    let ty = site.result();
+    ensure!(
+        ty.is_scalar_or_vector(Scalars::UNSIGNED)
+            && matches!((ty.count(), ty.width()), (1, 64) | (2, 32)),
+        OperandType,
+        "a clock is an unsigned integer of 64 bits, or two of 32"
+    );
+    Ok(())
+}
+
+pub(in crate::verify) fn task_payload(site: Site<'_>) -> Check {
+    let payload = site.def(3);
+    ensure!(
+        !payload.exists()
+            || payload.is_variable() && payload.storage() == StorageClass::TaskPayloadWorkgroupEXT,
+        OperandType,
+        "the payload {payload} is not a variable in TaskPayloadWorkgroupEXT storage"
+    );
+    Ok(())
+}
+
 pub(in crate::verify) fn pipe(site: Site<'_>, access: AccessQualifier) -> Check {
     let pipe = site
         .defs(0)

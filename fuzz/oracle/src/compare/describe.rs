@@ -26,7 +26,7 @@ impl Index<'_> {
             let noun = match op {
                 Op::Function => "function",
                 Op::FunctionParameter => "parameter",
-                Op::Variable => "local variable",
+                Op::Variable | Op::UntypedVariableKHR => "local variable",
                 _ if op.is_constant() => "constant",
                 _ => return Topic::new("instruction", format!("the {op} {}", self.named(id))),
             };
@@ -93,6 +93,10 @@ impl Index<'_> {
     pub(super) fn type_phrase(&self, ty: Id) -> String {
         let scalar = |ty| match self.ty(ty) {
             Some(Type::Int { width, .. }) => format!("int{width}"),
+            Some(Type::Float {
+                encoding: Some(encoding),
+                ..
+            }) => encoding.to_string(),
             Some(Type::Float { width, .. }) => format!("float{width}"),
             _ => self.op(ty).to_string(),
         };

@@ -10,7 +10,7 @@ use spvtrip_codec::{
 pub(super) struct Variable {
     pub(super) id: Id,
     pub(super) storage: StorageClass,
-    /// The type that it holds.
+    /// The type that it holds. An untyped variable that names none has its own type here.
     pub(super) ty: Id,
 }
 
@@ -67,12 +67,18 @@ impl<'m> Index<'m> {
         match *declaration {
             Declaration::Variable { ty, storage, .. } => {
                 if let Some(&Type::Pointer { pointee: ty, .. }) = self.ty(ty) {
-                    let variable = *self.variables.push_mut(Variable { id, storage, ty });
-                    self.holders.insert(id, variable);
-                    let held = self.element(ty).0;
-                    if self.op(held) == Op::TypeStruct && !self.holders.contains(held) {
-                        self.holders.insert(held, variable);
-                    }
+                    self.hold(Variable { id, storage, ty });
+                }
+            }
+            Declaration::Other {
+                op: Op::UntypedVariableKHR,
+                ty: Some(pointer),
+                ref operands,
+                ..
+            } => {
+                if let Some(&Type::UntypedPointer { storage }) = self.ty(pointer) {
+                    let ty = operands.get(1).and_then(|it| it.id()).unwrap_or(pointer);
+                    self.hold(Variable { id, storage, ty });
                 }
             }
             Declaration::Constant { ref value, .. } => {
@@ -85,6 +91,15 @@ impl<'m> Index<'m> {
                 is_zero.then(|| self.zeros.insert(id, ()));
             }
             _ => {}
+        }
+    }
+
+    fn hold(&mut self, variable: Variable) {
+        self.variables.push(variable);
+        self.holders.insert(variable.id, variable);
+        let held = self.element(variable.ty).0;
+        if self.op(held) == Op::TypeStruct && !self.holders.contains(held) {
+            self.holders.insert(held, variable);
         }
     }
 

@@ -1,5 +1,7 @@
 //! Our verifier beside spirv-val: on the cases, on modules broken on purpose, and on random edits.
 
+mod extensions;
+
 use std::path::Path;
 
 use arbitrary::Unstructured;

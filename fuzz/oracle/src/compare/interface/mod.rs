@@ -5,6 +5,7 @@
 //! shows that no optimizer could cause it.
 
 mod layout;
+mod passed;
 mod resources;
 mod stages;
 mod usage;
@@ -76,6 +77,7 @@ pub(super) fn compare(a: &Index<'_>, b: &Index<'_>, report: &mut Report) {
         }
         resources::compare(&old, &new, report);
         stages::compare(&old, &new, report);
+        passed::compare(&old, &new, report);
         spec_ids(&old, &new, report);
         old.usage
             .compare_marks(&new.usage, &entry_points::place(before), report);

@@ -23,7 +23,7 @@ pub(super) struct Usage {
 /// Whether memory of this class outlives an invocation or is shared with others.
 fn is_visible(index: &Index<'_>, pointer: Option<Id>) -> bool {
     let storage = pointer.and_then(|pointer| match index.type_of(pointer)? {
-        Type::Pointer { storage, .. } => Some(*storage),
+        Type::Pointer { storage, .. } | Type::UntypedPointer { storage } => Some(*storage),
         _ => None,
     });
     use StorageClass as S;
@@ -165,8 +165,13 @@ impl Usage {
                 break;
             };
             for instruction in &block.body {
+                // An untyped chain names a type before its base.
+                let is_untyped = matches!(
+                    instruction.op,
+                    Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR
+                );
                 let root = instruction
-                    .id_at(0)
+                    .id_at(usize::from(is_untyped))
                     .and_then(|id| index.variable(*roots.get(&id).unwrap_or(&id)));
                 let is_defined = |id: Id| {
                     defined.contains(&id)
@@ -184,6 +189,7 @@ impl Usage {
                     (Op::AccessChain | Op::InBoundsAccessChain, Some(id), Some(root)) => {
                         _ = roots.insert(id, root.id)
                     }
+                    (_, Some(id), Some(root)) if is_untyped => _ = roots.insert(id, root.id),
                     (Op::Load, Some(id), Some(root))
                         if root.storage == StorageClass::Input
                             || is_visible(index, Some(root.id)) =>

@@ -1,6 +1,7 @@
 //! What each level of `keeps` reports, and what it lets pass. A case is a few edits of a sample.
 
 mod at_scale;
+mod extensions;
 
 use regex::Regex;
 use spvtrip_oracle::Keeps::{self, Behaviour, Structure, Words};
