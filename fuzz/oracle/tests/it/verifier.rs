@@ -12,7 +12,7 @@ use spvtrip_codec::{
     Block, Builder, Flow, Id, Merge, Module, Number, Rule, Version, deserialize, disassemble,
     serialize, stream, verify, verify_words,
 };
-use spvtrip_oracle::{Case, TargetEnv, Validator, Validity};
+use spvtrip_oracle::{Case, TargetEnv, Validator, Validity, case_of};
 use spvtrip_smith::{Config, Profile, break_any, break_rule, mutate};
 
 use crate::cases::{all_in, case};
@@ -108,7 +108,10 @@ fn each_rule_that_assembly_can_break_has_a_case_that_both_reject() {
 
 fn assert_both_reject_every_rule(validator: &Validator, rounds: usize) {
     let mut rng = Rng::with_seed(1);
-    let generated = (0..40).map(|seed| Config::new(Profile::Any).from_seed(seed).module);
+    // Some debug information is newer than the validator, which then judges nothing.
+    let generated = (0..40).map(|seed| Config::new(Profile::Any).from_seed(seed));
+    let generated = generated.filter(|it| objection(validator, &case_of(it)).is_none());
+    let generated = generated.map(|it| it.module);
     let mut modules: Vec<Module> = generated.chain(real_modules()).collect();
     for &rule in Rule::ALL {
         rng.shuffle(&mut modules);

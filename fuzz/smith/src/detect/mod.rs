@@ -158,6 +158,7 @@ impl<'a> Survey<'a> {
             Op::Bitcast if is_pointer(result) => Some(F::PointerCasts),
             // Between 32-bit scalars it is how the base reaches signed integers and floats.
             Op::Bitcast => (!is_word(result) || !is_word(first)).then_some(F::Bitcasts),
+            Op::GroupWaitEvents => Some(F::Groups),
             Op::LifetimeStop => Some(F::KernelAttributes),
             Op::ImageRead | Op::ImageWrite => Some(F::StorageImages),
             Op::ImageSampleExplicitLod => Some(F::Images),

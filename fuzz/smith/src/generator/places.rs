@@ -5,7 +5,7 @@ use spvtrip_codec::{Operand, Operands, Version};
 
 use super::Generator;
 use super::scope::{Access, Value};
-use super::types::{Handling, Shape, Ty};
+use super::types::{Handling, Shape, Ty, U32};
 use crate::Feature;
 
 impl Generator<'_> {
@@ -48,27 +48,36 @@ impl Generator<'_> {
             if count == 0 || !must && self.choices.one_in(odds) {
                 break;
             }
+            // A front end that has no chains of several steps makes one for each.
+            if operands.len() > 1 && self.choices.one_in(6) {
+                operands = operands![self.chain(storage, ty, operands)];
+            }
             ty = self.index_into(ty, &mut operands);
         }
         if operands.len() == 1 {
             return base;
         }
+        self.chain(storage, ty, operands).with(base.access)
+    }
+
+    /// An access chain with these operands, which lead to a `ty`.
+    fn chain(&mut self, storage: StorageClass, ty: Ty, operands: Operands) -> Value {
         let in_bounds = if self.is_kernel() {
             !self.choices.one_in(4)
         } else {
             self.wants(Feature::InBounds, 2)
         };
+        let op = if in_bounds {
+            Op::InBoundsAccessChain
+        } else {
+            Op::AccessChain
+        };
         let ty = self.pointer_or_twin(storage, ty);
-        self.op(
-            if in_bounds {
-                Op::InBoundsAccessChain
-            } else {
-                Op::AccessChain
-            },
-            ty,
-            operands,
-        )
-        .with(base.access)
+        let pointer = self.op(op, ty, operands);
+        match self.wants(Feature::Copies, 8) && self.choices.takes(Op::CopyObject) {
+            true => self.op(Op::CopyObject, ty, operands![pointer]),
+            false => pointer,
+        }
     }
 
     /// A pointer to a scalar within what `base` points to.
@@ -100,10 +109,20 @@ impl Generator<'_> {
     /// Appends the index of some part of the composite `ty`, and gives the type of that part.
     fn index_into(&mut self, ty: Ty, indices: &mut Operands) -> Ty {
         let count = self.types.part_count(ty);
-        let number = self.choices.below(count);
-        let index = match self.types.shape(ty) {
-            Shape::Struct { .. } => self.uint_constant(number),
-            _ => self.index(number, count),
+        let number = self.choices.below(count.min(128));
+        let is_struct = matches!(self.types.shape(ty), Shape::Struct { .. });
+        // An index may be any integer, but a member's has 32 bits.
+        let scalar = match self.choices.one_in(3) {
+            true => self.any_scalar(|it| it.is_int() && (it.width() == 32 || !is_struct)),
+            false => U32,
+        };
+        let index_type = self.number(scalar, 1);
+        let index = if is_struct || count == 1 || !self.wants(Feature::DynamicIndices, 3) {
+            self.splat(index_type, number.into())
+        } else {
+            let value = self.computed(index_type);
+            // Every index is taken as signed, and must fit the narrowest.
+            self.masked(value, (1 << count.ilog2().min(7)) - 1)
         };
         indices.push(index.into());
         self.types.part(ty, number)

@@ -262,6 +262,9 @@ impl Generator<'_> {
                 self.number(Scalar::Sint(32), 1)
             }
             Form::Number(scalar, lanes) => self.number(scalar, lanes),
+            Form::Sizes(lanes) if self.wants(F::SignedInts, 4) => {
+                self.number(Scalar::Sint(32), lanes)
+            }
             Form::Sizes(lanes) => self.number(self.id_scalar(), lanes),
             Form::Array(scalar, lanes, length) => {
                 let element = self.number(scalar, lanes);
@@ -297,7 +300,7 @@ impl Generator<'_> {
     }
 
     fn built_in(&mut self, built_in: BuiltIn, ty: Ty, access: Access) -> Value {
-        let variable = self.global(storage_for(access), ty, None, access);
+        let variable = self.interface_variable(ty, access);
         self.decorate(variable, Decoration::BuiltIn, operands![built_in]);
         self.stage.built_ins.push((built_in, variable));
         variable

@@ -78,6 +78,15 @@ impl Generator<'_> {
         self.stage.locations[usize::from(direction == Access::Write)] < LOCATIONS
     }
 
+    /// An input, or an output that may have an initializer.
+    fn interface_variable(&mut self, ty: Ty, direction: Access) -> Value {
+        let may_start =
+            direction == Access::Write && !self.stage.is(Stages::MESH) && self.has_constants(ty);
+        let initializer =
+            (may_start && self.wants(Feature::Initializers, 3)).then(|| self.fixed_constant(ty).id);
+        self.global(storage_for(direction), ty, initializer, direction)
+    }
+
     fn wants_layout(&mut self, decoration: Decoration) -> bool {
         self.wants(Feature::InterfaceLayouts, 2) && self.choices.takes(Term::of(decoration))
     }
@@ -118,7 +127,7 @@ impl Generator<'_> {
             (None, self.vertex_count(direction))
         };
         let ty = count.map_or(ty, |count| self.one_for_each(ty, count));
-        let variable = self.global(storage_for(direction), ty, None, direction);
+        let variable = self.interface_variable(ty, direction);
         if let Some(rate) = rate {
             self.mark(variable, rate);
         }

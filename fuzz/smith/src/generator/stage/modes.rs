@@ -9,6 +9,12 @@ use crate::generator::Generator;
 use crate::generator::types::{Scalar, U32};
 use crate::{Feature, Term};
 
+const DEPTH_PROMISES: &[ExecutionMode] = &[
+    ExecutionMode::DepthGreater,
+    ExecutionMode::DepthLess,
+    ExecutionMode::DepthUnchanged,
+];
+
 impl Generator<'_> {
     fn any_size(&mut self) -> [u32; 3] {
         match self.plan.runnable {
@@ -114,9 +120,7 @@ impl Generator<'_> {
         let (modes, operands): (&[M], _) = match (self.stage.kind, self.choices.below(6)) {
             (Stages::FRAGMENT, 0 | 1) => (&[M::EarlyFragmentTests], none),
             (Stages::FRAGMENT, 2) if self.has(Feature::OpenGl) => (&[M::PixelCenterInteger], none),
-            (Stages::FRAGMENT, 2..=4) => {
-                (&[M::DepthGreater, M::DepthLess, M::DepthUnchanged], none)
-            }
+            (Stages::FRAGMENT, 2..=4) => (DEPTH_PROMISES, none),
             (Stages::EVALUATION, ..=3) => (&[M::PointMode], none),
             (Stages::KERNEL, 0) if self.choices.takes(Term::of(M::LocalSize)) => {
                 return self.size_mode(M::LocalSize, M::LocalSizeId);
@@ -137,6 +141,9 @@ impl Generator<'_> {
             _ => return,
         };
         self.maybe_mode(modes, operands);
+        if self.stage.has_mode(M::EarlyFragmentTests) && self.choices.one_in(3) {
+            self.maybe_mode(DEPTH_PROMISES, Operands::new());
+        }
     }
 
     /// The modes that features of their own bring, and that ask nothing of the code.

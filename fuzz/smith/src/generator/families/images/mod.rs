@@ -105,20 +105,24 @@ fn sample(g: &mut Generator<'_>, op: Op) {
         .collect();
     let mut form = Form::any(g, &dims, !is_proj);
     if is_dref {
-        (form.scalar, form.depth) = (F32, form.depth.max(1));
+        // Client APIs go by the instruction, so the type need not say that it is a depth image.
+        let is_declared = !g.has(F::ImageShapes) || !g.choices.one_in(3);
+        (form.scalar, form.depth) = (F32, form.depth.max(is_declared.into()));
     } else if form.scalar == F32 && form.dim != D::Dim3D && g.wants(F::DepthAndGather, 6) {
         form.depth = 1;
     } else if !is_gather && !g.has(F::ImageShapes) {
         form.scalar = F32;
     }
 
-    let mut operands =
-        operands![g.number_value(F32, form.axes() + u8::from(form.is_arrayed || is_proj))];
+    // A coordinate may have components to spare. GLSL leaves the depth to compare with in one.
+    let lanes = form.axes() + u8::from(form.is_arrayed || is_proj);
+    let spare = u8::from(lanes < 4 && g.has(F::ImageShapes) && g.choices.one_in(4));
+    let mut operands = operands![g.number_value(F32, lanes + spare)];
     if is_dref {
         operands.push(g.number_value(F32, 1).into());
     } else if is_gather {
-        let component = g.choices.below(4);
-        operands.push(g.uint_constant(component).into());
+        let (ty, component) = (g.number(coordinate_scalar(g), 1), g.choices.below(4));
+        operands.push(g.splat(ty, component.into()).into());
     }
     let mut extras = Extras::new();
     let has_gradients = !is_gather
@@ -162,6 +166,11 @@ fn fetch(g: &mut Generator<'_>, op: Op) {
         true,
     )
     .maybe_multisampled(g);
+    let is_depth = form.scalar == F32 && form.dim == Dim::Dim2D && g.wants(F::DepthAndGather, 3);
+    let form = Form {
+        depth: if is_depth { 1 } else { form.depth },
+        ..form
+    };
     let mut operands = operands![bare_image(g, form), texel_coordinate(g, form)];
     let mut extras = Extras::new();
     if form.has_levels() {
@@ -196,6 +205,17 @@ fn any_format(g: &mut Generator<'_>) -> (ImageFormat, Scalar) {
     });
     let drawn = g.choices.term_among(allowed, |pair| Term::of(pair.0));
     drawn.unwrap_or((ImageFormat::R32f, F32))
+}
+
+/// How many components a texel that is written must have at least. A format's name starts with them.
+fn channels(format: ImageFormat) -> u32 {
+    let name = format.info().map_or("", |info| info.name);
+    match format {
+        ImageFormat::Unknown => 4,
+        ImageFormat::R11fG11fB10f => 3,
+        _ if name.starts_with("Rgb") => 4,
+        _ => 1 + u32::from(name.starts_with("Rg")),
+    }
 }
 
 const STORAGE_DIMS: &[Dim] = &[
@@ -239,7 +259,8 @@ fn storage(g: &mut Generator<'_>, op: Op) {
     let image = g.op(Op::Load, g.types.target(pointer.ty).1, operands![pointer]);
     let mut operands = operands![image, texel_coordinate(g, form)];
     if is_write {
-        operands.push(g.value(texel).into());
+        let lanes = g.choices.between(channels(format), 4) as u8;
+        operands.push(g.number_value(scalar, lanes).into());
     }
     let mut extras = Extras::new();
     extras.maybe_sample(g, form);

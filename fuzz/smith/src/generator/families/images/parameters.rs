@@ -25,7 +25,10 @@ fn call_sampling(
     combined: Ty,
     depth: u32,
 ) -> Value {
-    let (texel, coordinate) = (g.number(form.scalar, 4), g.number_value(F32, form.axes()));
+    let (texel, coordinate) = (
+        g.number(form.scalar, if form.depth == 1 { 1 } else { 4 }),
+        g.number_value(F32, form.axes()),
+    );
     let outer = g.begin_function(Some(texel));
     let received: Vec<_> = resources
         .iter()
@@ -42,8 +45,14 @@ fn call_sampling(
             let sampler = resource(g, sampler);
             both = g.op(Op::SampledImage, combined, operands![both, sampler]);
         }
-        let operands = operands![both, position, ImageOperands::Lod, g.splat(float, 0)];
-        g.result(Op::ImageSampleExplicitLod, texel, operands);
+        let (mut operands, level) = (operands![both, position], g.splat(float, 0));
+        let op = match form.depth {
+            1 => Op::ImageSampleDrefExplicitLod,
+            _ => Op::ImageSampleExplicitLod,
+        };
+        operands.extend((form.depth == 1).then_some(level.into()));
+        operands.extend(operands![ImageOperands::Lod, level]);
+        g.result(op, texel, operands);
     }
     g.return_now();
     let mut operands = operands![g.end_function(outer).id()];
@@ -58,6 +67,13 @@ pub(super) fn sample_in_callee(g: &mut Generator<'_>) {
     let form = Form {
         scalar: F32,
         ..Form::any(g, &[Dim::Dim2D, Dim::Dim3D, Dim::Cube], false)
+    };
+    let compares = form.dim != Dim::Dim3D
+        && g.wants(F::DepthAndGather, 3)
+        && g.choices.takes(Op::ImageSampleDrefExplicitLod);
+    let form = Form {
+        depth: if compares { 1 } else { form.depth },
+        ..form
     };
     let image = form.declare(g);
     let combined = g.opaque(Type::SampledImage { image: image.0 });
