@@ -117,6 +117,12 @@ impl FuzzTarget {
         let mut verdict = match self {
             Self::Validate => match settings.validator.validate(&case)? {
                 Validity::Valid => Verdict::pass("the module is valid"),
+                // It takes debug information of a later version for any non-semantic set.
+                Validity::TooNew(_) if crate::spirv_tools::validate(&case).is_ok() => {
+                    Verdict::pass(
+                        "the module is valid, but for debug information that is not checked",
+                    )
+                }
                 Validity::Invalid(message) | Validity::TooNew(message) => {
                     Verdict::from_log("smith", VerdictKind::InvalidOutput, "generate", message)
                 }

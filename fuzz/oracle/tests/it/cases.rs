@@ -84,3 +84,8 @@ pub(crate) fn script(script: &str, settings: &str) -> (Subject, TempDir) {
         folder,
     )
 }
+
+/// Whether it imports a version of debug information that the linked validator does not know.
+pub(crate) fn is_too_new(case: &Case) -> bool {
+    spvtrip_codec::disassemble(&case.words).contains("NonSemantic.Shader.DebugInfo.101")
+}

@@ -149,7 +149,11 @@ fn a_subject_with_no_fault_passes_and_nearly_every_module_is_compared() {
                 "{}\n{generated:?}",
                 verdict.log
             );
-            verdict.executed.is_some_and(|it| it.compared > 0)
+            let is_compared = verdict.executed.is_some_and(|it| it.compared > 0);
+            if !is_compared {
+                println!("seed {seed}: {}", verdict.summary);
+            }
+            is_compared
         };
         let compared = (0..200).filter(is_compared).count();
         assert!(

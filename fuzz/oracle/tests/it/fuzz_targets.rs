@@ -4,13 +4,13 @@ use spvtrip_codec::{disassemble, words_to_bytes};
 use spvtrip_oracle::{FuzzTarget, VerdictKind};
 use spvtrip_smith::Config;
 
-use crate::cases::all_in;
+use crate::cases::{all_in, is_too_new};
 
 fn assert_passes(target: FuzzTarget, bytes: &[u8]) {
     let (case, verdict) = target.judge(bytes, &mut |_| {}).unwrap().unwrap();
-    assert_eq!(
-        verdict.kind,
-        VerdictKind::Pass,
+    let is_unjudged = verdict.kind == VerdictKind::Unjudged && target != FuzzTarget::Validate;
+    assert!(
+        verdict.kind == VerdictKind::Pass || is_unjudged && is_too_new(&case),
         "{target}: {}\n{}",
         verdict.log,
         disassemble(&case.words)

@@ -93,7 +93,11 @@ fn the_subjects_pass_when_no_fault_is_planted() {
         let verdict = verdict(subject, &case);
         assert_eq!(
             verdict.kind,
-            Pass,
+            if crate::cases::is_too_new(&case) {
+                Unjudged
+            } else {
+                Pass
+            },
             "{}\n{}",
             verdict.log,
             disassemble(&case.words)
