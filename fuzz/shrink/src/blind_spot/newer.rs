@@ -23,7 +23,8 @@ pub(crate) enum Fact {
     Unbound(Decoration),
     /// A struct in workgroup memory has offsets, and is no block.
     LayoutWithoutBlock,
-    /// Something with a layout has a struct in it that lacks an offset. That aborts spirv-val 2025.3.
+    /// A type lacks some of its layout, though it is within one or has a buffer address. That can
+    /// abort spirv-val 2025.3.
     PartialLayout,
     /// A variable in `TileImageEXT` holds no image.
     TileWithoutImage,
@@ -34,6 +35,8 @@ pub(crate) enum Fact {
     Setting(Op, usize, Option<u32>),
     /// An access through a buffer address is aligned to less than one of its scalars.
     Underaligned,
+    /// An output of a mesh shader is no array.
+    LoneMeshOutput,
     /// An entry point of this stage has no workgroup size.
     NoSize(ExecutionModel),
     /// The size of a workgroup that derivatives are taken across.
@@ -112,6 +115,10 @@ fn has_partial_layout(survey: &Survey<'_>, id: Id, ty: &Type) -> bool {
         Type::Array { element, .. } | Type::RuntimeArray { element } => {
             decorations.has(id, Decoration::ArrayStride) && lacks_offset(*element)
         }
+        Type::Pointer {
+            storage: StorageClass::PhysicalStorageBuffer,
+            pointee,
+        } => parts_within(survey, *pointee).any(|(id, ty)| !is_laid_out(survey, id, ty)),
         _ => false,
     }
 }
@@ -175,6 +182,10 @@ fn of_entry_point(survey: &Survey<'_>, entry: &EntryPoint, found: &mut Vec<Fact>
     if size.is_none() && matches!(entry.model, E::TaskEXT | E::MeshEXT | E::TaskNV | E::MeshNV) {
         found.push(Fact::NoSize(entry.model));
     }
+    let is_lone_output = |&id: &Id| matches!(survey.type_of(id), Some(Type::Pointer { storage: StorageClass::Output, pointee }) if !matches!(survey.types.get(pointee), Some(Type::Array { .. })));
+    if entry.model == E::MeshEXT && entry.interface.iter().any(is_lone_output) {
+        found.push(Fact::LoneMeshOutput);
+    }
     let groups = modes.filter(|it| {
         matches!(
             it.mode,
@@ -220,17 +231,43 @@ fn is_underaligned(survey: &Survey<'_>, instruction: &Instruction) -> bool {
 
 /// In bytes.
 fn widest_scalar(survey: &Survey<'_>, ty: Id) -> u32 {
-    let (mut pending, mut seen, mut widest) = (vec![ty], FxHashSet::default(), 0);
-    while let Some(id) = pending.pop() {
-        match survey.types.get(&id).filter(|_| seen.insert(id)) {
-            Some(Type::Int { width, .. } | Type::Float { width, .. }) => {
-                widest = widest.max(width / 8)
-            }
-            Some(Type::Pointer { .. } | Type::UntypedPointer { .. }) => widest = widest.max(8),
-            Some(Type::Struct { members }) => pending.extend(members),
-            Some(other) => pending.extend(part(other, 0)),
-            None => {}
+    let widths = parts_within(survey, ty).map(|(_, ty)| match ty {
+        Type::Int { width, .. } | Type::Float { width, .. } => width / 8,
+        Type::Pointer { .. } | Type::UntypedPointer { .. } => 8,
+        _ => 0,
+    });
+    widths.max().unwrap_or(0)
+}
+
+/// A type and those of all its parts, each once.
+fn parts_within<'m>(survey: &Survey<'m>, ty: Id) -> impl Iterator<Item = (Id, &'m Type)> {
+    let (mut pending, mut seen) = (vec![ty], FxHashSet::default());
+    std::iter::from_fn(move || {
+        let id = std::iter::from_fn(|| pending.pop()).find(|&id| seen.insert(id))?;
+        let ty = *survey.types.get(&id)?;
+        match ty {
+            Type::Struct { members } => pending.extend(members),
+            _ => pending.extend(part(ty, 0)),
         }
+        Some((id, ty))
+    })
+}
+
+/// Whether a type says where its own parts are (specification 2.16.2).
+fn is_laid_out(survey: &Survey<'_>, id: Id, ty: &Type) -> bool {
+    let decorations = &survey.module.decorations;
+    match ty {
+        Type::Array { .. } | Type::RuntimeArray { .. } => {
+            decorations.has(id, Decoration::ArrayStride)
+        }
+        Type::Struct { members } => (0..members.len() as u32).all(|index| {
+            let member = Target::member(id, index);
+            let has = |decoration| decorations.has(member, decoration);
+            let is_matrix =
+                super::layers(survey, member).any(|ty| matches!(ty, Type::Matrix { .. }));
+            let has_order = has(Decoration::RowMajor) || has(Decoration::ColMajor);
+            has(Decoration::Offset) && (!is_matrix || has_order && has(Decoration::MatrixStride))
+        }),
+        _ => true,
     }
-    widest
 }
