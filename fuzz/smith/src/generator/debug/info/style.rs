@@ -42,7 +42,7 @@ impl Style {
         // Steering avoids it by the one instruction of its own that is written.
         let is_version_101 = is_shader_set
             && !g.plan.runnable
-            && g.choices.one_in(12)
+            && g.choices.one_in(8)
             && (g.choices).takes(Term::Extended(set, D::DebugTypeCooperativeMatrixKHR.0));
         Self {
             set,

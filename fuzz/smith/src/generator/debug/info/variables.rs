@@ -54,8 +54,7 @@ impl Describer<'_, '_> {
                 self.global_variable(ty, id, None);
             }
         }
-        let odds = if self.style.is_version_101 { 2 } else { 6 };
-        if self.g.choices.one_in(odds) {
+        if self.style.is_version_101 || self.g.choices.one_in(6) {
             // One that was optimized out.
             let (ty, none) = (self.void_pointer(StorageClass::Function), self.none());
             self.global_variable(ty, none, None);
