@@ -26,8 +26,8 @@ pub(crate) enum Fact {
     /// A type lacks some of its layout, though it is within one or has a buffer address. That can
     /// abort spirv-val 2025.3.
     PartialLayout,
-    /// A variable in `TileImageEXT` holds no image.
-    TileWithoutImage,
+    /// A variable in `TileImageEXT` holds no image, or has no location.
+    IncompleteTile,
     /// An image's format, with the type of its texels.
     Texel(ImageFormat, Type),
     /// The constant at this position of an instruction or a type, such as a scope, memory
@@ -148,8 +148,10 @@ fn of_variable(survey: &Survey<'_>, id: Id, found: &mut Vec<Fact>) {
         {
             found.push(Fact::LayoutWithoutBlock);
         }
-        (StorageClass::TileImageEXT, _) if !super::holds_handle(survey, id) => {
-            found.push(Fact::TileWithoutImage);
+        (StorageClass::TileImageEXT, _)
+            if !super::holds_handle(survey, id) || !decorations.has(id, Decoration::Location) =>
+        {
+            found.push(Fact::IncompleteTile);
         }
         _ => {}
     }

@@ -265,7 +265,8 @@ impl Describer<'_, '_> {
         let is_held = match self.declared_type(ty) {
             Some(Type::Pointer { .. }) => self.by_reference(ty).is_none(),
             Some(Type::Void | Type::UntypedPointer { .. }) | None => false,
-            Some(_) => true,
+            // spirv-val lets nothing but a store or a conversion name a number that may only be stored.
+            Some(_) => !(self.g.has(Feature::NarrowStorage) && self.is_narrow(ty)),
         };
         if !is_held {
             return;

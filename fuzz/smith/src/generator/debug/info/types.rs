@@ -67,6 +67,22 @@ impl Describer<'_, '_> {
         }
     }
 
+    /// Whether a value of type `id` has a number of fewer than 32 bits in it.
+    pub(super) fn is_narrow(&self, id: Id) -> bool {
+        match self.declared_type(id) {
+            Some(Type::Int { width, .. } | Type::Float { width, .. }) => *width < 32,
+            Some(
+                Type::Vector {
+                    component: part, ..
+                }
+                | Type::Matrix { column: part, .. }
+                | Type::Array { element: part, .. },
+            ) => self.is_narrow(*part),
+            Some(Type::Struct { members }) => members.iter().any(|&member| self.is_narrow(member)),
+            _ => false,
+        }
+    }
+
     /// An array's length unless it is specialized, and 1 if even that is computed.
     pub(super) fn length(&self, id: Id) -> u32 {
         match self.declaration(id) {
