@@ -21,7 +21,7 @@ pub(crate) enum Fact {
     ContinuesNothing,
     /// A shader's resource lacks this decoration. Vulkan wants both, used or not.
     Unbound(Decoration),
-    /// A struct in workgroup memory has offsets, and is no block.
+    /// Workgroup memory has some of a layout, and is no block.
     LayoutWithoutBlock,
     /// A type lacks some of its layout, though it is within one or has a buffer address. That can
     /// abort spirv-val 2025.3.
@@ -130,6 +130,20 @@ fn of_variable(survey: &Survey<'_>, id: Id, found: &mut Vec<Fact>) {
         Some(&Type::UntypedPointer { storage }) => (storage, None),
         _ => return,
     };
+    let has_any_layout = |ty: Id| {
+        use Decoration as D;
+        let mut all = decorations.within(ty).iter().map(|(_, it)| it.decoration);
+        all.any(|it| {
+            [
+                D::Offset,
+                D::ArrayStride,
+                D::MatrixStride,
+                D::RowMajor,
+                D::ColMajor,
+            ]
+            .contains(&it)
+        })
+    };
     match (storage, pointee) {
         (
             StorageClass::Uniform | StorageClass::UniformConstant | StorageClass::StorageBuffer,
@@ -143,8 +157,8 @@ fn of_variable(survey: &Survey<'_>, id: Id, found: &mut Vec<Fact>) {
             );
         }
         (StorageClass::Workgroup, Some(pointee))
-            if decorations.has(Target::member(pointee, 0), Decoration::Offset)
-                && !decorations.has(pointee, Decoration::Block) =>
+            if !decorations.has(pointee, Decoration::Block)
+                && parts_within(survey, pointee).any(|(part, _)| has_any_layout(part)) =>
         {
             found.push(Fact::LayoutWithoutBlock);
         }
