@@ -121,6 +121,13 @@ impl Terms {
         }
     }
 
+    /// Takes `term` out.
+    pub fn remove(&mut self, term: Term) {
+        if let Some(bit) = BITS.get(&term) {
+            self.0[bit / 64] &= !(1 << (bit % 64));
+        }
+    }
+
     /// Whether `term` is in the set.
     pub fn contains(&self, term: Term) -> bool {
         BITS.get(&term)

@@ -1,5 +1,6 @@
 //! Constants of any type, with a liking for the literals that tools get wrong.
 
+use spvtrip_codec::spec::Op;
 use spvtrip_codec::{Constant, Number};
 
 use super::Generator;
@@ -29,6 +30,124 @@ impl Generator<'_> {
             ]),
         };
         self.declare_constant(ty, constant)
+    }
+
+    /// A scalar or vector whose components `lane` makes from their type: all alike, or each its own.
+    pub(super) fn constant_of_lanes(
+        &mut self,
+        ty: Ty,
+        lane: impl Fn(&mut Self, Ty) -> Value,
+    ) -> Value {
+        let count = self.types.part_count(ty) as usize;
+        if count == 0 {
+            return lane(self, ty);
+        }
+        let component = self.types.part(ty, 0);
+        let mut parts = vec![lane(self, component).id; count];
+        if self.choices.one_in(3) {
+            parts[1..]
+                .iter_mut()
+                .take(3)
+                .for_each(|part| *part = lane(self, component).id);
+        }
+        self.declare_constant(ty, Constant::Composite(parts))
+    }
+
+    /// A scalar float, which must be zero or a normal number in every width.
+    pub(super) fn float_constant(&mut self, ty: Ty, number: f32) -> Value {
+        let single = u64::from(number.to_bits());
+        let bits = match self.types.number(ty) {
+            Some((Scalar::Float(64), _)) => f64::from(number).to_bits(),
+            // The sign, and the other bits with the exponent's bias of 127 made 15.
+            Some((Scalar::Float(16), _)) => {
+                single >> 31 << 15 | (single >> 13 & 0x3_FFFF).saturating_sub(112 << 10)
+            }
+            _ => single,
+        };
+        self.splat(ty, bits)
+    }
+
+    /// A scalar or vector of the numbers that identities hold for: 0, 1, -1, powers of two, limits.
+    pub(super) fn special_constant(&mut self, ty: Ty) -> Value {
+        let (scalar, lanes) = self.types.number(ty).expect("it is a number");
+        let nulls = if lanes == 1 {
+            Feature::NullScalars
+        } else {
+            Feature::NullComposites
+        };
+        if self.wants(nulls, 12) {
+            return self.declare_constant(ty, Constant::Null);
+        }
+        let width = u32::from(scalar.width());
+        self.constant_of_lanes(ty, |g, ty| match scalar {
+            Scalar::Float(_) if g.plan.runnable || !g.choices.one_in(6) => {
+                let number = g
+                    .choices
+                    .pick(&[0.0, 1.0, 0.0, 1.0, -1.0, 2.0, 0.5, 3.0, -2.0, 4.0]);
+                g.float_constant(ty, number)
+            }
+            Scalar::Uint(_) | Scalar::Sint(_) if !g.choices.one_in(6) => {
+                let (power, sign) = (1 << g.choices.below(width), 1 << (width - 1));
+                let bits = g.choices.pick(&[
+                    0,
+                    1,
+                    0,
+                    1,
+                    u64::MAX,
+                    u64::MAX,
+                    2,
+                    3,
+                    power,
+                    power - 1,
+                    !(power - 1),
+                    sign,
+                    sign - 1,
+                ]);
+                g.splat(ty, bits)
+            }
+            _ => g.fixed_constant(ty),
+        })
+    }
+
+    /// Integers below their width.
+    pub(super) fn constant_shift(&mut self, ty: Ty) -> Value {
+        let width = self
+            .types
+            .number(ty)
+            .map_or(8, |(scalar, _)| scalar.width().into());
+        self.constant_of_lanes(ty, |g, ty| {
+            let any = g.choices.below(width);
+            let amount = g.choices.pick(&[0, 1, width - 1, any, any]);
+            g.splat(ty, amount.into())
+        })
+    }
+
+    /// Integers by which `op` can divide anything.
+    pub(super) fn constant_divisor(&mut self, ty: Ty, op: Op) -> Value {
+        let width = self
+            .types
+            .number(ty)
+            .map_or(8, |(scalar, _)| scalar.width().into());
+        // Vulkan leaves the remainder by a negative number undefined, and -1 can overflow.
+        let is_natural =
+            matches!(op, Op::SRem | Op::SMod) && self.plan.runnable && !self.is_kernel();
+        self.constant_of_lanes(ty, |g, ty| {
+            let (power, sign): (u64, u64) = (1 << g.choices.below(width - 1), 1 << (width - 1));
+            let all = [
+                1,
+                1,
+                2,
+                3,
+                7,
+                power,
+                sign - 1,
+                sign,
+                u64::MAX - 1,
+                u64::MAX - 6,
+            ];
+            let bits = g.choices.pick(&all[..if is_natural { 7 } else { 10 }]);
+            g.splat(ty, bits)
+        })
     }
 
     /// Whether the features allow constants of this type.
@@ -114,6 +233,8 @@ impl Generator<'_> {
                     0x100,
                     0x1_0000,
                     1 << 32 | 1,
+                    u64::MAX - 6,
+                    sign + 1,
                 ]),
                 _ => self.long(),
             },

@@ -11,7 +11,8 @@ use spvtrip_codec::{
 };
 
 use super::Generator;
-use super::control::{Exits, Join};
+use super::control::{Exits, Join, Label};
+use super::idioms::Policy;
 use super::scope::{Access, Scope, Value};
 use super::types::{Scalar, Shape, Ty};
 use crate::Feature;
@@ -30,6 +31,15 @@ pub(super) struct Body {
     pub(super) base: Scope,
     pub(super) joins: Vec<Join>,
     pub(super) exits: Exits,
+    /// The latest merge block that may have phis.
+    pub(super) merge: Option<Label>,
+    pub(super) policy: Option<Policy>,
+    /// While operands are to be constants: the scope after which all values are made of such.
+    pub(super) known_since: Option<Scope>,
+    /// Whether values are kept in variables, as a front end does.
+    pub(super) is_variable_style: bool,
+    /// Whether everything is relaxed that can be, as under GLSL's `precision mediump`.
+    pub(super) is_relaxed: bool,
     /// Whether it goes without merge declarations.
     pub(super) is_unstructured: bool,
     /// Whether invocations may have left through a return or a kill.
@@ -83,9 +93,16 @@ impl Generator<'_> {
 
     /// Adds an instruction whose result only the caller will use.
     pub(super) fn op(&mut self, op: Op, ty: Ty, operands: Operands) -> Value {
-        let id = self.builder.id();
-        self.emit(op, Some(ty.0), Some(id), operands);
-        Value::new(id, ty)
+        let value = Value::new(self.builder.id(), ty);
+        self.decorate_result(op, value);
+        self.emit(op, Some(ty.0), Some(value.id), operands);
+        value
+    }
+
+    /// Whether the last instruction defines `value`.
+    pub(super) fn is_latest(&self, value: Value) -> bool {
+        let last = self.body.blocks.last().and_then(|block| block.body.last());
+        last.is_some_and(|instruction| instruction.id == Some(value.id))
     }
 
     /// Adds an instruction whose result later ones may use.
@@ -108,6 +125,8 @@ impl Generator<'_> {
             blocks: Vec::with_capacity(16),
             result,
             is_unstructured: self.wants(Feature::Unstructured, 2),
+            is_variable_style: self.has(Feature::VariableStyle) && !self.choices.one_in(4),
+            is_relaxed: !self.plan.runnable && self.wants(Feature::RelaxedPrecision, 3),
             call_depth: self.body.call_depth + u32::from(self.body.is_open),
             trips: self.body.trips.max(1),
             ..Body::default()
@@ -135,6 +154,9 @@ impl Generator<'_> {
         }
         function.trailing.extend(self.trailing_note(function.id));
         let id = function.id;
+        body.result
+            .into_iter()
+            .for_each(|ty| self.maybe_relax(id, ty));
         self.builder.module.functions.push(function);
         Callee {
             id,
@@ -163,6 +185,7 @@ impl Generator<'_> {
     pub(super) fn add_parameter(&mut self, ty: Ty, access: Access) -> Value {
         let value = Value::new(self.builder.id(), ty).with(access);
         self.body.params.push(value);
+        self.decorate_result(Op::FunctionParameter, value);
         if self.wants(Feature::KernelAttributes, 2) {
             self.attribute(value);
         }
@@ -239,7 +262,12 @@ impl Generator<'_> {
         self.plan.runnable && self.is_kernel() && self.has(Feature::EqualNames)
     }
 
-    fn helper(&mut self) -> Callee {
+    pub(super) fn can_define_function(&self) -> bool {
+        self.body.call_depth <= 1
+    }
+
+    /// Defines a function of any signature, whose body `fill` writes. Gives its number as a callee.
+    pub(super) fn define_function(&mut self, fill: impl FnOnce(&mut Self)) -> usize {
         let is_lookalike = self.has_lookalikes();
         let result = match is_lookalike {
             true => Some(self.uint()),
@@ -262,8 +290,7 @@ impl Generator<'_> {
             self.keep(param);
         }
         self.body.base = self.body.scope;
-        let length = self.choices.between(1, 6);
-        self.sequence(length);
+        fill(self);
         if self.body.is_open {
             self.return_now();
         }
@@ -271,7 +298,8 @@ impl Generator<'_> {
         if self.wants(Feature::Linkage, 3) {
             self.link(callee.id, LinkageType::Export);
         }
-        callee
+        self.stage.callees.push(callee);
+        self.stage.callees.len() - 1
     }
 
     /// Calls a function, which is a new one about half of the time.
@@ -282,16 +310,22 @@ impl Generator<'_> {
         let known = self.choices.among(cheap.map(|(index, _)| index));
         let needs_twin = self.has_lookalikes() && self.stage.callees.len() < 2;
         let index = match known {
-            Some(index) if self.body.call_depth > 1 || !needs_twin && self.choices.one_in(2) => {
+            Some(index) if !self.can_define_function() || !needs_twin && self.choices.one_in(2) => {
                 index
             }
-            _ if self.body.call_depth > 1 => return,
-            _ => {
-                let callee = self.helper();
-                self.stage.callees.push(callee);
-                self.stage.callees.len() - 1
-            }
+            _ if !self.can_define_function() => return,
+            _ => self.define_function(|g| {
+                let length = g.choices.between(1, 6);
+                g.sequence(length);
+            }),
         };
+        self.call_known(index);
+        if self.has_lookalikes() && self.stage.callees.len() == 1 && self.body.call_depth == 0 {
+            self.call();
+        }
+    }
+
+    pub(super) fn call_known(&mut self, index: usize) {
         let Callee {
             id,
             ref params,
@@ -299,11 +333,11 @@ impl Generator<'_> {
             cost,
         } = self.stage.callees[index];
         let params: SmallVec<[Value; 6]> = params.iter().copied().collect();
-        self.body.cost = self.body.cost.saturating_add(cost.saturating_mul(trips));
+        self.body.cost = self
+            .body
+            .cost
+            .saturating_add(cost.saturating_mul(self.body.trips));
         self.invoke(id, &params, result);
-        if self.has_lookalikes() && self.stage.callees.len() == 1 && self.body.call_depth == 0 {
-            self.call();
-        }
     }
 
     fn invoke(&mut self, function: Id, params: &[Value], result: Option<Ty>) {

@@ -18,6 +18,7 @@ mod debug;
 mod decorations;
 pub(crate) mod families;
 mod function;
+mod idioms;
 mod interface;
 mod layout;
 mod observe;

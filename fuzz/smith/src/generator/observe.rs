@@ -56,7 +56,7 @@ impl Generator<'_> {
         let uint = self.uint();
         let mut sum = None;
         for _ in 0..if self.plan.runnable { 8 } else { 2 } {
-            let Some(value) = self.values.take_unused(self.body.scope, since) else {
+            let Some(value) = self.take_unused(since) else {
                 break;
             };
             if let Some(digest) = self.digest(value) {
@@ -82,7 +82,7 @@ impl Generator<'_> {
     }
 
     /// A 32-bit word that depends on `value`, if the features allow one.
-    fn digest(&mut self, mut value: Value) -> Option<Value> {
+    pub(super) fn digest(&mut self, mut value: Value) -> Option<Value> {
         if value.access.allows(Access::Read) && self.plan.runnable {
             let place = self.descend(value);
             value = self.load(place);

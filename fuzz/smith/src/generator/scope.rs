@@ -5,10 +5,10 @@
 //! nearest common ancestor of its predecessors' scopes, whatever the shape of the control flow.
 
 use spvtrip_codec::spec::{Op, StorageClass};
-use spvtrip_codec::{Constant, Id, Operand, Operands, Target};
+use spvtrip_codec::{Constant, Id, Instruction, Operand, Operands, Target};
 
 use super::Generator;
-use super::types::{Scalar, Shape, Ty, Types, U32};
+use super::types::{Handling, Scalar, Shape, Ty, Types, U32};
 use crate::Feature;
 
 /// What may be done through a pointer.
@@ -64,8 +64,11 @@ impl From<Value> for Target {
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Scope(u32);
 
+#[derive(Clone, Copy)]
 struct Node {
     value: Value,
+    /// The variable that holds it, or a later value of its type, in a function of that style.
+    home: Option<Value>,
     previous: Scope,
     is_used: bool,
 }
@@ -118,12 +121,12 @@ impl Values {
     }
 
     /// The latest value of `scope` that came after `since` and that nothing has used.
-    pub(super) fn take_unused(&mut self, mut scope: Scope, since: Scope) -> Option<Value> {
+    fn take_unused(&mut self, mut scope: Scope, since: Scope) -> Option<Node> {
         for _ in 0..REACH {
             let node = self.node(scope).filter(|_| scope > since)?;
             if !node.is_used {
                 node.is_used = true;
-                return Some(node.value);
+                return Some(*node);
             }
             scope = node.previous;
         }
@@ -134,8 +137,11 @@ impl Values {
 impl Generator<'_> {
     /// Offers `value` to the instructions that it dominates.
     pub(super) fn keep(&mut self, value: Value) -> Value {
+        let is_housed = self.body.is_variable_style && self.fits_a_variable(value.ty);
+        let home = is_housed.then(|| self.assign(value));
         self.values.0.push(Node {
             value,
+            home,
             previous: self.body.scope,
             is_used: false,
         });
@@ -143,23 +149,80 @@ impl Generator<'_> {
         value
     }
 
+    /// Whether a local variable may have this type. OpenCL has no booleans in memory.
+    pub(super) fn fits_a_variable(&self, ty: Ty) -> bool {
+        let is_bool = matches!(self.types.number(ty), Some((Scalar::Bool, _)));
+        self.types.is_data(ty)
+            && self.types.info(ty).handling == Handling::Plain
+            && !(is_bool && self.is_kernel())
+    }
+
+    /// Stores `value` in a new variable, or in one whose value has been used. Gives the variable.
+    fn assign(&mut self, value: Value) -> Value {
+        self.policies |= Feature::VariableStyle;
+        let skip = self.choices.below(4);
+        let earlier = self
+            .values
+            .find(self.body.scope, skip, |other| other.ty == value.ty);
+        match earlier
+            .filter(|node| node.is_used)
+            .and_then(|node| node.home)
+        {
+            Some(variable) if self.choices.one_in(2) => {
+                self.effect(Op::Store, operands![variable, value]);
+                variable
+            }
+            _ => {
+                let variable = self.private_local(value);
+                self.annotate_variable(variable);
+                variable
+            }
+        }
+    }
+
+    /// The value of a node, for use in the open block.
+    fn fetch(&mut self, node: Node) -> Value {
+        (node.home).map_or(node.value, |home| {
+            self.op(Op::Load, node.value.ty, operands![home])
+        })
+    }
+
+    /// The latest value that came after `since` and that nothing has used.
+    pub(super) fn take_unused(&mut self, since: Scope) -> Option<Value> {
+        let node = self.values.take_unused(self.body.scope, since)?;
+        Some(self.fetch(node))
+    }
+
+    /// A number that is in scope, and the instruction that defines it if that is a recent one.
+    pub(super) fn find_definition(&mut self) -> Option<(Value, Instruction)> {
+        let skip = self.choices.below(4);
+        let is_number = |value: Value| self.types.number(value.ty).is_some();
+        let value = self.values.find(self.body.scope, skip, is_number)?.value;
+        let recent = self
+            .body
+            .blocks
+            .iter()
+            .rev()
+            .take(REACH)
+            .flat_map(|block| block.body.iter().rev());
+        let instruction = recent.take(4 * REACH).find(|it| it.id == Some(value.id))?;
+        Some((value, instruction.clone()))
+    }
+
     /// A value of `scope` that `fits`, a late one more likely than an early one.
-    pub(super) fn find_in(
-        &mut self,
-        scope: Scope,
-        fits: impl Fn(&Types, Value) -> bool,
-    ) -> Option<Value> {
+    fn find_in(&mut self, scope: Scope, fits: impl Fn(&Types, Value) -> bool) -> Option<Node> {
         let skip = self.choices.pick(&[0, 0, 0, 1, 1, 2, 3, 6]);
         let node = self
             .values
             .find(scope, skip, |value| fits(&self.types, value))?;
         node.is_used = true;
-        Some(node.value)
+        Some(*node)
     }
 
     /// A value that `fits` and can be used here.
     pub(super) fn find(&mut self, fits: impl Fn(&Types, Value) -> bool) -> Option<Value> {
-        self.find_in(self.body.scope, fits)
+        let node = self.find_in(self.body.scope, fits)?;
+        Some(self.fetch(node))
     }
 
     /// The type of the latest value that `fits`, which this does not count as a use of.
@@ -176,7 +239,7 @@ impl Generator<'_> {
             true => None,
             false => self.find_in(scope, |_, value| value.ty == ty),
         };
-        found.unwrap_or_else(|| self.constant(ty))
+        found.map_or_else(|| self.constant(ty), |node| node.value)
     }
 
     /// A value of type `ty`. It may add instructions to the open block, but never ends it.
@@ -187,8 +250,19 @@ impl Generator<'_> {
         }
     }
 
-    /// A value of type `ty` that, if it can be helped, a compiler cannot fold.
+    /// A value of type `ty` that, if it can be helped, a compiler cannot fold. Where
+    /// operands are to be known, it is a constant, or the latest result if that is made of such.
     pub(super) fn computed(&mut self, ty: Ty) -> Value {
+        if let Some(since) = self.body.known_since.filter(|_| self.has_constants(ty)) {
+            let latest = self.values.node(self.body.scope).copied();
+            return match latest.filter(|node| self.body.scope > since && node.value.ty == ty) {
+                Some(node) if self.choices.one_in(2) => self.fetch(node),
+                _ if self.types.number(ty).is_some() && self.choices.one_in(3) => {
+                    self.special_constant(ty)
+                }
+                _ => self.constant(ty),
+            };
+        }
         self.find(|_, value| value.ty == ty)
             .unwrap_or_else(|| self.make(ty))
     }
@@ -204,7 +278,7 @@ impl Generator<'_> {
         let found = self.find_in(scope, |types, value| {
             types.number(value.ty).is_some() || aggregates && types.is_data(value.ty)
         });
-        found.unwrap_or_else(|| self.uint_constant(1))
+        found.map_or_else(|| self.uint_constant(1), |node| node.value)
     }
 
     /// A value of some data type.
@@ -296,5 +370,11 @@ impl Generator<'_> {
     pub(super) fn masked(&mut self, value: Value, mask: u64) -> Value {
         let mask = self.splat(value.ty, mask);
         self.op(Op::BitwiseAnd, value.ty, operands![value, mask])
+    }
+
+    /// The integers of `value`, with the lowest bit set.
+    pub(super) fn made_odd(&mut self, value: Value) -> Value {
+        let one = self.splat(value.ty, 1);
+        self.op(Op::BitwiseOr, value.ty, operands![value, one])
     }
 }

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use spvtrip_codec::spec::Op;
 
 use super::Label;
-use super::loops::ROUNDS;
+use super::counts::ROUNDS;
 use crate::Feature;
 use crate::generator::Generator;
 use crate::generator::scope::Value;

@@ -4,16 +4,14 @@ use smallvec::SmallVec;
 use spvtrip_codec::spec::{LoopControl, Op};
 use spvtrip_codec::{Flow, Merge, Version};
 
+use super::counts::{Count, ROUNDS};
 use super::{Exits, Label, Phis};
-use crate::Feature;
 use crate::generator::Generator;
-use crate::generator::scope::Value;
-
-/// The most rounds of one loop.
-pub(super) const ROUNDS: u32 = 4;
+use crate::generator::scope::{Scope, Value};
+use crate::{Feature, Term};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Form {
+pub(in crate::generator) enum Form {
     /// The header tests the counter.
     While,
     /// The block after the header does.
@@ -25,194 +23,328 @@ enum Form {
 }
 
 #[derive(Clone, Copy)]
-enum Counter {
+pub(in crate::generator) enum Counter {
     Variable(Value),
     Phi(Value),
 }
 
+/// What a loop will be like.
+#[derive(Clone, Copy)]
+pub(in crate::generator) struct LoopPlan {
+    pub(in crate::generator) form: Form,
+    pub(in crate::generator) count: Count,
+    /// Whether the counter is a phi.
+    pub(in crate::generator) has_phis: bool,
+    /// Whether it is as the loop optimizations expect: with a preheader, no phis but the header's,
+    /// and the counter first in a test whose true branch stays.
+    pub(in crate::generator) is_canonical: bool,
+    pub(in crate::generator) hint: LoopControl,
+}
+
+/// A loop whose header is written.
+struct OpenLoop {
+    plan: LoopPlan,
+    counter: Counter,
+    /// The header's phis other than the counter.
+    carried: SmallVec<[Value; 2]>,
+    header: Label,
+    latch: Label,
+    merge: Label,
+    /// Unless the header has ended with it.
+    declaration: Option<Merge>,
+    outside: Scope,
+    outer: Exits,
+}
+
 impl Generator<'_> {
-    pub(super) fn can_loop(&self) -> bool {
+    pub(in crate::generator) fn can_loop(&self) -> bool {
         self.body.trips <= ROUNDS * ROUNDS
     }
 
-    pub(super) fn counted_loop(&mut self) {
+    /// Without a merge declaration, a loop's header is a block like any other.
+    pub(in crate::generator) fn may_have_loop_phis(&self) -> bool {
+        self.has(Feature::LoopPhis) && (self.has(Feature::Phis) || !self.body.is_unstructured)
+    }
+
+    /// A loop of any form, with any statements in it.
+    pub(in crate::generator) fn counted_loop(&mut self) {
         let form = match self.wants(Feature::LoopShapes, 2) {
             true => self
                 .choices
                 .pick(&[Form::SingleBlock, Form::SeparateTest, Form::DoWhile]),
             false => Form::While,
         };
-        let (uint, zero) = (self.uint(), self.uint_constant(0));
-        let limit = if self.choices.one_in(2) {
-            let value = self.computed(uint);
-            self.masked(value, (ROUNDS - 1).into())
-        } else {
-            let rounds = self.choices.between(1, ROUNDS);
-            self.uint_constant(rounds)
+        let count = match self.has(Feature::LoopIdioms) && self.choices.one_in(2) {
+            true => self.constant_count(ROUNDS),
+            false => self.plain_count(),
         };
-        // Without a merge declaration, a loop's header is a block like any other.
-        let may_have_phis =
-            self.has(Feature::LoopPhis) && (self.has(Feature::Phis) || !self.body.is_unstructured);
-        let has_phis = may_have_phis && !self.choices.one_in(4);
-        let variable = (!has_phis).then(|| self.private_local(zero));
+        let has_phis = self.may_have_loop_phis() && !self.choices.one_in(4);
         let carried = if has_phis { self.choices.below(3) } else { 0 };
-        let initial: SmallVec<[Value; 3]> = has_phis
-            .then_some(zero)
-            .into_iter()
-            .chain((0..carried).map(|_| self.any_carried(self.body.scope)))
+        let initial: SmallVec<[Value; 2]> = (0..carried)
+            .map(|_| self.any_carried(self.body.scope))
             .collect();
-
-        let (header, merge, outside) = (self.label(), self.label(), self.body.scope);
-        let latch = if form == Form::SingleBlock {
-            header
-        } else {
-            self.label()
+        let hint = match self.wants(Feature::Hints, 3) {
+            true => self
+                .choices
+                .pick(&[LoopControl::Unroll, LoopControl::DontUnroll]),
+            false => LoopControl::None,
         };
-        let before = self.body.blocks.len() - 1;
-        self.jump(header);
-        self.enter_bare(header);
-        let mut phis = SmallVec::<[Value; 3]>::new();
-        for &value in &initial {
-            self.pass(before, header, value);
-            let phi = self.add_block_parameter(value.ty);
-            phis.push(self.keep(phi));
-        }
-        let counter = variable.map_or_else(|| Counter::Phi(phis[0]), Counter::Variable);
-
-        let outer = self.body.exits;
-        self.body.trips *= ROUNDS;
-        let mut declaration = Some(self.loop_merge(merge, latch));
+        let plan = LoopPlan {
+            form,
+            count,
+            has_phis,
+            is_canonical: false,
+            hint,
+        };
+        let mut open = self.begin_loop(plan, &initial);
+        open.carried.iter().for_each(|&phi| _ = self.keep(phi));
         if form == Form::SingleBlock {
             let start = self.body.scope;
-            (0..self.choices.below(4)).for_each(|_| self.instruction());
+            self.offer_counter(open.counter);
+            (0..self.choices.below(4)).for_each(|_| self.instruction_or_call());
             self.record(start);
         } else {
-            self.begin_rounds(form, declaration.take(), counter, limit, merge);
-            let start = self.body.scope;
-            self.body.exits = Exits {
-                loop_merge: Some(merge),
-                loop_continue: Some(latch),
-                switch_merge: None,
-                ..outer
-            };
-            if self.has(Feature::Breaks)
-                && self.body.depth + 1 < self.max_depth()
-                && self.choices.one_in(2)
-            {
-                self.body.depth += 1;
-                self.selection();
-                self.body.depth -= 1;
-            }
-            if self.body.is_open {
-                self.nested();
-            }
-            self.maybe_leave(latch, false);
-            let is_only_continued = !self.body.is_open || self.body.is_dead;
-            self.jump(latch);
-            self.body.exits = Exits {
-                is_confined: true,
-                ..Exits::default()
-            };
-            self.enter_bare(latch);
-            if is_only_continued && !self.has(Feature::EscapingValues) {
-                self.body.scope = self.values.common(self.body.scope, start);
-            }
-            self.add_phis(latch, Phis::Usual);
             if self.wants(Feature::LoopShapes, 4) {
-                self.nested();
+                self.instruction_or_call();
             }
+            self.begin_rounds(&mut open);
+            self.any_body(&open);
         }
-
-        let next = self.advance(counter);
-        if matches!(form, Form::DoWhile | Form::SingleBlock) {
-            self.test(next, limit, [header, merge], declaration);
-        } else {
-            self.jump(header);
-        }
-        let (back_edge, scope) = (self.body.blocks.len() - 1, self.body.scope);
-        for (index, phi) in phis.iter().enumerate() {
-            let argument = if index == 0 {
-                next
-            } else {
-                self.value_in(scope, phi.ty)
-            };
-            self.pass(back_edge, header, argument);
-        }
-        self.body.trips /= ROUNDS;
-        self.body.exits = outer;
+        let next = self.end_rounds(&mut open);
+        let scope = self.body.scope;
+        let passed = open.carried.iter().map(|phi| self.value_in(scope, phi.ty));
+        let passed: SmallVec<[Value; 2]> = passed.collect();
+        self.close_loop(&open, next, &passed);
         let phis = if self.has(Feature::LoopExitPhis) {
             Phis::Likely
         } else {
             Phis::None
         };
-        self.enter_merge(merge, outside, phis);
+        self.enter_merge(open.merge, open.outside, phis);
+    }
+
+    fn instruction_or_call(&mut self) {
+        if self.has(Feature::Calls) && self.choices.one_in(3) {
+            self.call();
+        } else {
+            self.instruction();
+        }
+    }
+
+    fn offer_counter(&mut self, counter: Counter) {
+        let count = self.read_counter(counter);
+        self.keep(count);
+    }
+
+    /// Statements that may break, continue and return. They leave the continue construct open.
+    fn any_body(&mut self, open: &OpenLoop) {
+        self.offer_counter(open.counter);
+        let start = self.body.scope;
+        self.body.exits = Exits {
+            loop_merge: Some(open.merge),
+            loop_continue: Some(open.latch),
+            switch_merge: None,
+            ..open.outer
+        };
+        if self.has(Feature::Breaks) && self.has_room(2) && self.choices.one_in(2) {
+            self.body.depth += 1;
+            self.selection();
+            self.body.depth -= 1;
+        }
+        if self.body.is_open {
+            self.nested();
+        }
+        self.maybe_leave(open.latch, false);
+        let is_only_continued = !self.body.is_open || self.body.is_dead;
+        self.jump(open.latch);
+        self.body.exits = Exits::CONFINED;
+        self.enter_bare(open.latch);
+        if is_only_continued && !self.has(Feature::EscapingValues) {
+            self.body.scope = self.values.common(self.body.scope, start);
+        }
+        self.add_phis(open.latch, Phis::Usual);
+        if self.wants(Feature::LoopShapes, 4) {
+            self.nested();
+        }
+    }
+
+    /// A loop that nothing leaves early, and whose body `fill` writes. That gets the counter, and
+    /// with `initial` also a value that goes from round to round, whose next value it gives.
+    /// The result is the last such value.
+    ///
+    /// The form must test first, and a carried value needs [`Self::can_carry`].
+    pub(in crate::generator) fn simple_loop(
+        &mut self,
+        plan: LoopPlan,
+        initial: Option<Value>,
+        fill: impl FnOnce(&mut Self, Counter, Option<Value>) -> Option<Value>,
+    ) -> Option<Value> {
+        let mut open = self.begin_loop(plan, initial.as_slice());
+        let phi = open.carried.first().copied();
+        self.begin_rounds(&mut open);
+        self.body.exits = Exits::CONFINED;
+        self.body.depth += 1;
+        let passed = fill(self, open.counter, phi);
+        self.body.depth -= 1;
+        self.jump(open.latch);
+        self.enter_bare(open.latch);
+        let next = self.end_rounds(&mut open);
+        self.close_loop(&open, next, passed.as_slice());
+        self.enter_bare(open.merge);
+        self.body.scope = open.outside;
+        let phi = phi?;
+        if self.has(Feature::EscapingValues) && !self.wants(Feature::LoopExitPhis, 2) {
+            return Some(phi);
+        }
+        self.pass(self.body.joins[open.merge.0].edges[0].from, open.merge, phi);
+        Some(self.add_block_parameter(phi.ty))
+    }
+
+    /// Whether a loop's phi can be used after the loop.
+    pub(in crate::generator) fn can_carry(&self, plan: &LoopPlan) -> bool {
+        plan.has_phis && (self.has(Feature::EscapingValues) || self.has(Feature::LoopExitPhis))
+    }
+
+    /// Opens the header.
+    fn begin_loop(&mut self, plan: LoopPlan, initial: &[Value]) -> OpenLoop {
+        let ty = self.number(plan.count.scalar, 1);
+        let first = self.splat(ty, plan.count.first as u64);
+        let variable = (!plan.has_phis).then(|| self.private_local(first));
+        let (outside, outer) = (self.body.scope, self.body.exits);
+        let header = (self.empty_merge())
+            .filter(|_| !plan.is_canonical && self.has(Feature::LoopShapes))
+            .unwrap_or_else(|| {
+                let header = self.label();
+                self.jump(header);
+                self.enter_bare(header);
+                header
+            });
+        let mut phi_from = |value: Value| {
+            for index in 0..self.body.joins[header.0].edges.len() {
+                self.pass(self.body.joins[header.0].edges[index].from, header, value);
+            }
+            self.add_block_parameter(value.ty)
+        };
+        let counter = variable.map_or_else(|| Counter::Phi(phi_from(first)), Counter::Variable);
+        let carried = initial.iter().map(|&value| phi_from(value)).collect();
+        let merge = self.label();
+        let latch = if plan.form == Form::SingleBlock {
+            header
+        } else {
+            self.label()
+        };
+        self.body.trips *= plan.count.rounds;
+        let declaration = Some(self.loop_merge(&plan, merge, latch));
+        OpenLoop {
+            plan,
+            counter,
+            carried,
+            header,
+            latch,
+            merge,
+            declaration,
+            outside,
+            outer,
+        }
     }
 
     /// Ends the header, and opens the first block of the body.
-    fn begin_rounds(
-        &mut self,
-        form: Form,
-        mut declaration: Option<Merge>,
-        counter: Counter,
-        limit: Value,
-        merge: Label,
-    ) {
-        if form != Form::While {
+    fn begin_rounds(&mut self, open: &mut OpenLoop) {
+        let phis = if open.plan.is_canonical {
+            Phis::None
+        } else {
+            Phis::Usual
+        };
+        if open.plan.form != Form::While {
             let next = self.label();
-            self.end_block(Flow::Branch(self.id_of(next)), declaration.take(), &[next]);
-            self.enter(next);
+            self.end_block(
+                Flow::Branch(self.id_of(next)),
+                open.declaration.take(),
+                &[next],
+            );
+            self.enter_bare(next);
+            self.add_phis(next, phis);
         }
-        if form != Form::DoWhile {
-            let (count, body) = (self.count(counter), self.label());
-            self.test(count, limit, [body, merge], declaration);
-            self.enter(body);
+        if open.plan.form != Form::DoWhile {
+            let (count, body) = (self.read_counter(open.counter), self.label());
+            self.test(open, count, body);
+            self.enter_bare(body);
+            self.add_phis(body, phis);
         }
     }
 
-    fn count(&mut self, counter: Counter) -> Value {
+    pub(in crate::generator) fn read_counter(&mut self, counter: Counter) -> Value {
         match counter {
             Counter::Phi(phi) => phi,
-            Counter::Variable(variable) => {
-                let uint = self.uint();
-                self.result(Op::Load, uint, operands![variable])
-            }
+            Counter::Variable(variable) => self.op(
+                Op::Load,
+                self.types.target(variable.ty).1,
+                operands![variable],
+            ),
         }
     }
 
-    /// Adds 1 to the counter, and gives the sum.
-    fn advance(&mut self, counter: Counter) -> Value {
-        let (count, one) = (self.count(counter), self.uint_constant(1));
-        let next = self.op(Op::IAdd, count.ty, operands![count, one]);
-        if let Counter::Variable(variable) = counter {
+    /// Steps the counter and takes the back edge. Gives the counter's next value.
+    fn end_rounds(&mut self, open: &mut OpenLoop) -> Value {
+        let (count, (op, step, promise)) =
+            (self.read_counter(open.counter), open.plan.count.advance());
+        let step = self.splat(count.ty, step as u64);
+        let next = self.op(op, count.ty, operands![count, step]);
+        promise
+            .into_iter()
+            .for_each(|it| self.maybe_promise(next, it));
+        if let Counter::Variable(variable) = open.counter {
             self.effect(Op::Store, operands![variable, next]);
+        }
+        if matches!(open.plan.form, Form::DoWhile | Form::SingleBlock) {
+            self.test(open, next, open.header);
+        } else {
+            self.jump(open.header);
         }
         next
     }
 
-    /// Branches to `stay` while `count` is below `limit`.
-    fn test(
-        &mut self,
-        count: Value,
-        limit: Value,
-        [stay, leave]: [Label; 2],
-        merge: Option<Merge>,
-    ) {
-        let (op, targets) = match self.wants(Feature::LoopShapes, 4) {
-            true => (Op::UGreaterThanEqual, [leave, stay]),
-            false => (Op::ULessThan, [stay, leave]),
-        };
-        let bool = self.bool();
-        let condition = self.op(op, bool, operands![count, limit]);
-        self.fork(condition, targets, merge);
+    /// Gives the back edge its arguments.
+    fn close_loop(&mut self, open: &OpenLoop, next: Value, carried: &[Value]) {
+        let back_edge = self.body.blocks.len() - 1;
+        for &argument in open
+            .plan
+            .has_phis
+            .then_some(&next)
+            .into_iter()
+            .chain(carried)
+        {
+            self.pass(back_edge, open.header, argument);
+        }
+        self.body.trips /= open.plan.count.rounds;
+        self.body.exits = open.outer;
     }
 
-    fn loop_merge(&mut self, merge: Label, latch: Label) -> Merge {
+    /// Branches to `stay` while `count` has not reached the limit.
+    fn test(&mut self, open: &mut OpenLoop, count: Value, stay: Label) {
+        let Count {
+            limit,
+            mut relation,
+            is_signed,
+            ..
+        } = open.plan.count;
+        let (mut targets, mut operands) = ([stay, open.merge], operands![count, limit]);
+        if !open.plan.is_canonical && self.wants(Feature::LoopShapes, 4) {
+            targets.reverse();
+            relation = relation.negated();
+        }
+        if !open.plan.is_canonical && self.wants(Feature::LoopShapes, 6) {
+            operands.reverse();
+            relation = relation.mirrored();
+        }
+        let bool = self.bool();
+        let condition = self.op(relation.op(is_signed), bool, operands);
+        self.fork(condition, targets, open.declaration.take());
+    }
+
+    fn loop_merge(&mut self, plan: &LoopPlan, merge: Label, latch: Label) -> Merge {
         use LoopControl as L;
-        let mut control = match self.wants(Feature::Hints, 3) {
-            true => self.choices.pick(&[L::Unroll, L::DontUnroll]),
-            false => L::None,
-        };
-        let mut parameters = Vec::new();
+        let (mut control, mut parameters) = (plan.hint, Vec::new());
         if self.wants(Feature::LoopParameters, 2) {
             let (is_new, may_unroll) = (self.since(Version::V1_4), control != L::DontUnroll);
             let bits = [
@@ -220,7 +352,7 @@ impl Generator<'_> {
                 (L::MinIterations, 0, is_new),
                 (
                     L::MaxIterations,
-                    ROUNDS + self.choices.between(1, 8),
+                    plan.count.rounds + self.choices.between(1, 8),
                     is_new,
                 ),
                 (L::IterationMultiple, 1, is_new),
@@ -228,12 +360,19 @@ impl Generator<'_> {
                 (L::PartialCount, 2, is_new && may_unroll),
             ];
             for (bit, parameter, is_allowed) in bits {
-                if is_allowed && (!is_new || self.choices.one_in(3)) {
+                if is_allowed
+                    && (!is_new || self.choices.one_in(3))
+                    && self.choices.takes(Term::of(bit))
+                {
                     control |= bit;
                     parameters.push(parameter);
                 }
             }
-        } else if self.since(Version::V1_1) && !self.plan.runnable && self.wants(Feature::Hints, 6)
+        } else if self.since(Version::V1_1)
+            && !self.plan.runnable
+            && !plan.is_canonical
+            && self.wants(Feature::Hints, 6)
+            && self.choices.takes(Term::of(L::DependencyInfinite))
         {
             control |= L::DependencyInfinite;
         }

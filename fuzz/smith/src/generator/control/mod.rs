@@ -3,6 +3,7 @@
 //! A block is opened only when all its forward edges are known. That gives its scope, and it is
 //! also when it gets its parameters and each predecessor its arguments.
 
+mod counts;
 mod cycles;
 mod loops;
 mod selections;
@@ -11,11 +12,13 @@ use smallvec::SmallVec;
 use spvtrip_codec::spec::Op;
 use spvtrip_codec::{Block, Flow, Id, Merge, Operands, Param, Version};
 
+pub(super) use self::counts::{Count, Relation};
+pub(super) use self::loops::{Counter, Form, LoopPlan};
 use super::Generator;
 use super::scope::{Scope, Value};
 use super::stage::Stages;
 use super::types::Ty;
-use crate::Feature;
+use crate::{Feature, Term};
 
 /// A block that can be branched to: an index into the function's joins.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,6 +49,15 @@ pub(super) struct Exits {
     switch_merge: Option<Label>,
     /// In a continue construct, every path must reach the back edge.
     is_confined: bool,
+}
+
+impl Exits {
+    const CONFINED: Self = Self {
+        loop_merge: None,
+        loop_continue: None,
+        switch_merge: None,
+        is_confined: true,
+    };
 }
 
 /// How likely a block is to get parameters.
@@ -183,6 +195,7 @@ impl Generator<'_> {
     fn add_block_parameter(&mut self, ty: Ty) -> Value {
         let (id, line) = (self.builder.id(), self.builder.line);
         self.emitted += 1;
+        self.decorate_result(Op::Phi, Value::new(id, ty));
         self.body
             .blocks
             .last_mut()
@@ -216,6 +229,19 @@ impl Generator<'_> {
             return self.end_block(Flow::Unreachable, None, &[]);
         }
         self.add_phis(merge, phis);
+        self.body.merge = (phis != Phis::None).then_some(merge);
+    }
+
+    /// The open block, if it is a merge block with nothing in it yet and no dead predecessor.
+    fn empty_merge(&self) -> Option<Label> {
+        let (merge, block) = (self.body.merge?, self.body.blocks.last()?);
+        let edges = &self.body.joins[merge.0].edges;
+        let is_live = !edges.is_empty() && edges.iter().all(|edge| !edge.is_dead);
+        (is_live
+            && block.label == self.id_of(merge)
+            && block.body.is_empty()
+            && block.params.is_empty())
+        .then_some(merge)
     }
 
     /// Adds a block that nothing branches to, and that branches to `target`.
@@ -234,12 +260,14 @@ impl Generator<'_> {
     /// Adds up to `length` statements, and records what they compute. They leave a block open,
     /// unless no path gets past them.
     pub(super) fn sequence(&mut self, length: u32) {
-        let start = self.body.scope;
+        let (start, policy) = (self.body.scope, self.any_policy());
+        let outer = std::mem::replace(&mut self.body.policy, policy);
         for _ in 0..length {
             if !self.body.is_open || !self.statement() {
                 break;
             }
         }
+        self.body.policy = outer;
         if self.body.is_open {
             self.record(start);
         }
@@ -252,8 +280,11 @@ impl Generator<'_> {
             return false;
         }
         self.move_line();
+        if self.maybe_idiom() {
+            return true;
+        }
         match roll % (32 + 3 * self.body.depth.min(1)) {
-            _ if self.body.depth == self.max_depth() => self.instruction(),
+            _ if !self.has_room(1) => self.instruction(),
             1..=4 => self.selection(),
             5 | 6 if self.can_loop() => self.counted_loop(),
             7 | 8 if self.has(Feature::Switches) => self.switch(),
@@ -266,15 +297,21 @@ impl Generator<'_> {
         true
     }
 
-    fn max_depth(&self) -> u32 {
-        if self.has(Feature::DeepNesting) { 4 } else { 2 }
+    /// How many more constructs may be opened within each other.
+    pub(super) fn room(&self) -> u32 {
+        let most: u32 = if self.has(Feature::DeepNesting) { 4 } else { 2 };
+        most.saturating_sub(self.body.depth)
+    }
+
+    pub(super) fn has_room(&self, levels: u32) -> bool {
+        self.room() >= levels
     }
 
     /// A sequence inside a construct.
     fn nested(&mut self) {
         self.body.depth += 1;
         // Left to chance, the budget would seldom last to the deepest levels.
-        if self.body.depth < self.max_depth() && self.wants(Feature::DeepNesting, 6) {
+        if self.has_room(1) && self.wants(Feature::DeepNesting, 6) {
             self.selection();
         }
         let length = self.choices.pick(&[1, 1, 2, 2, 3, 4, 5, 0]);
@@ -282,7 +319,7 @@ impl Generator<'_> {
         self.body.depth -= 1;
     }
 
-    fn condition(&mut self) -> Value {
+    pub(super) fn condition(&mut self) -> Value {
         let bool = self.bool();
         if self.choices.one_in(2) {
             self.value(bool)
@@ -342,27 +379,29 @@ impl Generator<'_> {
             self.return_now();
         } else if let Some(op) = self.any_abort() {
             self.body.has_diverged = true;
-            self.end_block(
-                Flow::Abort {
-                    op,
-                    operands: Operands::new(),
-                },
-                None,
-                &[],
-            );
+            self.abort(op);
         }
+    }
+
+    /// Ends the open block with a return, or now and then with what ends the invocation.
+    pub(super) fn leave_function(&mut self) {
+        self.body.has_diverged = true;
+        match self.any_abort() {
+            Some(op) => self.abort(op),
+            None => self.return_now(),
+        }
+    }
+
+    fn abort(&mut self, op: Op) {
+        let operands = Operands::new();
+        self.end_block(Flow::Abort { op, operands }, None, &[]);
     }
 
     fn any_abort(&mut self) -> Option<Op> {
         if self.stage.is(Stages::FRAGMENT) && self.wants(Feature::Kills, 4) {
-            let terminates = self
-                .choices
-                .one_in(if self.since(Version::V1_6) { 2 } else { 4 });
-            Some(if terminates {
-                Op::TerminateInvocation
-            } else {
-                Op::Kill
-            })
+            let kills = [Op::Kill, Op::TerminateInvocation, Op::Kill, Op::Kill];
+            let count = if self.since(Version::V1_6) { 2 } else { 4 };
+            Some(self.choices.term(&kills[..count], Term::from))
         } else if self.stage.is(Stages::ANY_HIT) && self.choices.one_in(3) {
             Some(
                 self.choices

@@ -1,13 +1,14 @@
 //! Selections and switches.
 
 use smallvec::SmallVec;
-use spvtrip_codec::spec::SelectionControl;
+use spvtrip_codec::spec::{Op, SelectionControl};
 use spvtrip_codec::{Case, Flow, Merge, Number};
 
 use super::{Label, Phis};
 use crate::Feature;
 use crate::generator::Generator;
-use crate::generator::types::Scalar;
+use crate::generator::scope::Value;
+use crate::generator::types::{Scalar, Ty};
 
 impl Generator<'_> {
     /// Makes the open block fit to be a header, and gives its merge declaration.
@@ -29,8 +30,78 @@ impl Generator<'_> {
         })
     }
 
+    /// A selection whose arms `fill` writes. It is told which is which, and may end one of them.
+    pub(in crate::generator) fn if_else(
+        &mut self,
+        condition: Value,
+        has_else: bool,
+        mut fill: impl FnMut(&mut Self, bool),
+    ) {
+        let merge = self.label();
+        let (declaration, outside) = (self.begin_header(merge), self.body.scope);
+        let targets = [self.label(), if has_else { self.label() } else { merge }];
+        self.fork(condition, targets, declaration);
+        for (label, arm) in targets
+            .into_iter()
+            .zip([true, false])
+            .filter(|it| it.0 != merge)
+        {
+            self.enter_bare(label);
+            self.body.depth += 1;
+            fill(self, arm);
+            self.body.depth -= 1;
+            self.jump(merge);
+        }
+        self.enter_bare(merge);
+        self.body.scope = outside;
+    }
+
+    /// The value that `fill` gives in the arm that is taken, through a phi or else a variable.
+    pub(in crate::generator) fn choose(
+        &mut self,
+        condition: Value,
+        ty: Ty,
+        mut fill: impl FnMut(&mut Self, bool) -> Value,
+    ) -> Value {
+        let is_in_memory =
+            !self.has(Feature::Phis) || self.body.is_variable_style && self.fits_a_variable(ty);
+        let variable = is_in_memory.then(|| self.bare_local(ty, None));
+        let mut edges = SmallVec::<[_; 2]>::new();
+        let mut arm = |g: &mut Self, arm: bool| {
+            let value = fill(g, arm);
+            variable
+                .into_iter()
+                .for_each(|variable| g.effect(Op::Store, operands![variable, value]));
+            value
+        };
+        // Without an else, its value is there before the selection.
+        let before = self.choices.one_in(4).then(|| arm(self, false));
+        self.if_else(condition, before.is_none(), |g, is_true| {
+            edges.extend(before.map(|value| (g.body.blocks.len() - 2, value)));
+            let value = arm(g, is_true);
+            edges.push((g.body.blocks.len() - 1, value));
+        });
+        if let Some(variable) = variable {
+            return self.op(Op::Load, ty, operands![variable]);
+        }
+        let merge = self.body.blocks[self.body.blocks.len() - 1].label;
+        for (from, value) in edges {
+            self.body.blocks[from]
+                .terminator
+                .args
+                .insert(merge, vec![value.id]);
+        }
+        self.add_block_parameter(ty)
+    }
+
     pub(super) fn selection(&mut self) {
-        let (condition, merge) = (self.condition(), self.label());
+        let condition = self.condition();
+        self.selection_on(condition);
+    }
+
+    /// A selection of any form, with any statements in it.
+    pub(in crate::generator) fn selection_on(&mut self, condition: Value) {
+        let merge = self.label();
         let (declaration, outside) = (self.begin_header(merge), self.body.scope);
         let targets = if self.wants(Feature::EqualTargets, 5) {
             [if self.choices.one_in(2) {
@@ -64,14 +135,21 @@ impl Generator<'_> {
         self.jump(merge);
     }
 
-    pub(super) fn switch(&mut self) {
+    pub(in crate::generator) fn switch(&mut self) {
         let scalar = self.any_scalar(Scalar::is_int);
-        let (ty, merge) = (self.number(scalar, 1), self.label());
+        let ty = self.number(scalar, 1);
         let mut selector = self.computed(ty);
         let is_dense = !self.choices.one_in(4);
         if is_dense {
             selector = self.masked(selector, 7);
         }
+        self.switch_on(selector, is_dense);
+    }
+
+    /// A switch with any statements in it. If it `is_dense`, its literals are below 8.
+    pub(in crate::generator) fn switch_on(&mut self, selector: Value, is_dense: bool) {
+        let (scalar, _) = self.types.number(selector.ty).expect("it is an integer");
+        let merge = self.label();
         let (declaration, outside) = (self.begin_header(merge), self.body.scope);
 
         // A case may only fall through to the one that is listed next (specification 2.11.2), so

@@ -1,8 +1,6 @@
-//! Arithmetic, bit, logical and conversion instructions, and the decorations of their results.
+//! Arithmetic, bit, logical and conversion instructions.
 
-use spvtrip_codec::spec::{
-    Capability, Decoration, FPFastMathMode, FPRoundingMode, Op, PackedVectorFormat, Scope,
-};
+use spvtrip_codec::spec::{Capability, Decoration, Op, PackedVectorFormat, Scope};
 use spvtrip_codec::{Constant, Version};
 
 use super::signature::Slot::{
@@ -14,7 +12,6 @@ use super::signature::{
 use super::{Family, Group, action, custom, row};
 use crate::Feature as F;
 use crate::generator::Generator;
-use crate::generator::scope::Value;
 use crate::generator::stage::Stages;
 use crate::generator::types::{F32, Scalar, U32};
 
@@ -118,8 +115,10 @@ pub(super) const GROUPS: &[Group] = &[
     ]),
     Group(Some(F::ValueDecorations), &[
         row(&[Op::IAdd, Op::ISub, Op::IMul], INT, T, &[T, T]),
+        action(small_arithmetic),
         action(uniform_value).only(SHADERS),
     ]),
+    Group(Some(F::RelaxedPrecision), &[action(crate::generator::idioms::relaxable)]),
 ];
 
 fn dot_product(g: &mut Generator<'_>, op: Op) {
@@ -217,39 +216,21 @@ fn uniform_value(g: &mut Generator<'_>) {
     }
 }
 
-impl Generator<'_> {
-    pub(super) fn annotate_result(&mut self, op: Op, value: Value) {
-        use Decoration as D;
-        if matches!(
-            op,
-            Op::IAdd | Op::ISub | Op::IMul | Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::Select
-        ) {
-            self.maybe_relax(value, value.ty);
-        }
-        if !self.has(F::ValueDecorations) || self.choices.one_in(3) {
-            return;
-        }
-        match (op, self.is_kernel()) {
-            (Op::IAdd | Op::ISub | Op::IMul | Op::ShiftLeftLogical, _) => {
-                let decoration = self.choices.pick(&[D::NoSignedWrap, D::NoUnsignedWrap]);
-                self.mark(value, decoration);
-            }
-            (Op::SNegate, _) => self.mark(value, D::NoSignedWrap),
-            (Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::Dot, false) => {
-                self.mark(value, D::NoContraction)
-            }
-            (Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FRem | Op::FMod, true) => {
-                let mode = FPFastMathMode(self.choices.below(32));
-                self.decorate(value, D::FPFastMathMode, operands![mode]);
-            }
-            (Op::ConvertFToU | Op::ConvertFToS | Op::UConvert | Op::SConvert, true) => {
-                self.mark(value, D::SaturatedConversion)
-            }
-            (Op::ConvertSToF | Op::ConvertUToF | Op::FConvert, true) => {
-                let mode = FPRoundingMode(self.choices.below(4));
-                self.decorate(value, D::FPRoundingMode, operands![mode]);
-            }
-            _ => {}
-        }
-    }
+/// Arithmetic on numbers so small that it may promise not to wrap.
+fn small_arithmetic(g: &mut Generator<'_>) {
+    let (scalar, lanes) = (g.any_scalar(Scalar::is_int), g.any_lanes());
+    let ty = g.number(scalar, lanes);
+    let [a, b] = [15, 7].map(|mask| {
+        let value = g.computed(ty);
+        g.masked(value, mask)
+    });
+    let (op, promise) = g.choices.pick(&[
+        (Op::IAdd, Decoration::NoSignedWrap),
+        (Op::IAdd, Decoration::NoUnsignedWrap),
+        (Op::ISub, Decoration::NoSignedWrap),
+        (Op::IMul, Decoration::NoSignedWrap),
+        (Op::IMul, Decoration::NoUnsignedWrap),
+    ]);
+    let value = g.result(op, ty, operands![a, b]);
+    g.maybe_promise(value, promise);
 }

@@ -16,7 +16,9 @@ mod stages;
 mod synchronization;
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use rustc_hash::FxHashMap;
 use spvtrip_codec::spec::{ExtSet, GlslOp, Op, OpenClOp};
 use spvtrip_codec::{Operands, Type, Version};
 
@@ -28,21 +30,29 @@ use super::types::Ty;
 use crate::{Feature, Features, Term};
 
 /// Each feature's families. Those of the base, which has no feature, come first.
-const TABLES: &[&[Group]] = &[
+const PURE_TABLES: &[&[Group]] = &[
     arithmetic::GROUPS,
     composites::GROUPS,
+    glsl::GROUPS,
+    opencl::GROUPS,
+];
+/// Those that touch memory or belong to a stage, of which a compiler can compute nothing ahead.
+const TABLES: &[&[Group]] = &[
     memory::GROUPS,
     pointers::GROUPS,
     synchronization::GROUPS,
     images::GROUPS,
     stages::GROUPS,
-    glsl::GROUPS,
-    opencl::GROUPS,
     kernel::GROUPS,
 ];
 
 fn groups() -> impl Iterator<Item = &'static Group> {
-    TABLES.iter().chain(extensions::TABLES).copied().flatten()
+    PURE_TABLES
+        .iter()
+        .chain(TABLES)
+        .chain(extensions::TABLES)
+        .copied()
+        .flatten()
 }
 
 /// The families that one feature switches on.
@@ -162,12 +172,26 @@ fn is_available(op: Op, version: Version) -> bool {
     })
 }
 
-/// Every instruction of the table, with the feature of each group that lists it.
+/// The feature that an instruction belongs to, if only one feature's families have it.
+pub(crate) fn owner(term: Term) -> Option<Feature> {
+    static OWNERS: LazyLock<FxHashMap<Term, Option<Feature>>> = LazyLock::new(|| {
+        let mut owners = FxHashMap::default();
+        for Group(feature, families) in groups() {
+            for term in families.iter().flat_map(Family::terms) {
+                let owner = owners.entry(term).or_insert(*feature);
+                if owner != feature {
+                    *owner = None;
+                }
+            }
+        }
+        owners
+    });
+    OWNERS.get(&term).copied().flatten()
+}
+
+/// For the detection of features.
 pub(crate) fn listed() -> impl Iterator<Item = (Term, Option<Feature>)> {
-    groups().flat_map(|Group(feature, families)| {
-        let terms = families.iter().flat_map(Family::terms);
-        terms.map(|term| (term, *feature))
-    })
+    Term::all().iter().map(|&term| (term, owner(term)))
 }
 
 /// The families that one stage of one module can have.
@@ -177,6 +201,8 @@ pub(super) struct Menu {
     families: Vec<&'static Family>,
     /// The feature of each group that has any, and where they are.
     groups: Vec<(Option<Feature>, Range<usize>)>,
+    /// How many of the first groups are of the pure tables.
+    pure: usize,
 }
 
 impl Generator<'_> {
@@ -184,36 +210,56 @@ impl Generator<'_> {
         let mut menu = Menu {
             families: Vec::with_capacity(256),
             groups: Vec::with_capacity(32),
+            pure: 0,
         };
-        for Group(feature, families) in
-            groups().filter(|group| group.0.is_none_or(|feature| self.has(feature)))
-        {
+        let pure: usize = PURE_TABLES.iter().map(|table| table.len()).sum();
+        let enabled = groups()
+            .enumerate()
+            .filter(|(_, group)| group.0.is_none_or(|feature| self.has(feature)));
+        for (index, Group(feature, families)) in enabled {
             let start = menu.families.len();
-            for family in *families {
-                let fits = self.stage.is(family.stages)
-                    && self.plan.features.contains_all(family.also)
-                    && (family.is_defined || !self.plan.runnable)
-                    && family
-                        .ops()
-                        .first()
-                        .is_none_or(|&op| is_available(op, self.plan.version))
-                    && (matches!(family.recipe, Recipe::Action(_))
-                        || family.terms().any(|term| !self.choices.avoids(term)));
-                if fits {
-                    menu.families
-                        .extend(std::iter::repeat_n(family, family.weight()));
-                }
+            let fitting = families.iter().filter(|family| self.has_family(family));
+            let is_open = |family: &&Family| {
+                matches!(family.recipe, Recipe::Action(_))
+                    || family.terms().any(|term| !self.choices.avoids(term))
+            };
+            // A required feature is used even if all its instructions are avoided.
+            let is_forced = feature.is_some_and(|feature| self.plan.required.contains(feature))
+                && !fitting.clone().any(|family| is_open(&family));
+            for family in fitting.filter(|family| is_forced || is_open(family)) {
+                menu.families
+                    .extend(std::iter::repeat_n(family, family.weight()));
             }
             if menu.families.len() > start {
                 menu.groups.push((*feature, start..menu.families.len()));
+                menu.pure += usize::from(index < pure);
             }
         }
         menu
     }
 
+    fn has_family(&self, family: &Family) -> bool {
+        self.stage.is(family.stages)
+            && self.plan.features.contains_all(family.also)
+            && (family.is_defined || !self.plan.runnable)
+            && (family.ops().first()).is_none_or(|&op| is_available(op, self.plan.version))
+    }
+
     /// Adds an instruction of some family, with what it needs. It leaves the same block open.
     pub(super) fn instruction(&mut self) {
-        let Menu { families, groups } = &self.stage.menu;
+        self.instruction_among(self.stage.menu.groups.len());
+    }
+
+    /// The same, of a family that mostly just computes.
+    pub(super) fn pure_instruction(&mut self) {
+        self.instruction_among(self.stage.menu.pure);
+    }
+
+    fn instruction_among(&mut self, first_groups: usize) {
+        let (families, groups) = (
+            &self.stage.menu.families,
+            &self.stage.menu.groups[..first_groups],
+        );
         let (roll, index) = (
             self.choices.byte(),
             self.choices.below(groups.len() as u32) as usize,
@@ -275,6 +321,22 @@ impl Generator<'_> {
 
     /// Adds an instruction of an extended set, whose result is void if it has no type.
     fn extended(&mut self, set: ExtSet, number: u32, ty: Option<Ty>, arguments: Operands) -> Value {
+        let Some(ty) = ty else {
+            let void = self.opaque(Type::Void);
+            return self.library_call(set, number, void, arguments);
+        };
+        let value = self.library_call(set, number, ty, arguments);
+        self.keep(value)
+    }
+
+    /// The same, with a result that only the caller will use.
+    pub(super) fn library_call(
+        &mut self,
+        set: ExtSet,
+        number: u32,
+        ty: Ty,
+        arguments: Operands,
+    ) -> Value {
         if let Some(&capability) = set
             .instruction(number)
             .and_then(|info| info.capabilities.first())
@@ -283,12 +345,6 @@ impl Generator<'_> {
         }
         let mut operands = operands![self.builder.import(set.import_name()), number];
         operands.extend(arguments);
-        match ty {
-            Some(ty) => self.result(Op::ExtInst, ty, operands),
-            None => {
-                let void = self.opaque(Type::Void);
-                self.op(Op::ExtInst, void, operands)
-            }
-        }
+        self.op(Op::ExtInst, ty, operands)
     }
 }

@@ -100,7 +100,7 @@ pub(super) enum Slot {
     Fixed(Scalar, u8),
     /// A struct of `T` and this.
     Pair(&'static Slot),
-    /// A `T` from 1 to 63, which nothing overflows when divided by.
+    /// A `T` by which anything can be divided.
     Divisor,
     /// A `T` that is not negative.
     Natural,
@@ -235,13 +235,19 @@ impl Generator<'_> {
                 );
                 self.splat(ty, bits.into())
             }
-            Slot::Divisor | Slot::Shift if self.choices.one_in(2) => {
-                return self.slot_operand(Slot::Between(1, (width - 1) as u8), base, false);
+            Slot::Divisor | Slot::Shift
+                if self.body.known_since.is_some() || self.choices.one_in(2) =>
+            {
+                let ty = self.slot_type(Slot::T, base);
+                match slot {
+                    Slot::Shift => self.constant_shift(ty),
+                    // The strictest of the divisions.
+                    _ => self.constant_divisor(ty, Op::SMod),
+                }
             }
             Slot::Divisor => {
                 let low = self.bits(base, 63);
-                let one = self.splat(low.ty, 1);
-                self.op(Op::BitwiseOr, low.ty, operands![low, one])
+                self.made_odd(low)
             }
             Slot::Shift => self.bits(base, width - 1),
             Slot::Natural => self.bits(base, (1 << (width - 1)) - 1),

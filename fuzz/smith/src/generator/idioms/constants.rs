@@ -1,0 +1,61 @@
+//! Work for a constant folder: instructions, branches and phis all of whose operands are known.
+
+use spvtrip_codec::Constant;
+use spvtrip_codec::spec::Op;
+
+use super::{Idiom, idiom};
+use crate::Feature as F;
+use crate::generator::Generator;
+
+pub(super) const IDIOMS: &[Idiom] = &[
+    idiom(instructions),
+    idiom(instructions),
+    idiom(instructions),
+    idiom(instructions),
+    idiom(known_selection).levels(1),
+    idiom(known_switch).levels(1).with(&[F::Switches]),
+    idiom(through_variable),
+];
+
+fn folding<T>(g: &mut Generator<'_>, emit: impl FnOnce(&mut Generator<'_>) -> T) -> T {
+    g.body.known_since = Some(g.body.scope);
+    let result = emit(g);
+    g.body.known_since = None;
+    result
+}
+
+/// A few instructions, of which the later ones may use the earlier ones' results.
+fn instructions(g: &mut Generator<'_>) {
+    let start = g.body.scope;
+    folding(g, |g| {
+        (0..g.choices.between(1, 4)).for_each(|_| g.pure_instruction())
+    });
+    g.record(start);
+}
+
+fn known_selection(g: &mut Generator<'_>) {
+    let condition = if g.choices.one_in(2) {
+        folding(g, |g| g.comparison())
+    } else {
+        let (bool, truth) = (g.bool(), g.choices.one_in(2));
+        g.declare_constant(bool, Constant::Bool(truth))
+    };
+    g.selection_on(condition);
+}
+
+fn known_switch(g: &mut Generator<'_>) {
+    let number = g.choices.below(8);
+    let selector = g.uint_constant(number);
+    g.switch_on(selector, true);
+}
+
+/// The operand becomes a constant only once its variable is gone.
+fn through_variable(g: &mut Generator<'_>) {
+    let ty = g.any_stored_number();
+    let constant = g.constant(ty);
+    let variable = g.private_local(constant);
+    folding(g, |g| {
+        g.result(Op::Load, ty, operands![variable]);
+        g.pure_instruction();
+    });
+}

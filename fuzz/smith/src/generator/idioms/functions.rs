@@ -1,0 +1,94 @@
+//! Small functions with several returns, which must be merged before the function can be inlined.
+
+use spvtrip_codec::Type;
+use spvtrip_codec::spec::{Capability, Op};
+
+use super::{Idiom, idiom};
+use crate::Feature as F;
+use crate::generator::Generator;
+use crate::generator::scope::Access;
+
+pub(super) const IDIOMS: &[Idiom] = &[idiom(calls), idiom(calls), idiom(member_as_argument)];
+
+/// Writes a function and calls it, perhaps twice, and perhaps from a loop's test or continue construct.
+fn calls(g: &mut Generator<'_>) {
+    if !g.can_define_function() {
+        return g.call();
+    }
+    let callee = g.define_function(|g| {
+        g.body.has_diverged = true;
+        for _ in 0..g.choices.between(1, 3) {
+            exit(g);
+        }
+        if g.body.is_open && g.choices.one_in(2) {
+            g.sequence(2);
+        }
+    });
+    (0..g.choices.between(1, 2)).for_each(|_| g.call_known(callee));
+}
+
+/// A construct that may return.
+fn exit(g: &mut Generator<'_>) {
+    if !g.body.is_open {
+        return;
+    }
+    match g.choices.below(6) {
+        3 if g.can_loop() && g.has_room(2) => g.loop_around(guard),
+        4 if g.has_room(2) => {
+            let condition = g.comparison();
+            g.if_else(condition, false, |g, _| {
+                guard(g);
+                g.sequence(1);
+            });
+        }
+        5 if g.has(F::Switches) => g.switch(),
+        _ => guard(g),
+    }
+}
+
+/// `if (condition) return value;`
+fn guard(g: &mut Generator<'_>) {
+    let (condition, has_else) = (g.comparison(), g.choices.one_in(3));
+    g.if_else(condition, has_else, |g, arm| {
+        let start = g.body.scope;
+        if g.choices.one_in(2) {
+            g.instruction();
+            g.record(start);
+        }
+        if arm {
+            g.leave_function();
+        }
+    });
+}
+
+/// A pointer into a variable is passed, where the addressing model or a capability allows that.
+fn member_as_argument(g: &mut Generator<'_>) {
+    let can_pass = g.has(F::VariablePointers) || g.is_kernel() && g.has(F::PointerParameters);
+    if !can_pass || !g.can_define_function() {
+        return calls(g);
+    }
+    let argument = if g.is_kernel() {
+        let ty = g.any_type();
+        let variable = g.local_variable(ty);
+        g.descend_to_scalar(variable)
+    } else {
+        g.need(Capability::VariablePointersStorageBuffer);
+        g.scratch_word()
+    };
+    let outer = g.begin_function(None);
+    g.receive_results_buffer();
+    let pointer = g.add_parameter(argument.ty, Access::ReadWrite);
+    // It reaches memory in no other way, so nothing aliases the parameter.
+    let (old, new) = (g.load(pointer), g.constant(g.types.target(pointer.ty).1));
+    g.store(pointer, new);
+    if g.choices.one_in(2) {
+        g.store(pointer, old);
+    }
+    g.return_now();
+    let (function, void) = (g.end_function(outer).id(), g.opaque(Type::Void));
+    let mut operands = operands![function];
+    operands.extend(g.is_kernel().then(|| g.body.params[0].into()));
+    operands.push(argument.into());
+    g.op(Op::FunctionCall, void, operands);
+    g.read_from(argument);
+}
