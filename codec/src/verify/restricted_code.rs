@@ -6,8 +6,10 @@ use super::index::Site;
 use super::violation::Check;
 use crate::spec::{Decoration, ExecutionMode, FPFastMathMode, Op};
 
-/// Each such mode, with the check of one `OpFunction`.
-pub(super) const MODES: [(ExecutionMode, fn(Site<'_>) -> Check); 2] = [
+/// Such a mode, with the check of one `OpFunction`.
+type Restriction = (ExecutionMode, fn(Site<'_>) -> Check);
+
+pub(super) const MODES: [Restriction; 2] = [
     (ExecutionMode::MaximallyReconvergesKHR, reconverges),
     (ExecutionMode::FPFastMathDefault, has_new_float_controls),
 ];
