@@ -54,15 +54,6 @@ const VERSIONS: &[(Feature, Version, Version)] = &[
     (Feature::EqualTargets, Version::V1_0, Version::V1_5),
 ];
 
-/// Features of which a module has at most one: the first, unless the second is required.
-const RIVALS: &[(Feature, Feature)] = &[
-    // Either all of a module's workgroup variables are blocks, or none is.
-    (Feature::WorkgroupMemory, Feature::WorkgroupLayouts),
-    // spirv-val lets no `DebugValue` name a number that may only be stored.
-    (Feature::NarrowStorage, Feature::ShaderDebugInfo),
-    (Feature::NarrowStorage, Feature::OpenClDebugInfo),
-];
-
 /// The layouts that Vulkan allows only on some devices, and that spirv-val takes only with an option.
 const OPTIONAL_LAYOUTS: Features =
     Features::from_slice(&[Feature::StandardLayouts, Feature::ScalarLayouts]);
@@ -152,12 +143,11 @@ impl ModulePlan {
             _ if take(Feature::SimpleMemoryModel, 2) => MemoryModel::Simple,
             _ => MemoryModel::GLSL450,
         };
-        for &(feature, rival) in RIVALS {
-            if required.contains(rival) {
-                features = features - feature;
-            } else if features.contains(feature) {
-                features = features - rival;
-            }
+        // Either all of a module's workgroup variables are blocks, or none is.
+        if required.contains(Feature::WorkgroupLayouts) {
+            features = features - Feature::WorkgroupMemory;
+        } else if features.contains(Feature::WorkgroupMemory) {
+            features = features - Feature::WorkgroupLayouts;
         }
         // What needs SPIR-V 1.4 is content with a later version.
         let features = (features | Feature::Version14).supported() & features;

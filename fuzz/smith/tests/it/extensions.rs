@@ -101,7 +101,9 @@ fn each_shape_comes_up_several_times_in_a_thousand_modules() {
     let counts = SHAPES
         .iter()
         .map(|(name, has)| (name, modules.iter().filter(|it| has(it)).count() / 3));
-    let rare: Vec<_> = counts.filter(|&(_, count)| count < 3).collect();
+    let counts: Vec<_> = counts.collect();
+    println!("{counts:#?}");
+    let rare: Vec<_> = counts.into_iter().filter(|&(_, count)| count < 3).collect();
     assert!(rare.is_empty(), "{rare:#?}");
 }
 

@@ -69,6 +69,8 @@ pub(super) const GROUPS: &[Group] = &[
         action(|g| ray_data(g, StorageClass::IncomingRayPayloadKHR)).only(Stages::ANY_HIT.or(Stages::CLOSEST_HIT).or(Stages::MISS)),
         action(|g| ray_data(g, StorageClass::HitAttributeKHR)).only(Stages::HITS),
         action(|g| ray_data(g, StorageClass::IncomingCallableDataKHR)).only(Stages::CALLABLE),
+        // These change when a ray is traced, so a compiler must treat them as volatile.
+        action(|g| built_in(g, F::Subgroups)).only(Stages::RAYS).with(&[F::BuiltIns, F::Subgroups]),
         action(shader_record).only(Stages::RAYS),
     ]),
 ];

@@ -3,7 +3,6 @@
 use spvtrip_codec::spec::{Decoration, Op, StorageClass};
 
 use super::any_of;
-use crate::Feature as F;
 use crate::generator::Generator;
 use crate::generator::families::{Group, action};
 use crate::generator::layout::{Laid, Rules};
@@ -11,6 +10,7 @@ use crate::generator::scope::{Access, Value};
 use crate::generator::stage::Role;
 use crate::generator::types::{Scalar, Ty, U32};
 use crate::generator::variables::Buffer;
+use crate::{Feature as F, Term};
 
 const FAR: StorageClass = StorageClass::PhysicalStorageBuffer;
 const LONG: Scalar = Scalar::Uint(64);
@@ -19,6 +19,8 @@ const LONG: Scalar = Scalar::Uint(64);
 pub(super) const GROUPS: &[Group] = &[
     Group(Some(F::PlainAddresses), &[
         action(one_pointer),
+        // Twice, since it is what shows a wrong guess about aliasing.
+        action(two_pointers),
         action(two_pointers),
         action(|g| any_of(g, &[Op::PtrAccessChain], step)).with(&[F::PointerSteps]),
     ]),
@@ -48,12 +50,12 @@ fn any_address(g: &mut Generator<'_>) -> Value {
         variable
     });
     let (storage, block) = g.types.target(buffer.ty);
-    let member = g.choices.below(3).saturating_sub(1) % g.types.part_count(block);
+    let member = u32::from(g.choices.one_in(4)) % g.types.part_count(block);
     let (ty, index) = (g.types.part(block, member), g.uint_constant(member));
     let pointer = g.pointer(storage, ty);
     let place = g.op(Op::AccessChain, pointer, operands![buffer, index]);
     let address = g.load(place);
-    if member > 0 || !g.choices.one_in(4) {
+    if member > 0 || !g.choices.one_in(6) {
         return address;
     }
     // No type is aligned to more than this.
@@ -61,12 +63,21 @@ fn any_address(g: &mut Generator<'_>) -> Value {
     g.op(Op::IAdd, ty, operands![address, offset])
 }
 
-fn pointer_to(g: &mut Generator<'_>, address: Value, ty: Ty) -> Value {
+/// An opcode that makes a pointer of `address`.
+fn any_cast(g: &mut Generator<'_>, address: Value) -> Op {
     let is_long = g.types.part_count(address.ty) == 0;
-    let op = match is_long && !g.choices.one_in(4) {
-        true => Op::ConvertUToPtr,
-        false => Op::Bitcast,
-    };
+    let ops = [
+        Op::Bitcast,
+        Op::ConvertUToPtr,
+        Op::ConvertUToPtr,
+        Op::ConvertUToPtr,
+    ];
+    g.choices
+        .term(if is_long { &ops } else { &ops[..1] }, Term::from)
+}
+
+fn pointer_to(g: &mut Generator<'_>, address: Value, ty: Ty) -> Value {
+    let op = any_cast(g, address);
     g.op(op, ty, operands![address]).with(Access::ReadWrite)
 }
 
@@ -105,7 +116,9 @@ fn one_pointer(g: &mut Generator<'_>) {
 fn two_pointers(g: &mut Generator<'_>) {
     let (pointee, address) = (any_pointee(g).ty, any_address(g));
     let ty = g.pointer(FAR, pointee);
-    let [reader, writer] = [(); 2].map(|()| pointer_to(g, address, ty));
+    let op = any_cast(g, address);
+    let [reader, writer] =
+        [(); 2].map(|()| g.op(op, ty, operands![address]).with(Access::ReadWrite));
     let place = g.descend(reader);
     let old = g.load(place);
     g.write_to(writer);
