@@ -76,6 +76,7 @@ const FAULTS: &[Fault] = &[
     }),
     ("float-controls2", Rule::ExecutionMode, true, |m| {
         let sum = first(m, Op::FAdd)?.id?;
+        m.decorations.retain(|target, _| target.id != sum);
         m.decorations.add(sum, Decoration::NoContraction);
         has_mode(m, ExecutionMode::FPFastMathDefault)
     }),
