@@ -136,7 +136,8 @@ pub struct Config {
     /// The most instructions to aim for, up to [`Self::MAX_SIZE`]. Each module draws a budget of
     /// up to this many, and overruns it by what it takes to finish what it has begun.
     pub size: u32,
-    /// Wherever the generator has a choice, it takes none of these opcodes and enumerants.
+    /// Wherever the generator has a choice, it takes none of these opcodes and enumerants. A required
+    /// feature all of whose instructions are among them gets one of those.
     pub avoided: Terms,
 }
 

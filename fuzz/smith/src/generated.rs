@@ -29,8 +29,7 @@ pub struct Generated {
     pub api: ClientApi,
     /// The features that were on. It need not use them all: see [`Self::features`].
     pub enabled: Features,
-    /// The opcodes and enumerants that it has by choice, and would not have had if they had been
-    /// [avoided](Config::avoided).
+    /// The opcodes and enumerants that it has by choice, and so could be made to [avoid](Config::avoided).
     pub chosen: Terms,
     /// The features that it uses and that a module does not give away.
     pub(crate) policies: Features,

@@ -8,7 +8,7 @@ use arbitrary::Unstructured;
 use serde::{Deserialize, Serialize};
 use spvtrip_codec::{deserialize, serialize, stream};
 use spvtrip_oracle::{Case, case_of};
-use spvtrip_smith::{Config, Features, break_any, mutate};
+use spvtrip_smith::{Config, Features, Terms, break_any, mutate};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Recipe {
@@ -40,6 +40,8 @@ pub struct Made {
     pub case: Case,
     /// The generator's features that the module uses, if it is the generator's.
     pub features: Features,
+    /// The opcodes and enumerants that it could have gone without.
+    pub chosen: Terms,
 }
 
 impl Recipe {
@@ -68,6 +70,7 @@ impl ModuleRecipe {
                 Made {
                     case,
                     features: generated.features(),
+                    chosen: generated.chosen,
                 }
             }
             Self::Given { case, mutation, .. } => {
@@ -79,6 +82,7 @@ impl ModuleRecipe {
                 Made {
                     case: mutant.unwrap_or_else(|| case.clone()),
                     features: Features::NONE,
+                    chosen: Terms::NONE,
                 }
             }
         }

@@ -5,26 +5,12 @@ mod extensions;
 mod flow;
 mod layouts;
 
-use std::sync::LazyLock;
-
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use spvtrip_codec::spec::{Capability, ImageOperands as I, Kind, MemoryAccess, Op, StorageClass};
 use spvtrip_codec::{Constant, Declaration, Id, IdMap, Instruction, Module, Operand, Type};
 
 use crate::generator::families;
 use crate::{Feature as F, Features, Term};
-
-/// The instructions that only one feature's families have.
-static OWNERS: LazyLock<FxHashMap<Term, Option<F>>> = LazyLock::new(|| {
-    let mut owners = FxHashMap::default();
-    for (key, feature) in families::listed() {
-        let owner = owners.entry(key).or_insert(feature);
-        if *owner != feature {
-            *owner = None;
-        }
-    }
-    owners
-});
 
 impl Features {
     /// The features that `module` uses, apart from `spelling` and the idioms, which it does not give away. The
@@ -162,7 +148,7 @@ impl<'a> Survey<'a> {
             Op::LifetimeStop => Some(F::KernelAttributes),
             Op::ImageRead | Op::ImageWrite => Some(F::StorageImages),
             Op::ImageSampleExplicitLod => Some(F::Images),
-            _ => OWNERS.get(&key).copied().flatten(),
+            _ => families::owner(key),
         };
         self.add(self.of_borrowed(instruction).or(feature));
         self.note(F::DebugInfo, instruction.line.is_some());

@@ -221,7 +221,8 @@ features! {
     BlockOrder "block-order" (ALL | RUNS) [] "Blocks in any legal order";
 
     VariableStyle "variable-style" (ALL | RUNS) [] "Values that pass through local variables, as a front end writes them";
-    LoopIdioms "loop-idioms" (ALL | RUNS) [] "Loops that can be unrolled, peeled, fused, split and unswitched";
+    LoopIdioms "loop-idioms" (ALL | RUNS) [Hints LoopPhis] "Loops that can be unrolled, peeled, fused and unswitched, and loops with invariants";
+    ArrayLoops "array-loops" (ALL | RUNS) [Arrays DynamicIndices LoopPhis] "Loops over arrays with affine subscripts, which can be fused or split";
     ConstantOperands "constant-operands" (ALL | RUNS) [] "Instructions whose operands are all constants";
     Identities "identities" (ALL | RUNS) [] "Algebraic identities, and chains of operations with constants";
     Repetition "repetition" (ALL | RUNS) [] "Expressions, loads and access chains that are repeated";
@@ -237,7 +238,7 @@ features! {
     DebugInfo "debug-info" (ALL | RUNS) [] "Sources, line markers, OpModuleProcessed and OpNop";
     NonSemantic "non-semantic" (ALL) [] "Non-semantic extended instructions";
     ShaderDebugInfo "shader-debug-info" (SHADER | RUNS) [] "Whole debug information in NonSemantic.Shader.DebugInfo.100";
-    OpenClDebugInfo "opencl-debug-info" (ALL | RUNS) [] "Whole debug information in OpenCL.DebugInfo.100";
+    OpenClDebugInfo "opencl-debug-info" (ALL | RUNS) [DebugInfo] "Whole debug information in OpenCL.DebugInfo.100";
     Spelling "spelling" (ALL | RUNS) [] "Any spelling and any numbering of ids";
 }
 

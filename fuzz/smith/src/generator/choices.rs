@@ -77,6 +77,16 @@ impl Choices<'_> {
         (self.avoided.as_ref()).is_some_and(|avoided| avoided.contains(term.into()))
     }
 
+    pub(super) fn avoids_any(&self) -> bool {
+        self.avoided.is_some()
+    }
+
+    pub(super) fn allow(&mut self, term: Term) {
+        self.avoided
+            .iter_mut()
+            .for_each(|avoided| avoided.remove(term));
+    }
+
     /// Whether the module may have `term`, which it then counts as chosen.
     pub(super) fn takes(&mut self, term: impl Into<Term>) -> bool {
         let term = term.into();

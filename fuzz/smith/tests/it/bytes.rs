@@ -2,7 +2,7 @@
 
 use arbitrary::{Arbitrary, Unstructured};
 use spvtrip_codec::stream::instruction_count;
-use spvtrip_smith::{Config, Features, Generated, Profile};
+use spvtrip_smith::{Config, Feature, Features, Generated, Profile};
 
 use crate::validator::assert_valid;
 
@@ -83,6 +83,8 @@ fn modules_keep_near_the_size_budget() {
     for size in [100, 400, 2_000] {
         let mut config = Config::default();
         config.size = size;
+        // Debug information comes on top of it.
+        config.allowed = config.allowed - Feature::ShaderDebugInfo - Feature::OpenClDebugInfo;
         let largest = (0..100)
             .map(|seed| instruction_count(&config.from_seed(seed).words()))
             .max()

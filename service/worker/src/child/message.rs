@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use spvtrip_oracle::{
     Case, Settings, Stage, StatedRules, Subject, TargetEnv, Verdict, VerdictKind,
 };
-use spvtrip_smith::Features;
+use spvtrip_smith::{Features, Terms};
 
 use crate::recipe::{Made, Recipe};
 
@@ -59,6 +59,8 @@ pub struct Execution {
     pub verdict: Verdict,
     /// The generator's features that the module uses.
     pub features: Features,
+    /// The opcodes and enumerants that it could have gone without.
+    pub chosen: Terms,
     /// The module, if the verdict is a finding.
     pub case: Option<Case>,
     /// Opcodes of a module that passed, unless this child has named them for the subject before.
@@ -73,6 +75,7 @@ impl Execution {
         Self {
             verdict,
             features: made.features,
+            chosen: made.chosen,
             case,
             new_opcodes: Vec::new(),
             last_pass_worked: None,
@@ -85,6 +88,7 @@ impl Execution {
         Self {
             verdict,
             features: Features::NONE,
+            chosen: Terms::NONE,
             case: None,
             new_opcodes: Vec::new(),
             last_pass_worked: None,

@@ -30,7 +30,7 @@ const UNJUDGED_LIMIT: u32 = 1000;
 /// How many modules from coverage-guided fuzzing are held for command subjects.
 const COVERED_LIMIT: usize = 5000;
 
-/// Where the saved steering has what was learned of passes. Its other keys are features.
+/// Where the saved steering has what was learned of passes.
 const PASSES: &str = "pass records";
 
 /// A module that the generator did not make just now, with the name of where it came from.
@@ -255,7 +255,9 @@ impl<'a> Driver<'a> {
             match (source, &recipe.module) {
                 (Source::Steered(target), ModuleRecipe::Generated { config, .. }) => {
                     let used = execution.features | config.required;
-                    record.steering.learn(config.profile, used, feedback);
+                    record
+                        .steering
+                        .learn(config, used, &execution.chosen, feedback);
                     if let Some(target) = target.or(guilty).filter(|_| !is_unreached) {
                         let waste = match (kind, feedback) {
                             (VerdictKind::Hang, _) => HANG_COST,

@@ -1,20 +1,27 @@
-//! Steering: learns which features a subject wastes its time on, and picks the next modules' features.
+//! Steering: learns what a subject wastes its time on, and picks the next modules' features.
 //!
-//! A module is wasted if the subject declines it or hits a known bug. Each feature has a risk of
-//! causing that, independently of the others, and the blame for a wasted module is shared among its
-//! features in proportion to their risks. A module is a base of safe features and one or two others.
-//! Those may be risky while there is credit: every module earns a little and a wasted one costs a
-//! lot, so the share of waste stays near [`ALLOWANCE`] even where the risks are wrong.
+//! A module is wasted if the subject declines it or hits a known bug. Each feature, opcode and
+//! enumerant has a risk of causing that, independently of the others, and the blame for a wasted
+//! module is shared among its own in proportion to their risks. A module is a base of safe features
+//! and one or two others. Those may be risky while there is credit: every module earns a little and
+//! a wasted one costs a lot, so the share of waste stays near [`ALLOWANCE`] even where the risks are wrong.
 
+mod evidence;
+mod pairs;
 mod pipelines;
+mod terms;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use serde::{Deserialize, Serialize};
-use spvtrip_smith::{Config, Feature, Features, Profile};
+use spvtrip_smith::{Config, Feature, Features, Profile, Term, Terms};
 
+use self::evidence::{Evidence, SAFE};
+use self::pairs::Pairs;
 pub(crate) use self::pipelines::{PassSteering, Target};
+use self::terms::{TermMenu, TermRecords};
 
 /// The share of modules that may be wasted.
 const ALLOWANCE: f32 = 0.12;
@@ -22,10 +29,11 @@ const ALLOWANCE: f32 = 0.12;
 const SAVINGS: f32 = 5.0;
 /// A feature is unknown until it has been in this many modules.
 const ACQUAINTED: f32 = 3.0;
-/// Evidence is halved when it reaches this many modules, so that old evidence fades.
-const MEMORY: f32 = 2000.0;
-/// The risk under which a feature is safe.
-const SAFE: f32 = 0.1;
+/// The share of modules that are asked to have two features and not one.
+const PAIRED: f32 = 0.7;
+/// The keys of the saved form that are not features.
+const TERMS: &str = "term records";
+const PAIRS: &str = "feature pairs";
 
 /// What became of a module.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,31 +44,12 @@ pub(crate) enum Feedback {
     Wasted(f32),
 }
 
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-struct Evidence {
-    modules: f32,
-    blame: f32,
-}
-
-impl Evidence {
-    /// Most features are either harmless or nearly always declined, so the doubt falls fast with
-    /// each module that went well.
-    fn risk(self) -> f32 {
-        let doubt = 0.5 / (1.0 + self.modules - self.blame);
-        (self.blame + doubt) / (self.modules + 1.0)
-    }
-
-    fn add(&mut self, modules: f32, blame: f32) {
-        let fade = if self.modules > MEMORY { 0.5 } else { 1.0 };
-        self.modules = self.modules * fade + modules;
-        self.blame = self.blame * fade + blame;
-    }
-}
-
 pub(crate) struct Steering {
     allowed: Features,
     /// By the feature's number.
     features: Vec<Evidence>,
+    terms: TermRecords,
+    pairs: Pairs,
     /// The waste that no feature explains.
     base: BTreeMap<Profile, Evidence>,
     credit: f32,
@@ -72,12 +61,7 @@ impl Steering {
     /// feature that is still unknown.
     pub(crate) fn new(allowed: Features, saved: Option<serde_json::Value>) -> Self {
         let saved = saved.unwrap_or_default();
-        let recall = |feature: &Feature| {
-            let evidence = Evidence::deserialize(&saved[feature.name()]).ok();
-            evidence
-                .filter(|it| (0.0..=it.modules).contains(&it.blame))
-                .unwrap_or_default()
-        };
+        let recall = |it: &Feature| Evidence::recall(&saved[it.name()]).unwrap_or_default();
         let features: Vec<_> = Feature::ALL.iter().map(recall).collect();
         let unknown = allowed
             .iter()
@@ -86,6 +70,8 @@ impl Steering {
         Self {
             allowed: allowed.supported(),
             features,
+            terms: TermRecords::recall(&saved[TERMS]),
+            pairs: Pairs::recall(&saved[PAIRS]),
             base: BTreeMap::new(),
             credit,
             savings: credit,
@@ -94,12 +80,10 @@ impl Steering {
 
     pub(crate) fn save(&self) -> serde_json::Value {
         let evidence = |feature: Feature| (feature.name(), self.features[feature as usize]);
-        serde_json::json!(
-            self.allowed
-                .iter()
-                .map(evidence)
-                .collect::<BTreeMap<_, _>>()
-        )
+        let mut saved = serde_json::json!(BTreeMap::from_iter(self.allowed.iter().map(evidence)));
+        saved[TERMS] = self.terms.save();
+        saved[PAIRS] = self.pairs.save();
+        saved
     }
 
     /// Takes away what is left of the starting credit.
@@ -121,33 +105,44 @@ impl Steering {
         self.credit = (self.credit + ALLOWANCE - cost).clamp(-4.0 * SAVINGS, self.savings);
     }
 
-    pub(crate) fn learn(&mut self, profile: Profile, used: Features, feedback: Feedback) {
+    /// Counts a module that used these features, and had these terms by choice.
+    pub(crate) fn learn(
+        &mut self,
+        config: &Config,
+        used: Features,
+        chosen: &Terms,
+        feedback: Feedback,
+    ) {
         self.pay(feedback);
-        // A profile's base is meant to suit every tool, so it starts with a good record.
-        let base = self.base.entry(profile).or_insert(Evidence {
-            modules: 3.0,
-            blame: 0.0,
-        });
+        self.pairs.add(used, feedback == Feedback::Useful);
+        // A term that a required feature forced on the module is that feature's fault.
+        let is_free = |&term: &Term| feedback == Feedback::Useful || !config.avoided.contains(term);
+        let (profile, chosen) = (config.profile, &chosen.iter().filter(is_free).collect());
+        let mut survival = 1.0;
+        self.for_each_cause(profile, used, chosen, |it| survival *= 1.0 - it.risk());
         let (weight, odds) = match feedback {
-            Feedback::Useful => (1.0, f32::INFINITY),
-            Feedback::Wasted(cost) => {
-                let risks = used
-                    .iter()
-                    .map(|feature| self.features[feature as usize].risk());
-                let survival: f32 = risks.chain([base.risk()]).map(|risk| 1.0 - risk).product();
-                (cost, (1.0 - survival).max(f32::EPSILON))
-            }
+            Feedback::Useful => (1.0, None),
+            Feedback::Wasted(cost) => (cost, Some((1.0 - survival).max(f32::EPSILON))),
         };
-        let blame = |evidence: &mut Evidence| {
-            evidence.add(weight, weight * (evidence.risk() / odds).min(1.0))
-        };
-        blame(base);
+        self.for_each_cause(profile, used, chosen, |it| it.add(weight, odds));
+    }
+
+    fn for_each_cause(
+        &mut self,
+        profile: Profile,
+        used: Features,
+        chosen: &Terms,
+        mut visit: impl FnMut(&mut Evidence),
+    ) {
+        // A profile's base is meant to suit every tool, so it starts with a good record.
+        visit(self.base.entry(profile).or_insert(Evidence::GOOD));
         used.iter()
-            .for_each(|feature| blame(&mut self.features[feature as usize]));
+            .for_each(|it| visit(&mut self.features[it as usize]));
+        chosen.iter().for_each(|it| visit(self.terms.of(it)));
     }
 
     /// The choices for `profile` as things stand, from which many modules can be drawn.
-    pub(crate) fn menu(&self, profile: Profile) -> Menu {
+    pub(crate) fn menu(&self, profile: Profile) -> Menu<'_> {
         let risk = |feature: Feature| self.features[feature as usize].risk();
         let items = (self.allowed & profile.features()).iter().map(|feature| {
             let with_needs = Features::from(feature)
@@ -168,14 +163,18 @@ impl Steering {
         Menu {
             profile,
             items: items.collect(),
+            terms: self.terms.menu(self.has_credit()),
+            pairs: &self.pairs,
             bold: self.has_credit(),
         }
     }
 }
 
-pub(crate) struct Menu {
+pub(crate) struct Menu<'a> {
     profile: Profile,
     items: Vec<Item>,
+    terms: TermMenu,
+    pairs: &'a Pairs,
     bold: bool,
 }
 
@@ -186,7 +185,7 @@ struct Item {
     appeal: f32,
 }
 
-impl Menu {
+impl Menu<'_> {
     /// The features that can be asked for without waste.
     pub(crate) fn safe(&self) -> Features {
         let safe = self.items.iter().filter(|item| item.safe);
@@ -206,85 +205,26 @@ impl Menu {
         }
         let risky = rng.f32() < if self.bold { 0.8 } else { 0.02 };
         let candidates = self.items.iter().filter(|item| risky || item.safe);
-        let total: f32 = candidates.clone().map(|item| item.appeal).sum();
-        for _ in 0..rng.u8(1..=2) {
-            let mut left = rng.f32() * total;
-            let picked = candidates.clone().find(|item| {
-                left -= item.appeal;
-                left <= 0.0
-            });
-            config.required |= picked
-                .map(|item| item.feature)
-                .into_iter()
-                .collect::<Features>();
+        let mut candidates = Vec::from_iter(candidates.map(|item| (item.feature, item.appeal)));
+        if let Some(first) = weighted(&candidates, rng) {
+            config.required |= first;
+            candidates.retain(|&(feature, _)| feature != first);
+            for (feature, appeal) in &mut candidates {
+                *appeal *= self.pairs.novelty(first, *feature);
+            }
+            let second = weighted(&candidates, rng).filter(|_| rng.f32() < PAIRED);
+            config.required |= Features::from_iter(second);
         }
+        config.avoided = self.terms.draw(rng);
         config
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Sends modules to a subject that declines every third feature, and counts what it got.
-    fn drive(steering: &mut Steering, modules: usize, rng: &mut Rng) -> (usize, Features) {
-        let (mut refused, mut seen) = (0, Features::NONE);
-        for _ in 0..modules {
-            let config = steering.menu(Profile::Any).draw(rng);
-            let drawn: Features = config.allowed.iter().filter(|_| rng.bool()).collect();
-            let used = drawn.supported() | config.required.with_needs();
-            let declined = used.iter().any(|feature| feature as usize % 3 == 2);
-            steering.learn(
-                Profile::Any,
-                used,
-                if declined {
-                    Feedback::Wasted(1.0)
-                } else {
-                    Feedback::Useful
-                },
-            );
-            refused += usize::from(declined);
-            seen |= used;
-        }
-        (refused, seen)
-    }
-
-    #[test]
-    fn few_modules_are_refused_after_the_learning_time_yet_every_feature_is_still_tried() {
-        let mut rng = Rng::with_seed(1);
-        let mut steering = Steering::new(Features::ALL, None);
-        let (at_first, _) = drive(&mut steering, 200, &mut rng);
-        assert!(
-            at_first > 60,
-            "only {at_first} of 200 were refused, so there was nothing to learn"
-        );
-        steering.end_learning_time();
-        let (refused, _) = drive(&mut steering, 1000, &mut rng);
-        assert!(refused <= 150, "{refused} of 1000 were refused");
-        let (_, seen) = drive(&mut steering, 30_000, &mut rng);
-        assert_eq!(Features::ALL - seen, Features::NONE);
-    }
-
-    #[test]
-    fn what_was_saved_need_not_be_learned_again() {
-        let mut rng = Rng::with_seed(2);
-        let mut first = Steering::new(Features::ALL, None);
-        drive(&mut first, 5000, &mut rng);
-        let (refused, _) = drive(
-            &mut Steering::new(Features::ALL, Some(first.save())),
-            200,
-            &mut rng,
-        );
-        assert!(refused <= 40, "{refused} of 200 were refused");
-    }
-
-    #[test]
-    fn a_feature_that_is_switched_off_is_never_picked() {
-        let mut steering = Steering::new(Features::ALL - Feature::Floats, None);
-        let (_, seen) = drive(&mut steering, 3000, &mut Rng::with_seed(3));
-        assert!(
-            !seen.contains(Feature::Floats) && seen.contains(Feature::Switches),
-            "{seen:?}"
-        );
-    }
+fn weighted<T: Copy>(choices: &[(T, f32)], rng: &mut Rng) -> Option<T> {
+    let mut left = rng.f32() * choices.iter().map(|(_, weight)| weight).sum::<f32>();
+    let reached = |(_, weight): &&(T, f32)| {
+        left -= weight;
+        left <= 0.0
+    };
+    Some(choices.iter().find(reached).or(choices.last())?.0)
 }

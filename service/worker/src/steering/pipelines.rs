@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use spvtrip_oracle::{ListedPass, PassList};
 use spvtrip_smith::{Feature, Features};
 
+use super::weighted;
+
 /// The shares of pipelines that are a recipe, and a random sequence. The others are one target.
 const RECIPE_SHARE: f32 = 0.1;
 const SEQUENCE_SHARE: f32 = 0.3;
@@ -212,15 +214,6 @@ impl PassMenu<'_> {
         let gains = choices.iter().map(|it| (it, record.gain(it.name())));
         weighted(&Vec::from_iter(gains.filter(|(_, gain)| *gain > 0.0)), rng)
     }
-}
-
-fn weighted<T: Copy>(choices: &[(T, f32)], rng: &mut Rng) -> Option<T> {
-    let mut left = rng.f32() * choices.iter().map(|(_, weight)| weight).sum::<f32>();
-    let reached = |(_, weight): &&(T, f32)| {
-        left -= weight;
-        left <= 0.0
-    };
-    Some(choices.iter().find(reached).or(choices.last())?.0)
 }
 
 #[cfg(test)]

@@ -97,10 +97,11 @@ impl Generator<'_> {
             hint,
         };
         let mut open = self.begin_loop(plan, &initial);
+        let count = self.read_counter(open.counter);
+        self.keep(count);
         open.carried.iter().for_each(|&phi| _ = self.keep(phi));
         if form == Form::SingleBlock {
             let start = self.body.scope;
-            self.offer_counter(open.counter);
             (0..self.choices.below(4)).for_each(|_| self.instruction_or_call());
             self.record(start);
         } else {
@@ -131,14 +132,8 @@ impl Generator<'_> {
         }
     }
 
-    fn offer_counter(&mut self, counter: Counter) {
-        let count = self.read_counter(counter);
-        self.keep(count);
-    }
-
     /// Statements that may break, continue and return. They leave the continue construct open.
     fn any_body(&mut self, open: &OpenLoop) {
-        self.offer_counter(open.counter);
         let start = self.body.scope;
         self.body.exits = Exits {
             loop_merge: Some(open.merge),

@@ -60,6 +60,9 @@ pub(super) const GROUPS: &[Group] = &[
         row(&[Op::BitReverse], INT32, T, &[T]).only(SHADERS),
         row(&[Op::BitFieldInsert], INT32, T, &[T, T, Count(0, 16), Count(0, 16)]).only(SHADERS),
         row(&[Op::BitFieldUExtract, Op::BitFieldSExtract], INT32, T, &[T, Count(0, 16), Count(0, 16)]).only(SHADERS),
+        row(&[Op::BitReverse], INT, T, &[T]).with(&[F::KernelExtensions]),
+        row(&[Op::BitFieldInsert], INT, T, &[T, T, Count(0, 4), Count(0, 4)]).with(&[F::KernelExtensions]),
+        row(&[Op::BitFieldSExtract, Op::BitFieldUExtract], INT, T, &[T, Count(0, 4), Count(0, 4)]).with(&[F::KernelExtensions]),
     ]),
     Group(Some(F::WideArithmetic), &[
         row(&[Op::IAddCarry, Op::ISubBorrow, Op::UMulExtended], UINT, Pair(&T), &[T, T]),

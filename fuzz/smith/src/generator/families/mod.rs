@@ -162,12 +162,14 @@ impl Family {
     }
 }
 
-/// Whether a module of this version can have `op`, if need be through an extension.
+/// Whether a module of this version can have `op`, if need be through an extension: its own, or
+/// that of its capability.
 fn is_available(op: Op, version: Version) -> bool {
     op.info().is_some_and(|info| {
         let availability = &info.availability;
         let has_begun = availability.since.is_some_and(|since| since <= version)
-            || !availability.extensions.is_empty();
+            || !availability.extensions.is_empty()
+            || availability.since.is_none();
         has_begun && availability.until.is_none_or(|until| version <= until)
     })
 }
@@ -189,11 +191,6 @@ pub(crate) fn owner(term: Term) -> Option<Feature> {
     OWNERS.get(&term).copied().flatten()
 }
 
-/// For the detection of features.
-pub(crate) fn listed() -> impl Iterator<Item = (Term, Option<Feature>)> {
-    Term::all().iter().map(|&term| (term, owner(term)))
-}
-
 /// The families that one stage of one module can have.
 #[derive(Default)]
 pub(super) struct Menu {
@@ -206,7 +203,29 @@ pub(super) struct Menu {
 }
 
 impl Generator<'_> {
-    pub(super) fn menu(&self) -> Menu {
+    /// A required feature is used even if all its instructions are avoided, but with only one of them.
+    fn open_required_groups(&mut self) {
+        if !self.choices.avoids_any() {
+            return;
+        }
+        let required = self.plan.required;
+        for Group(_, families) in
+            groups().filter(|group| group.0.is_some_and(|it| required.contains(it)))
+        {
+            let terms = families
+                .iter()
+                .filter(|family| self.has_family(family))
+                .flat_map(Family::terms);
+            let terms = Vec::from_iter(terms);
+            if !terms.is_empty() && terms.iter().all(|&term| self.choices.avoids(term)) {
+                let term = self.choices.pick(&terms);
+                self.choices.allow(term);
+            }
+        }
+    }
+
+    pub(super) fn menu(&mut self) -> Menu {
+        self.open_required_groups();
         let mut menu = Menu {
             families: Vec::with_capacity(256),
             groups: Vec::with_capacity(32),
@@ -223,10 +242,7 @@ impl Generator<'_> {
                 matches!(family.recipe, Recipe::Action(_))
                     || family.terms().any(|term| !self.choices.avoids(term))
             };
-            // A required feature is used even if all its instructions are avoided.
-            let is_forced = feature.is_some_and(|feature| self.plan.required.contains(feature))
-                && !fitting.clone().any(|family| is_open(&family));
-            for family in fitting.filter(|family| is_forced || is_open(family)) {
+            for family in fitting.filter(is_open) {
                 menu.families
                     .extend(std::iter::repeat_n(family, family.weight()));
             }

@@ -22,7 +22,7 @@ use crate::{Feature as F, Features, Term};
 /// Each policy with its idioms.
 const POLICIES: &[(F, &[Idiom])] = &[
     (F::LoopIdioms, loops::IDIOMS),
-    (F::LoopIdioms, loops::ARRAY_IDIOMS),
+    (F::ArrayLoops, loops::ARRAY_IDIOMS),
     (F::ConstantOperands, constants::IDIOMS),
     (F::Identities, identities::IDIOMS),
     (F::Repetition, repetition::IDIOMS),

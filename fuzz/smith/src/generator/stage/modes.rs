@@ -72,7 +72,10 @@ impl Generator<'_> {
                     self.declare_mesh();
                 }
             }
-            Stages::KERNEL if self.pending.contains(Feature::IdAnnotations) => {
+            Stages::KERNEL
+                if self.pending.contains(Feature::IdAnnotations)
+                    && !self.choices.avoids(Term::of(M::LocalSizeHintId)) =>
+            {
                 self.size_mode(M::LocalSizeHint, M::LocalSizeHintId)
             }
             Stages::FRAGMENT if self.wants(Feature::OpenGl, 2) => {

@@ -1,20 +1,5 @@
 //! The families of the KHR and EXT extensions that have no place among those of the core.
 
-/// Like [`row`](super::row), for opcodes that the grammar gives no extension but their capability's.
-macro_rules! unlisted_row {
-    ($ops:expr, $domain:expr, $result:expr, $operands:expr) => {
-        $crate::generator::families::action(|g| {
-            const SIGNATURE: $crate::generator::families::signature::Signature =
-                $crate::generator::families::signature::Signature {
-                    domain: $domain,
-                    result: $result,
-                    operands: $operands,
-                };
-            super::any_of(g, $ops, |g, op| super::apply(g, op, &SIGNATURE))
-        })
-    };
-}
-
 mod addresses;
 mod amd;
 mod cooperative_matrices;
@@ -29,7 +14,6 @@ mod variable_pointers;
 use spvtrip_codec::spec::Op;
 
 use super::Group;
-use super::signature::Signature;
 use crate::Term;
 use crate::generator::Generator;
 
@@ -47,16 +31,9 @@ pub(super) const TABLES: &[&[Group]] = &[
 ];
 
 /// Calls `emit` with one of `ops`, unless all are avoided. It is for opcodes that belong to another
-/// feature too, or that only a capability brings.
+/// feature.
 pub(super) fn any_of(g: &mut Generator<'_>, ops: &[Op], emit: impl FnOnce(&mut Generator<'_>, Op)) {
     if let Some(op) = g.choices.term_among(ops.iter().copied(), Term::from) {
         emit(g, op);
-    }
-}
-
-fn apply(g: &mut Generator<'_>, op: Op, signature: &Signature) {
-    match g.instantiate(signature) {
-        (Some(ty), operands) => _ = g.result(op, ty, operands),
-        (None, operands) => g.effect(op, operands),
     }
 }

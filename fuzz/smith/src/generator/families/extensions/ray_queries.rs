@@ -3,13 +3,12 @@
 use spvtrip_codec::Operand;
 use spvtrip_codec::spec::{Capability, Op, StorageClass};
 
-use super::any_of;
 use crate::Feature as F;
 use crate::generator::Generator;
 use crate::generator::families::signature::Slot::{Count, Fixed, Made, Void};
 use crate::generator::families::signature::{ONE_BOOL, ONE_WORD, Slot, WORD};
 use crate::generator::families::stages::{ray_flags, scene};
-use crate::generator::families::{Group, action, custom, row};
+use crate::generator::families::{Group, custom, row};
 use crate::generator::scope::Value;
 use crate::generator::stage::Role;
 use crate::generator::types::F32;
@@ -37,7 +36,7 @@ pub(super) const GROUPS: &[Group] = &[
         row(&[Op::RayQueryGetIntersectionFrontFaceKHR], WORD, ONE_BOOL, &[QUERY, WHICH]),
         row(&[Op::RayQueryGetIntersectionObjectRayDirectionKHR, Op::RayQueryGetIntersectionObjectRayOriginKHR], WORD, POINT, &[QUERY, WHICH]),
         custom(&[Op::RayQueryGetIntersectionObjectToWorldKHR, Op::RayQueryGetIntersectionWorldToObjectKHR], aggregate).with(&[F::Matrices]),
-        action(|g| any_of(g, &[Op::RayQueryGetIntersectionTriangleVertexPositionsKHR], aggregate)).with(&[F::RayExtensions]),
+        custom(&[Op::RayQueryGetIntersectionTriangleVertexPositionsKHR], aggregate).with(&[F::RayExtensions]),
     ]),
 ];
 

@@ -3,15 +3,14 @@
 use spvtrip_codec::Declaration;
 use spvtrip_codec::spec::{Capability, Op, Scope};
 
-use super::any_of;
 use crate::Feature as F;
 use crate::generator::Generator;
 use crate::generator::families::signature::Slot::{At, Count, Fixed, Made, T};
 use crate::generator::families::signature::{
-    ANY, BOOL, FLOAT, INT, INT32, ONE_BOOL, ONE_WORD, Slot, WORD, such,
+    ANY, BOOL, FLOAT, INT32, ONE_BOOL, ONE_WORD, Slot, WORD, such,
 };
 use crate::generator::families::synchronization::SCAN;
-use crate::generator::families::{Group, action, custom, row};
+use crate::generator::families::{Group, custom, row};
 use crate::generator::scope::Value;
 use crate::generator::stage::Stages;
 use crate::generator::types::{Scalar, Shape, U32};
@@ -26,8 +25,8 @@ const CLUSTER: Slot = Made(|g| {
 #[rustfmt::skip]
 pub(super) const GROUPS: &[Group] = &[
     Group(Some(F::SubgroupRotation), &[
-        unlisted_row!(&[Op::GroupNonUniformRotateKHR], ANY, T, &[SUBGROUP, T, ONE_WORD]),
-        unlisted_row!(&[Op::GroupNonUniformRotateKHR], ANY, T, &[SUBGROUP, T, Count(0, 3), CLUSTER]),
+        row(&[Op::GroupNonUniformRotateKHR], ANY, T, &[SUBGROUP, T, ONE_WORD]),
+        row(&[Op::GroupNonUniformRotateKHR], ANY, T, &[SUBGROUP, T, Count(0, 3), CLUSTER]),
     ]),
     Group(Some(F::OldSubgroups), &[
         row(&[Op::SubgroupBallotKHR], WORD, Fixed(U32, 4), &[ONE_BOOL]),
@@ -36,25 +35,22 @@ pub(super) const GROUPS: &[Group] = &[
         row(&[Op::SubgroupReadInvocationKHR], such(|scalar| scalar.width() == 32).scalar(), T, &[T, Count(0, 3)]),
     ]),
     Group(Some(F::Reconvergence), &[
-        action(|g| any_of(g, &[Op::GroupNonUniformQuadAllKHR, Op::GroupNonUniformQuadAnyKHR], quad_vote)).only(Stages::FRAGMENT.or(Stages::COMPUTE)),
+        custom(&[Op::GroupNonUniformQuadAllKHR, Op::GroupNonUniformQuadAnyKHR], quad_vote).only(Stages::FRAGMENT.or(Stages::COMPUTE)),
     ]),
     Group(Some(F::KernelExtensions), &[
-        unlisted_row!(&[Op::GroupIMulKHR, Op::GroupBitwiseAndKHR, Op::GroupBitwiseOrKHR, Op::GroupBitwiseXorKHR], INT32.scalar(), T, &[WORKGROUP, SCAN, T]),
-        unlisted_row!(&[Op::GroupFMulKHR], FLOAT.scalar(), T, &[WORKGROUP, SCAN, T]).with(&[F::Floats]),
-        unlisted_row!(&[Op::GroupLogicalAndKHR, Op::GroupLogicalOrKHR, Op::GroupLogicalXorKHR], BOOL.scalar(), T, &[WORKGROUP, SCAN, T]),
-        unlisted_row!(&[Op::ArithmeticFenceEXT], FLOAT, T, &[T]).with(&[F::Floats]),
-        unlisted_row!(&[Op::BitReverse], INT, T, &[T]).with(&[F::BitFields]),
-        unlisted_row!(&[Op::BitFieldInsert], INT, T, &[T, T, Count(0, 4), Count(0, 4)]).with(&[F::BitFields]),
-        unlisted_row!(&[Op::BitFieldSExtract, Op::BitFieldUExtract], INT, T, &[T, Count(0, 4), Count(0, 4)]).with(&[F::BitFields]),
+        row(&[Op::GroupIMulKHR, Op::GroupBitwiseAndKHR, Op::GroupBitwiseOrKHR, Op::GroupBitwiseXorKHR], INT32.scalar(), T, &[WORKGROUP, SCAN, T]),
+        row(&[Op::GroupFMulKHR], FLOAT.scalar(), T, &[WORKGROUP, SCAN, T]).with(&[F::Floats]),
+        row(&[Op::GroupLogicalAndKHR, Op::GroupLogicalOrKHR, Op::GroupLogicalXorKHR], BOOL.scalar(), T, &[WORKGROUP, SCAN, T]),
+        row(&[Op::ArithmeticFenceEXT], FLOAT, T, &[T]).with(&[F::Floats]),
     ]),
     Group(Some(F::Assumptions), &[
         custom(&[Op::AssumeTrueKHR], assume),
         row(&[Op::ExpectKHR], such(|scalar| !scalar.is_float()), T, &[T, T]),
     ]),
-    Group(Some(F::Clocks), &[action(|g| any_of(g, &[Op::ReadClockKHR], read_clock))]),
+    Group(Some(F::Clocks), &[custom(&[Op::ReadClockKHR], read_clock)]),
     Group(Some(F::ReplicatedComposites), &[
-        action(|g| any_of(g, &[Op::CompositeConstructReplicateEXT, Op::ConstantCompositeReplicateEXT], replicate)),
-        action(|g| any_of(g, &[Op::SpecConstantCompositeReplicateEXT], replicate)).with(&[F::SpecConstants]),
+        custom(&[Op::CompositeConstructReplicateEXT, Op::ConstantCompositeReplicateEXT], replicate),
+        custom(&[Op::SpecConstantCompositeReplicateEXT], replicate).with(&[F::SpecConstants]),
     ]),
 ];
 

@@ -8,21 +8,11 @@ use crate::generator::idioms::{Idiom, idiom};
 use crate::generator::scope::Value;
 
 pub(in crate::generator::idioms) const IDIOMS: &[Idiom] = &[
-    idiom(|g| loops_over_tables(g, 1, 1))
-        .levels(1)
-        .with(&[crate::Feature::Arrays, crate::Feature::DynamicIndices]),
-    idiom(|g| loops_over_tables(g, 1, 1))
-        .levels(1)
-        .with(&[crate::Feature::Arrays, crate::Feature::DynamicIndices]),
-    idiom(|g| loops_over_tables(g, 1, 2))
-        .levels(2)
-        .with(&[crate::Feature::Arrays, crate::Feature::DynamicIndices]),
-    idiom(|g| loops_over_tables(g, 2, 1))
-        .levels(2)
-        .with(&[crate::Feature::Arrays, crate::Feature::DynamicIndices]),
-    idiom(|g| loops_over_tables(g, 2, 2))
-        .levels(2)
-        .with(&[crate::Feature::Arrays, crate::Feature::DynamicIndices]),
+    idiom(|g| loops_over_tables(g, 1, 1)).levels(1),
+    idiom(|g| loops_over_tables(g, 1, 1)).levels(1),
+    idiom(|g| loops_over_tables(g, 1, 2)).levels(2),
+    idiom(|g| loops_over_tables(g, 2, 1)).levels(2),
+    idiom(|g| loops_over_tables(g, 2, 2)).levels(2),
 ];
 
 struct Kernel {
