@@ -63,7 +63,7 @@ pub(crate) fn serve(
     extern "C" fn give_up(_signal: c_int) {
         std::process::exit(GAVE_UP);
     }
-    for signal in [libc::SIGABRT, libc::SIGALRM] {
+    for signal in [libc::SIGABRT, libc::SIGSEGV, libc::SIGFPE, libc::SIGALRM] {
         // SAFETY: the handler has the type that `signal` expects.
         unsafe { libc::signal(signal, give_up as *const () as libc::sighandler_t) };
     }

@@ -6,21 +6,21 @@ use std::process::Command;
 use anyhow::Result;
 use spvtrip_codec::spec::Op;
 use spvtrip_codec::stream;
-use spvtrip_oracle::{Case, ListedPass, PassList, Subject, Subjects, case_of, output_of};
+use spvtrip_oracle::{Case, ListedPass, PassList, Subjects, case_of, optimize};
 use spvtrip_smith::{Config, Profile};
 
 use crate::isolated;
 
 const PROFILES: [Profile; 2] = [Profile::Any, Profile::Runnable];
 
-/// The linked optimizer, and the passes that fuzzing draws: its recipes, and the single ones.
-pub(crate) fn optimizer() -> Result<(Subject, Vec<ListedPass>, Vec<ListedPass>)> {
+/// The passes of the linked optimizer that fuzzing draws: its recipes, and the single ones.
+pub(crate) fn drawn() -> Result<(Vec<ListedPass>, Vec<ListedPass>)> {
     let subject = Subjects::default().get("spirv-opt")?;
     let drawn = PassList::of(&subject)?.passes.into_iter();
     let (singles, recipes) = drawn
         .filter(|pass| pass.drawn)
         .partition(|pass| pass.expands.is_empty());
-    Ok((subject, recipes, singles))
+    Ok((recipes, singles))
 }
 
 /// One pass on one module.
@@ -48,10 +48,10 @@ impl Job {
 }
 
 pub(crate) fn run(modules: usize, only: Option<&str>) -> Result<()> {
-    let (subject, _, mut passes) = optimizer()?;
+    let (_, mut passes) = drawn()?;
     passes.retain(|pass| only.is_none_or(|text| pass.name.contains(text)));
     if let Some(jobs) = isolated::own_jobs() {
-        return serve(&subject, &passes, jobs);
+        return serve(&passes, jobs);
     }
     let mut child = Command::new(std::env::current_exe()?);
     child.args(["passes", "--modules", &modules.to_string()]);
@@ -85,11 +85,9 @@ pub(crate) fn run(modules: usize, only: Option<&str>) -> Result<()> {
 const LOOPS: &str = "loops";
 
 /// Answers with nothing for a module that stays as it is.
-fn serve(subject: &Subject, passes: &[ListedPass], jobs: std::ops::Range<usize>) -> Result<()> {
-    let optimize = |case: &Case, pipeline: &[String]| {
-        let words = output_of(subject, &case.with_passes(pipeline))?;
-        anyhow::Ok(words.map(|words| case.with_words(words)))
-    };
+fn serve(passes: &[ListedPass], jobs: std::ops::Range<usize>) -> Result<()> {
+    let optimize =
+        |case: &Case, passes: &[String]| Some(case.with_words(optimize(case, passes).ok()?));
     let loops = |case: &Case| {
         let instructions = stream::instructions(&case.words);
         instructions.filter(|it| it.op() == Op::LoopMerge).count()
@@ -112,12 +110,12 @@ fn serve(subject: &Subject, passes: &[ListedPass], jobs: std::ops::Range<usize>)
         };
         if !prepared.contains_key(preparation) {
             let generated = Config::new(PROFILES[job.profile]).from_seed(job.seed as u64);
-            prepared.insert(preparation, optimize(&case_of(&generated), preparation)?);
+            prepared.insert(preparation, optimize(&case_of(&generated), preparation));
         }
         let Some(before) = &prepared[preparation] else {
             return Ok(String::new());
         };
-        let effect = match optimize(before, std::slice::from_ref(&pass.name))? {
+        let effect = match optimize(before, std::slice::from_ref(&pass.name)) {
             Some(after) if loops(&after) != loops(before) => LOOPS,
             // The header holds the bound, which a pass may raise without using it.
             Some(after) if after.words[5..] != before.words[5..] => "other",

@@ -25,8 +25,7 @@ impl Counted {
         let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
         let target = root.join("target/coverage");
         // Without early inlining, each line keeps a counter of its own.
-        let flags =
-            format!("--coverage -O1 -fno-early-inlining -fprofile-filter-files={OPTIMIZER}");
+        let flags = format!("--coverage -fno-early-inlining -fprofile-filter-files={OPTIMIZER}");
         let status = Command::new(env!("CARGO"))
             .args(["build", "--package", env!("CARGO_PKG_NAME"), "--target-dir"])
             .arg(&target)

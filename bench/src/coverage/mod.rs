@@ -12,14 +12,16 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use spvtrip_codec::words_from_bytes;
-use spvtrip_oracle::{Case, Subjects, output_of};
+use spvtrip_oracle::{Case, Subjects, optimize, output_of};
 
 use self::counters::{Counted, Lines};
 use crate::{isolated, passes};
 
-/// Each module goes through naga, one recipe, and this many single passes in rotation.
-const SINGLES: usize = 10;
-const JOBS: usize = 2 + SINGLES;
+/// Every module goes through naga, which is quick. One in this many also goes through the optimizer.
+const OPTIMIZED: usize = 10;
+/// That is one recipe, and this many single passes in rotation, every other time after their preparation.
+const SINGLES: usize = 20;
+const JOBS: usize = OPTIMIZED + 1 + SINGLES;
 
 /// Measures each folder, and holds the last against the first.
 pub(crate) fn run(folders: &[PathBuf], unreached: Option<&Path>) -> Result<()> {
@@ -29,7 +31,7 @@ pub(crate) fn run(folders: &[PathBuf], unreached: Option<&Path>) -> Result<()> {
     }
     let counted = Counted::build()?;
     let measure = |folder: &PathBuf| -> Result<Lines> {
-        let jobs = 0..JOBS * modules_in(folder)?.len();
+        let jobs = 0..modules_in(folder)?.len() / OPTIMIZED * JOBS;
         counted.lines(|child: &mut Command| {
             child.args(["coverage", "--folder"]).arg(folder);
             isolated::run(child, jobs, true).map(drop)
@@ -52,30 +54,28 @@ fn modules_in(folder: &Path) -> Result<Vec<PathBuf>> {
 
 fn serve(modules: &[PathBuf], jobs: Range<usize>) -> Result<()> {
     let naga = Subjects::default().get("naga")?;
-    let (optimizer, recipes, singles) = passes::optimizer()?;
+    let (recipes, singles) = passes::drawn()?;
+    let read = |index: usize| anyhow::Ok(Case::new(words_from_bytes(&fs::read(&modules[index])?)?));
     isolated::serve(jobs, |number| {
-        let (module, job) = (number / JOBS, number % JOBS);
-        let mut case = Case::new(words_from_bytes(&fs::read(&modules[module])?)?);
-        // A file does not say which layout rules it follows.
-        case.rules.options.skip_block_layout = true;
-        let (subject, pipeline) = match job {
-            0 => (&naga, Vec::new()),
-            1 => (
-                &optimizer,
-                vec![recipes[module % recipes.len()].name.clone()],
-            ),
+        let (round, job) = (number / JOBS, number % JOBS);
+        let pipeline = match job {
+            ..OPTIMIZED => {
+                output_of(&naga, &read(round * OPTIMIZED + job)?)?;
+                return Ok(String::new());
+            }
+            OPTIMIZED => vec![recipes[round % recipes.len()].name.clone()],
             _ => {
-                let turn = module * SINGLES + job - 2;
+                let turn = round * SINGLES + job - OPTIMIZED - 1;
                 let pass = &singles[turn % singles.len()];
                 let is_prepared = turn / singles.len() % 2 == 1;
                 let preparation = pass.after.iter().filter(|_| is_prepared);
-                (
-                    &optimizer,
-                    preparation.chain([&pass.name]).cloned().collect(),
-                )
+                preparation.chain([&pass.name]).cloned().collect()
             }
         };
-        output_of(subject, &case.with_passes(&pipeline))?;
+        let mut case = read(round * OPTIMIZED)?;
+        // A file does not say which layout rules it follows.
+        case.rules.options.skip_block_layout = true;
+        drop(optimize(&case, &pipeline));
         Ok(String::new())
     })
 }

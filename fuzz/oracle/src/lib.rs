@@ -47,6 +47,7 @@ pub use keeps::Keeps;
 pub use pass_list::{ListedPass, MAX_PASSES, PassList};
 pub use probe::{Working, probe, try_out};
 pub use reproduce::Reproduction;
+pub use spirv_tools::optimize;
 pub use spvtrip_verdict::{
     Case, Ending, Executed, Log, Notes, OptionFlag, Rules, Skip, StatedRules, TargetEnv,
     UnknownTargetEnv, ValidatorOptions, Verdict, VerdictKind,

@@ -99,8 +99,9 @@ pub(crate) fn validate(case: &Case) -> Result<(), Diagnostic> {
     })
 }
 
-/// As `spirv-opt` with these flags. An error is all that it said.
-pub(crate) fn optimize(case: &Case, passes: &[String]) -> Result<Vec<u32>, String> {
+/// Runs the linked optimizer as `spirv-opt` with these flags. An error is all that it said. A fault in
+/// it ends the process.
+pub fn optimize(case: &Case, passes: &[String]) -> Result<Vec<u32>, String> {
     thread_local! {
         static SAID: RefCell<String> = const { RefCell::new(String::new()) };
     }

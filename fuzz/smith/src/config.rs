@@ -128,7 +128,7 @@ impl UnknownName {
 pub struct Config {
     /// The kind of module.
     pub profile: Profile,
-    /// Each module draws a random subset of these. A feature whose needs are not among them stays off.
+    /// Each module draws a random subset of these, and if none is required dwells on a few. A feature whose needs are not among them stays off.
     pub allowed: Features,
     /// These and what they need are on in every module that the profile lets have them, and are
     /// used at the first chance.

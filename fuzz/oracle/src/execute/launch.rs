@@ -8,6 +8,9 @@ use spvtrip_interp::{Byte, Inputs, Outcome, Stop, run};
 
 use super::Buffers;
 
+/// Where the two outcomes of a comparison of modules come from.
+pub(super) const SIDES: [&str; 2] = ["after the input", "after the output"];
+
 /// One run of an entry point whose results every implementation must give.
 pub(crate) struct Launch {
     pub(crate) entry: String,
@@ -111,6 +114,36 @@ impl Launch {
                 .map(|lapse| format!("\nin the output, {lapse}")),
         );
         Some(cause)
+    }
+
+    /// The first byte that is exact in the input, and in `output` would be but for `RelaxedPrecision`.
+    pub(super) fn lost_precision(
+        &self,
+        actual: &Outcome,
+        output: &Module,
+        entry: &EntryPoint,
+    ) -> Option<String> {
+        let is_lost = |pair| matches!(pair, (&Byte::Known(_), &Byte::Inexact));
+        let lost = self.expected.buffers.iter().flat_map(|(slot, old)| {
+            let pairs = old.iter().zip(&actual.buffers[slot]).enumerate();
+            pairs
+                .filter(move |&(_, pair)| is_lost(pair))
+                .map(move |(at, _)| (slot, at))
+        });
+        let mut lost = lost.peekable();
+        lost.peek()?;
+        let mut inputs = self.inputs.clone();
+        inputs.full_precision = true;
+        let full = run(output, entry, &inputs).ok()?;
+        // Full precision is allowed too, so another value there is the graver fault.
+        if let Some(cause) = self.first_difference(&full, SIDES) {
+            return Some(cause);
+        }
+        let (slot, at) =
+            lost.find(|&(slot, at)| matches!(full.buffers[slot][at], Byte::Known(_)))?;
+        Some(format!(
+            "byte {at} of {slot} is exact after the input, and depends on RelaxedPrecision after the output"
+        ))
     }
 
     fn first_device_difference(&self, actual: &Outcome, sides: [&str; 2]) -> Option<String> {

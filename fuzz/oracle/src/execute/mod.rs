@@ -15,7 +15,7 @@ pub use spvtrip_interp::{Inputs, Slot};
 use crate::Executed;
 use contents::Contents;
 pub(crate) use launch::Launch;
-use launch::is_changed;
+use launch::{SIDES, is_changed};
 
 /// The contents of each slot.
 pub type Buffers = BTreeMap<Slot, Vec<u8>>;
@@ -174,7 +174,8 @@ fn compare_on(
     launch.inputs.fuel += 100 * launch.expected.steps;
     let cause = match run(output, after, &launch.inputs) {
         Ok(actual) => {
-            let cause = launch.first_difference(&actual, ["after the input", "after the output"]);
+            let cause = launch.first_difference(&actual, SIDES);
+            let cause = cause.or_else(|| launch.lost_precision(&actual, output, after));
             launch.exclude_inexact(&actual);
             cause
         }

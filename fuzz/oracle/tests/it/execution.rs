@@ -1,6 +1,7 @@
 //! Wrong code is caught by running it, and right code raises no alarm.
 
 mod addresses;
+mod precision;
 mod semantics;
 mod translators;
 

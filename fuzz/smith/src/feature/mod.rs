@@ -225,6 +225,7 @@ features! {
     ArrayLoops "array-loops" (ALL | RUNS) [Arrays DynamicIndices LoopPhis] "Loops over arrays with affine subscripts, which can be fused or split";
     ConstantOperands "constant-operands" (ALL | RUNS) [] "Instructions whose operands are all constants";
     Identities "identities" (ALL | RUNS) [] "Algebraic identities, and chains of operations with constants";
+    PreciseMath "precise-math" (SHADER) [MathLibrary Vectors ValueDecorations] "Expressions in which nothing may be contracted, as under `precise`";
     Repetition "repetition" (ALL | RUNS) [] "Expressions, loads and access chains that are repeated";
     Diamonds "diamonds" (ALL | RUNS) [] "Selections that only choose a value";
     CompositeIdioms "composite-idioms" (ALL | RUNS) [Vectors] "Composites that are built, copied and taken apart";

@@ -95,7 +95,7 @@ impl Generator<'_> {
                 self.allow_fast_math(value);
             }
         } else if (is_arithmetic || op == Op::ExtInst && is_float)
-            && self.choices.one_in(if is_float { 2 } else { 16 })
+            && (self.choices.one_in(if is_float { 3 } else { 16 }) || self.body.is_precise)
         {
             self.mark_one_of(value, &[Decoration::NoContraction]);
         }
@@ -123,6 +123,9 @@ impl Generator<'_> {
         use FPFastMathMode as M;
         if !self.choices.takes(Term::of(Decoration::FPFastMathMode)) {
             return;
+        }
+        if self.body.is_precise {
+            return self.decorate(value, Decoration::FPFastMathMode, operands![M::None]);
         }
         let (plain, last) = (M(self.choices.below(16)), self.choices.below(5) as usize);
         let regrouping = M::AllowContract | M::AllowReassoc;

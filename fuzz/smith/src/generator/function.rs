@@ -40,6 +40,8 @@ pub(super) struct Body {
     pub(super) is_variable_style: bool,
     /// Whether everything is relaxed that can be, as under GLSL's `precision mediump`.
     pub(super) is_relaxed: bool,
+    /// Whether no float operation may be contracted.
+    pub(super) is_precise: bool,
     /// Whether it goes without merge declarations.
     pub(super) is_unstructured: bool,
     /// Whether invocations may have left through a return or a kill.

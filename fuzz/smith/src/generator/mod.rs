@@ -112,6 +112,7 @@ impl<'a> Generator<'a> {
     fn finish(mut self) -> (Generated, Unstructured<'a>) {
         self.order_functions();
         self.name_things();
+        self.settle_lines();
         self.describe_for_debugger();
         self.builder.module.decorations = mem::take(&mut self.decorations).into();
         requirements::declare(&mut self.builder);

@@ -1,5 +1,7 @@
 //! What is decided before the first instruction: the environment, the features and the size.
 
+use std::ops::RangeInclusive;
+
 use spvtrip_codec::Version;
 use spvtrip_codec::spec::{AddressingModel, MemoryModel};
 
@@ -58,6 +60,8 @@ const VERSIONS: &[(Feature, Version, Version)] = &[
 const OPTIONAL_LAYOUTS: Features =
     Features::from_slice(&[Feature::StandardLayouts, Feature::ScalarLayouts]);
 
+const IDIOMS: RangeInclusive<Feature> = Feature::VariableStyle..=Feature::DeadCode;
+
 impl Flavour {
     fn features(self) -> Features {
         match self {
@@ -105,17 +109,13 @@ impl ModulePlan {
         };
         let allowed = ((config.allowed & offered) | required).supported();
 
-        // Few features find what many would hide, and many find what needs several (swarm testing).
-        let density = choices.pick(&[
-            0, 8, 16, 16, 32, 32, 32, 64, 64, 64, 96, 96, 128, 128, 192, 255,
-        ]);
-        let drawn: Features = Feature::ALL
-            .iter()
-            .copied()
-            .filter(|_| choices.byte() > 255 - density)
-            .collect();
-        let mut features =
-            (drawn & allowed).with_needs() | required | (possible & Feature::Kernels.into());
+        let required = if required.is_empty() {
+            draw_focus(allowed, choices)
+        } else {
+            required
+        };
+        let drawn = draw_features(choices) & allowed;
+        let mut features = drawn.with_needs() | required | (possible & Feature::Kernels.into());
 
         let version = draw_version(features, required, choices);
         for &(feature, first, last) in VERSIONS {
@@ -163,6 +163,30 @@ impl ModulePlan {
             budget: size * (48 + u32::from(choices.byte())) / 303,
         }
     }
+}
+
+/// Few features find what many would hide, and many find what needs several (swarm testing).
+fn draw_features(choices: &mut Choices<'_>) -> Features {
+    let density: u8 = choices.pick(&[0, 4, 8, 8, 8, 16, 16, 16, 32, 32, 48, 64, 64, 96, 128, 255]);
+    let is_drawn = |&feature: &Feature| {
+        // No tool refuses an idiom as such, and optimizers have little to do without them.
+        let bonus = if density > 0 && IDIOMS.contains(&feature) {
+            40
+        } else {
+            0
+        };
+        choices.byte() > 255 - density.saturating_add(bonus)
+    };
+    Feature::ALL.iter().copied().filter(is_drawn).collect()
+}
+
+/// A few features to treat as required, where none is. Each feature has much to it, of which a module
+/// that spreads evenly over all that it may have would show little.
+fn draw_focus(allowed: Features, choices: &mut Choices<'_>) -> Features {
+    let candidates = allowed - Feature::ShaderDebugInfo - Feature::OpenClDebugInfo;
+    let count = choices.pick(&[0, 1, 1, 2, 2, 2, 3, 3]);
+    let picks = [(); 3].map(|()| choices.among(candidates.iter()));
+    Features::from_iter(picks.into_iter().take(count).flatten()).with_needs()
 }
 
 /// A version that the features allow, and that suits the required ones as far as they agree.

@@ -91,7 +91,15 @@ impl Generator<'_> {
     /// An operation with a result of type `ty` that is defined for all values of its operands.
     fn spec_operation(&mut self, ty: Ty, scalar: Scalar, lanes: u8) -> Option<(Op, Operands)> {
         use Op as O;
-        if lanes > 1 || self.has(Feature::SpecComposites) && self.choices.one_in(6) {
+        if lanes > 1 && scalar.is_int() && self.choices.one_in(2) {
+            let op = self
+                .choices
+                .pick(&[O::IAdd, O::ISub, O::IMul, O::BitwiseAnd, O::BitwiseXor]);
+            return Some((
+                op,
+                operands![self.spec_operand(ty), self.fixed_constant(ty)],
+            ));
+        } else if lanes > 1 || self.has(Feature::SpecComposites) && self.choices.one_in(6) {
             return Some(self.spec_composite_operation(ty, scalar, lanes));
         }
         let (uint, bool) = (self.uint(), self.bool());

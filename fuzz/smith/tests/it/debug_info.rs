@@ -67,6 +67,8 @@ fn a_module_without_its_debug_information_is_the_module_that_never_had_any() {
     for seed in 0..1_000 {
         let mut config = Config::new(Profile::ALL[seed as usize % Profile::ALL.len()]);
         config.allowed = Features::ALL - Feature::Spelling;
+        // The lines are not among what is compared.
+        config.required = Feature::DebugInfo.into();
         let mut described = config.from_seed(seed).module;
         config.allowed = config.allowed - BOTH;
         let plain = config.from_seed(seed).module;

@@ -6,14 +6,14 @@ use spvtrip_smith::{ClientApi, Config, Feature, Features, Profile, Term, Terms};
 
 use crate::validator::{assert_valid, is_valid_by_default};
 
-fn type_with_id(module: &Module, wanted: Id) -> Option<&Type> {
+pub(crate) fn type_with_id(module: &Module, wanted: Id) -> Option<&Type> {
     (module.globals.iter()).find_map(|global| match &global.declaration {
         Declaration::Type { id, ty } if *id == wanted => Some(ty),
         _ => None,
     })
 }
 
-fn instructions(module: &Module) -> impl Iterator<Item = &Instruction> {
+pub(crate) fn instructions(module: &Module) -> impl Iterator<Item = &Instruction> {
     let blocks = module.functions.iter().flat_map(|it| &it.blocks);
     blocks.flat_map(|block| &block.body)
 }

@@ -38,6 +38,8 @@ pub(in crate::generator) struct LoopPlan {
     /// Whether it is as the loop optimizations expect: with a preheader, no phis but the header's,
     /// and the counter first in a test whose true branch stays.
     pub(in crate::generator) is_canonical: bool,
+    /// Whether the work is done in the continue construct, as in `for (;; work()) {}`.
+    pub(in crate::generator) works_in_latch: bool,
     pub(in crate::generator) hint: LoopControl,
 }
 
@@ -94,6 +96,7 @@ impl Generator<'_> {
             count,
             has_phis,
             is_canonical: false,
+            works_in_latch: false,
             hint,
         };
         let mut open = self.begin_loop(plan, &initial);
@@ -178,11 +181,17 @@ impl Generator<'_> {
         let phi = open.carried.first().copied();
         self.begin_rounds(&mut open);
         self.body.exits = Exits::CONFINED;
+        let enter_latch = |g: &mut Self, is_now: bool| {
+            if is_now {
+                g.jump(open.latch);
+                g.enter_bare(open.latch);
+            }
+        };
+        enter_latch(self, plan.works_in_latch);
         self.body.depth += 1;
         let passed = fill(self, open.counter, phi);
         self.body.depth -= 1;
-        self.jump(open.latch);
-        self.enter_bare(open.latch);
+        enter_latch(self, !plan.works_in_latch);
         let next = self.end_rounds(&mut open);
         self.close_loop(&open, next, passed.as_slice());
         self.enter_bare(open.merge);

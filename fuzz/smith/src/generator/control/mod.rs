@@ -398,7 +398,7 @@ impl Generator<'_> {
     }
 
     fn any_abort(&mut self) -> Option<Op> {
-        if self.stage.is(Stages::FRAGMENT) && self.wants(Feature::Kills, 4) {
+        if self.stage.is(Stages::FRAGMENT) && self.wants(Feature::Kills, 2) {
             let kills = [Op::Kill, Op::TerminateInvocation, Op::Kill, Op::Kill];
             let count = if self.since(Version::V1_6) { 2 } else { 4 };
             Some(self.choices.term(&kills[..count], Term::from))

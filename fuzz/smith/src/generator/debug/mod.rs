@@ -106,6 +106,15 @@ impl Generator<'_> {
         }
     }
 
+    /// Most compilers give lines only to what is in functions.
+    pub(super) fn settle_lines(&mut self) {
+        if self.has(Feature::DebugInfo) && !self.choices.one_in(3) {
+            let globals = self.builder.module.globals.iter_mut();
+            globals.for_each(|global| global.line = None);
+            self.builder.line = None;
+        }
+    }
+
     /// Perhaps changes the source position of what comes next.
     pub(super) fn move_line(&mut self) {
         if self.wants(Feature::DebugInfo, 4) {

@@ -4,7 +4,7 @@ use spvtrip_codec::spec::{Capability, Decoration, Op, PackedVectorFormat, Scope}
 use spvtrip_codec::{Constant, Version};
 
 use super::signature::Slot::{
-    Any, AnySign, Component, Count, Divisor, Fixed, Natural, Of, OtherWidth, Pair, Shift, T,
+    Any, AnySign, Component, Count, Divisor, Fixed, Natural, Of, Offset, OtherWidth, Pair, Shift, T,
 };
 use super::signature::{
     ANY, BOOL, BOOLS, Domain, FLOAT, FLOAT32, INT, INT32, ONE_BOOL, UINT, WORD, exactly,
@@ -45,6 +45,7 @@ pub(super) const GROUPS: &[Group] = &[
         // Vulkan leaves the remainder of a negative number undefined.
         row(&[Op::SRem, Op::SMod], INT, T, &[Natural, Divisor]).only(SHADERS),
         row(&[Op::SRem, Op::SMod], INT, T, &[T, Divisor]).only(KERNEL),
+        row(&[Op::SRem, Op::SMod], INT, T, &[T, Divisor]).only(SHADERS).loose(),
     ]),
     Group(Some(F::Shifts), &[
         row(&[Op::ShiftLeftLogical, Op::ShiftRightLogical, Op::ShiftRightArithmetic], INT, T, &[AnySign, Shift]),
@@ -58,11 +59,11 @@ pub(super) const GROUPS: &[Group] = &[
         row(&[Op::Not], INT, T, &[AnySign]),
         row(&[Op::BitCount], INT32, T, &[AnySign]),
         row(&[Op::BitReverse], INT32, T, &[T]).only(SHADERS),
-        row(&[Op::BitFieldInsert], INT32, T, &[T, T, Count(0, 16), Count(0, 16)]).only(SHADERS),
-        row(&[Op::BitFieldUExtract, Op::BitFieldSExtract], INT32, T, &[T, Count(0, 16), Count(0, 16)]).only(SHADERS),
+        row(&[Op::BitFieldInsert], INT32, T, &[T, T, Offset, Offset]).only(SHADERS),
+        row(&[Op::BitFieldUExtract, Op::BitFieldSExtract], INT32, T, &[T, Offset, Offset]).only(SHADERS),
         row(&[Op::BitReverse], INT, T, &[T]).with(&[F::KernelExtensions]),
-        row(&[Op::BitFieldInsert], INT, T, &[T, T, Count(0, 4), Count(0, 4)]).with(&[F::KernelExtensions]),
-        row(&[Op::BitFieldSExtract, Op::BitFieldUExtract], INT, T, &[T, Count(0, 4), Count(0, 4)]).with(&[F::KernelExtensions]),
+        row(&[Op::BitFieldInsert], INT, T, &[T, T, Offset, Offset]).with(&[F::KernelExtensions]),
+        row(&[Op::BitFieldSExtract, Op::BitFieldUExtract], INT, T, &[T, Offset, Offset]).with(&[F::KernelExtensions]),
     ]),
     Group(Some(F::WideArithmetic), &[
         row(&[Op::IAddCarry, Op::ISubBorrow, Op::UMulExtended], UINT, Pair(&T), &[T, T]),

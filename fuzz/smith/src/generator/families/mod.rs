@@ -271,11 +271,19 @@ impl Generator<'_> {
         self.instruction_among(self.stage.menu.pure);
     }
 
+    /// The same, of a family of `feature`, if the stage has one.
+    pub(super) fn instruction_of(&mut self, feature: Feature) {
+        let groups = self.stage.menu.groups.iter();
+        if let Some((_, range)) = self
+            .choices
+            .among(groups.filter(|it| it.0 == Some(feature)))
+        {
+            self.instruction_in(range.clone());
+        }
+    }
+
     fn instruction_among(&mut self, first_groups: usize) {
-        let (families, groups) = (
-            &self.stage.menu.families,
-            &self.stage.menu.groups[..first_groups],
-        );
+        let groups = &self.stage.menu.groups[..first_groups];
         let (roll, index) = (
             self.choices.byte(),
             self.choices.below(groups.len() as u32) as usize,
@@ -293,7 +301,11 @@ impl Generator<'_> {
                 .unwrap_or(&groups[index]),
             _ => &groups[index],
         };
-        let family = self.choices.pick(&families[range.clone()]);
+        self.instruction_in(range.clone());
+    }
+
+    fn instruction_in(&mut self, families: Range<usize>) {
+        let family = self.choices.pick(&self.stage.menu.families[families]);
         match &family.recipe {
             Recipe::Core(ops, signature) => {
                 let op = self.any_op(ops);

@@ -110,6 +110,8 @@ pub(super) enum Slot {
     Between(u8, u8),
     /// A 32-bit constant in this range.
     Count(u8, u8),
+    /// A 32-bit constant of either signedness, up to half the width of `T`.
+    Offset,
     /// One of these operands.
     OneOf(&'static [Operand]),
     /// The number of lanes of `T`.
@@ -224,9 +226,15 @@ impl Generator<'_> {
             Slot::LaneCount => return Operand::Literal(base.lanes.into()),
             Slot::Made(make) => return make(self),
             Slot::At(scope) => self.uint_constant(scope.0),
-            Slot::Count(low, high) => {
+            Slot::Count(..) | Slot::Offset => {
+                let (low, high) = match slot {
+                    Slot::Count(low, high) => (low, high),
+                    _ => (0, base.scalar.width() / 2),
+                };
                 let count = self.choices.between(low.into(), high.into());
-                self.uint_constant(count)
+                let is_signed = matches!(slot, Slot::Offset) && self.wants(Feature::SignedInts, 2);
+                let ty = self.number(if is_signed { Scalar::Sint(32) } else { U32 }, 1);
+                self.splat(ty, count.into())
             }
             Slot::Between(low, high) => {
                 let (ty, bits) = (

@@ -12,12 +12,14 @@ pub(super) const IDIOMS: &[Idiom] = &[
     idiom(instructions),
     idiom(instructions),
     idiom(instructions),
+    idiom(one_feature),
     idiom(known_selection).levels(1),
     idiom(known_switch).levels(1).with(&[F::Switches]),
     idiom(through_variable),
 ];
 
-fn folding<T>(g: &mut Generator<'_>, emit: impl FnOnce(&mut Generator<'_>) -> T) -> T {
+/// Lets `emit` have only operands that are known.
+pub(super) fn folding<T>(g: &mut Generator<'_>, emit: impl FnOnce(&mut Generator<'_>) -> T) -> T {
     g.body.known_since = Some(g.body.scope);
     let result = emit(g);
     g.body.known_since = None;
@@ -30,6 +32,29 @@ fn instructions(g: &mut Generator<'_>) {
     folding(g, |g| {
         (0..g.choices.between(1, 4)).for_each(|_| g.pure_instruction())
     });
+    g.record(start);
+}
+
+/// Those features have the most instructions, each of which has a folding rule of its own.
+fn one_feature(g: &mut Generator<'_>) {
+    let all = [
+        F::Floats,
+        F::MathLibrary,
+        F::IntegerLibrary,
+        F::Matrices,
+        F::Division,
+        F::FloatTests,
+        F::VectorLibrary,
+    ];
+    let features = g.plan.features;
+    let Some(feature) = g
+        .choices
+        .among(all.into_iter().filter(|&it| features.contains(it)))
+    else {
+        return instructions(g);
+    };
+    let start = g.body.scope;
+    folding(g, |g| (0..3).for_each(|_| g.instruction_of(feature)));
     g.record(start);
 }
 

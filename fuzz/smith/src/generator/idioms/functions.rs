@@ -8,23 +8,43 @@ use crate::Feature as F;
 use crate::generator::Generator;
 use crate::generator::scope::Access;
 
-pub(super) const IDIOMS: &[Idiom] = &[idiom(calls), idiom(calls), idiom(member_as_argument)];
+pub(super) const IDIOMS: &[Idiom] = &[
+    idiom(calls),
+    idiom(calls),
+    idiom(call_in_a_continue_construct).levels(1),
+    idiom(member_as_argument),
+];
 
-/// Writes a function and calls it, perhaps twice, and perhaps from a loop's test or continue construct.
+fn small_function(g: &mut Generator<'_>) -> usize {
+    g.define_function(|g| {
+        g.body.has_diverged = true;
+        (0..g.choices.between(1, 3)).for_each(|_| exit(g));
+        if g.body.is_open && g.choices.one_in(2) {
+            g.sequence(2);
+        }
+    })
+}
+
+/// Writes a function and calls it, perhaps twice.
 fn calls(g: &mut Generator<'_>) {
     if !g.can_define_function() {
         return g.call();
     }
-    let callee = g.define_function(|g| {
-        g.body.has_diverged = true;
-        for _ in 0..g.choices.between(1, 3) {
-            exit(g);
-        }
-        if g.body.is_open && g.choices.one_in(2) {
-            g.sequence(2);
-        }
-    });
+    let callee = small_function(g);
     (0..g.choices.between(1, 2)).for_each(|_| g.call_known(callee));
+}
+
+/// What returns early or ends the invocation cannot simply be inlined there.
+fn call_in_a_continue_construct(g: &mut Generator<'_>) {
+    if !g.can_define_function() || !g.can_loop() {
+        return g.call();
+    }
+    let callee = small_function(g);
+    g.loop_stepping(|g| {
+        let start = g.body.scope;
+        g.call_known(callee);
+        g.record(start);
+    });
 }
 
 /// A construct that may return.

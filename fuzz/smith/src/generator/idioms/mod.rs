@@ -11,6 +11,7 @@ mod diamonds;
 mod functions;
 mod identities;
 mod loops;
+mod precise;
 mod repetition;
 
 use spvtrip_codec::spec::{Decoration, Op};
@@ -25,6 +26,7 @@ const POLICIES: &[(F, &[Idiom])] = &[
     (F::ArrayLoops, loops::ARRAY_IDIOMS),
     (F::ConstantOperands, constants::IDIOMS),
     (F::Identities, identities::IDIOMS),
+    (F::PreciseMath, precise::IDIOMS),
     (F::Repetition, repetition::IDIOMS),
     (F::Diamonds, diamonds::IDIOMS),
     (F::CompositeIdioms, composites::IDIOMS),

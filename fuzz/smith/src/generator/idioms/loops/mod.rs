@@ -18,9 +18,13 @@ use crate::generator::variables::Buffer;
 pub(super) const IDIOMS: &[Idiom] = &[
     idiom(unrollable).levels(1),
     idiom(neighbours).levels(1),
+    idiom(neighbours).levels(1),
+    idiom(peelable).levels(2),
     idiom(peelable).levels(2),
     idiom(unswitchable).levels(2),
+    idiom(unswitchable).levels(2),
     idiom(invariants).levels(1),
+    idiom(shared_reduction).levels(1).with(&[F::Subgroups]),
 ];
 
 /// A loop's counter, with the values that it takes.
@@ -49,6 +53,7 @@ impl Generator<'_> {
             count,
             has_phis: self.may_have_loop_phis() && !self.body.is_variable_style,
             is_canonical: true,
+            works_in_latch: false,
             hint: if is_unrolled {
                 LoopControl::Unroll
             } else {
@@ -78,6 +83,15 @@ impl Generator<'_> {
             g.keep(count);
             fill(g);
         });
+    }
+
+    /// A loop with nothing in its body, whose continue construct `fill` writes.
+    pub(super) fn loop_stepping(&mut self, fill: impl FnOnce(&mut Generator<'_>)) {
+        let plan = LoopPlan {
+            works_in_latch: true,
+            ..self.canonical_plan(3)
+        };
+        self.for_each_round(plan, |g, _| fill(g));
     }
 
     /// The counter as a 32-bit word.
@@ -231,23 +245,39 @@ fn edge_test(g: &mut Generator<'_>, index: Index) -> Value {
     g.op(op, bool, operands)
 }
 
+/// A value that goes from round to round and depends on the counter keeps some optimizers from peeling.
 fn peelable(g: &mut Generator<'_>) {
     let (plan, initial) = (g.canonical_plan(8), g.any_word());
+    if !g.choices.one_in(3) {
+        return g.for_each_round(plan, |g, index| {
+            for _ in 0..g.choices.pick(&[1, 1, 2]) {
+                let (condition, has_else) = (edge_test(g, index), g.choices.one_in(3));
+                g.if_else(condition, has_else, |g, _| work(g, index));
+            }
+        });
+    }
     let total = reduction(g, plan, initial, |g, index| {
-        if g.choices.one_in(4) {
-            let condition = edge_test(g, index);
-            g.if_else(condition, false, |g, _| work(g, index));
-        }
         let (condition, count) = (edge_test(g, index), g.index_word(index));
+        let other = if g.choices.one_in(3) {
+            count
+        } else {
+            g.uint_constant(5)
+        };
         g.choose(condition, count.ty, |g, arm| {
             if arm {
-                g.combine(count, initial)
+                g.combine(other, initial)
             } else {
-                count
+                other
             }
         })
     });
     total.keep(g);
+}
+
+/// Each invocation goes through its share, and then the subgroup puts their results together.
+fn shared_reduction(g: &mut Generator<'_>) {
+    unrollable(g);
+    (0..2).for_each(|_| g.instruction_of(F::Subgroups));
 }
 
 /// A word that every invocation has alike, for a reason that a compiler can see.
