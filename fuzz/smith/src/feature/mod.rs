@@ -221,16 +221,17 @@ features! {
     BlockOrder "block-order" (ALL | RUNS) [] "Blocks in any legal order";
 
     VariableStyle "variable-style" (ALL | RUNS) [] "Values that pass through local variables, as a front end writes them";
-    LoopIdioms "loop-idioms" (ALL | RUNS) [Hints LoopPhis] "Loops that can be unrolled, peeled, fused and unswitched, and loops with invariants";
-    ArrayLoops "array-loops" (ALL | RUNS) [Arrays DynamicIndices LoopPhis] "Loops over arrays with affine subscripts, which can be fused or split";
+    LoopIdioms "loop-idioms" (ALL | RUNS) [Hints LoopPhis LoopShapes] "Loops that can be unrolled, peeled, fused and unswitched, and loops with invariants";
+    ArrayLoops "array-loops" (ALL | RUNS) [Arrays DynamicIndices LoopPhis LoopShapes] "Loops over arrays with affine subscripts, which can be fused or split";
     ConstantOperands "constant-operands" (ALL | RUNS) [] "Instructions whose operands are all constants";
     Identities "identities" (ALL | RUNS) [] "Algebraic identities, and chains of operations with constants";
-    PreciseMath "precise-math" (SHADER) [MathLibrary Vectors ValueDecorations] "Expressions in which nothing may be contracted, as under `precise`";
     Repetition "repetition" (ALL | RUNS) [] "Expressions, loads and access chains that are repeated";
     Diamonds "diamonds" (ALL | RUNS) [] "Selections that only choose a value";
     CompositeIdioms "composite-idioms" (ALL | RUNS) [Vectors] "Composites that are built, copied and taken apart";
     SmallFunctions "small-functions" (ALL | RUNS) [Calls EarlyReturns] "Small functions with several returns";
     DeadCode "dead-code" (ALL | RUNS) [] "Stores, members, chains and declarations that nothing uses";
+    PreciseMath "precise-math" (SHADER) [MathLibrary Vectors ValueDecorations] "Expressions in which nothing may be contracted, as under `precise`";
+    SubgroupIdioms "subgroup-idioms" (ALL) [Subgroups LoopPhis EscapingValues] "Subgroup operations on what a loop has computed";
 
     Names "names" (ALL | RUNS) [] "Distinct, plain names";
     EqualNames "equal-names" (ALL | RUNS) [Names] "Things that share a name";

@@ -60,6 +60,7 @@ const VERSIONS: &[(Feature, Version, Version)] = &[
 const OPTIONAL_LAYOUTS: Features =
     Features::from_slice(&[Feature::StandardLayouts, Feature::ScalarLayouts]);
 
+/// The idioms that need nothing unusual.
 const IDIOMS: RangeInclusive<Feature> = Feature::VariableStyle..=Feature::DeadCode;
 
 impl Flavour {
@@ -171,7 +172,7 @@ fn draw_features(choices: &mut Choices<'_>) -> Features {
     let is_drawn = |&feature: &Feature| {
         // No tool refuses an idiom as such, and optimizers have little to do without them.
         let bonus = if density > 0 && IDIOMS.contains(&feature) {
-            40
+            52
         } else {
             0
         };

@@ -149,7 +149,7 @@ impl Generator<'_> {
                 && (has_signed_tests || !scalar.is_signed())
         });
         let is_signed = scalar.is_signed() != (has_signed_tests && self.choices.one_in(5));
-        let rounds = most - self.choices.below(most);
+        let rounds = 1 + self.choices.below(most).max(self.choices.below(most));
         let size = self.choices.pick(&[1, 1, 1, 1, 1, 2, 3, 4]);
         let (span, half) = (size * i128::from(rounds), 1_i128 << (scalar.width() - 1));
         let least = if is_signed { -half } else { 0 };
@@ -163,7 +163,7 @@ impl Generator<'_> {
             // Across the point at which the other kind of comparison would go wrong.
             _ => least + half - 2,
         };
-        let (is_down, kind) = (self.choices.one_in(4), self.choices.below(8));
+        let (is_down, kind) = (self.choices.one_in(4), self.choices.below(24));
         let (first, end, sign) = if is_down {
             (low + span, low, -1)
         } else {
@@ -172,8 +172,8 @@ impl Generator<'_> {
         // Any limit will do that lies between the last value and the one after it.
         let slack = i128::from(self.choices.below(size as u32));
         let (relation, limit) = match kind {
-            ..=4 => (Relation::Less, end - sign * slack),
-            5 | 6 => (Relation::LessOrEqual, end - sign * (slack + 1)),
+            ..=16 => (Relation::Less, end - sign * slack),
+            17..=22 => (Relation::LessOrEqual, end - sign * (slack + 1)),
             _ => (Relation::NotEqual, end),
         };
         let ty = self.number(scalar, 1);

@@ -28,6 +28,16 @@ pub(in crate::generator) enum Counter {
     Phi(Value),
 }
 
+/// Where a loop does what it is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::generator) enum Work {
+    /// As in `while (work()) {}`. There is no room for a construct there.
+    InHeader,
+    InBody,
+    /// As in `for (;; work()) {}`.
+    InLatch,
+}
+
 /// What a loop will be like.
 #[derive(Clone, Copy)]
 pub(in crate::generator) struct LoopPlan {
@@ -38,8 +48,7 @@ pub(in crate::generator) struct LoopPlan {
     /// Whether it is as the loop optimizations expect: with a preheader, no phis but the header's,
     /// and the counter first in a test whose true branch stays.
     pub(in crate::generator) is_canonical: bool,
-    /// Whether the work is done in the continue construct, as in `for (;; work()) {}`.
-    pub(in crate::generator) works_in_latch: bool,
+    pub(in crate::generator) work: Work,
     pub(in crate::generator) hint: LoopControl,
 }
 
@@ -96,7 +105,7 @@ impl Generator<'_> {
             count,
             has_phis,
             is_canonical: false,
-            works_in_latch: false,
+            work: Work::InBody,
             hint,
         };
         let mut open = self.begin_loop(plan, &initial);
@@ -179,29 +188,39 @@ impl Generator<'_> {
     ) -> Option<Value> {
         let mut open = self.begin_loop(plan, initial.as_slice());
         let phi = open.carried.first().copied();
-        self.begin_rounds(&mut open);
         self.body.exits = Exits::CONFINED;
-        let enter_latch = |g: &mut Self, is_now: bool| {
-            if is_now {
-                g.jump(open.latch);
-                g.enter_bare(open.latch);
+        let (counter, mut fill, mut passed) = (open.counter, Some(fill), None);
+        let mut work_if = |g: &mut Self, here: Work| {
+            if let Some(fill) = fill.take_if(|_| plan.work == here) {
+                g.body.depth += 1;
+                passed = fill(g, counter, phi);
+                g.body.depth -= 1;
             }
         };
-        enter_latch(self, plan.works_in_latch);
-        self.body.depth += 1;
-        let passed = fill(self, open.counter, phi);
-        self.body.depth -= 1;
-        enter_latch(self, !plan.works_in_latch);
+        work_if(self, Work::InHeader);
+        self.begin_rounds(&mut open);
+        work_if(self, Work::InBody);
+        self.jump(open.latch);
+        self.enter_bare(open.latch);
+        work_if(self, Work::InLatch);
         let next = self.end_rounds(&mut open);
         self.close_loop(&open, next, passed.as_slice());
         self.enter_bare(open.merge);
         self.body.scope = open.outside;
-        let phi = phi?;
+        let last = if plan.work == Work::InHeader {
+            passed?
+        } else {
+            phi?
+        };
         if self.has(Feature::EscapingValues) && !self.wants(Feature::LoopExitPhis, 2) {
-            return Some(phi);
+            return Some(last);
         }
-        self.pass(self.body.joins[open.merge.0].edges[0].from, open.merge, phi);
-        Some(self.add_block_parameter(phi.ty))
+        self.pass(
+            self.body.joins[open.merge.0].edges[0].from,
+            open.merge,
+            last,
+        );
+        Some(self.add_block_parameter(last.ty))
     }
 
     /// Whether a loop's phi can be used after the loop.

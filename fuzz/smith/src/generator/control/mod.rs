@@ -13,7 +13,7 @@ use spvtrip_codec::spec::Op;
 use spvtrip_codec::{Block, Flow, Id, Merge, Operands, Param, Version};
 
 pub(super) use self::counts::{Count, Relation};
-pub(super) use self::loops::{Counter, Form, LoopPlan};
+pub(super) use self::loops::{Counter, Form, LoopPlan, Work};
 use super::Generator;
 use super::scope::{Scope, Value};
 use super::stage::Stages;

@@ -11,8 +11,7 @@ use crate::generator::types::{Handling, Shape, Ty};
 use crate::generator::variables::Buffer;
 
 pub(super) const IDIOMS: &[Idiom] = &[
-    idiom(|g| history(g, any_vector)),
-    idiom(|g| history(g, any_vector)),
+    idiom(|g| history(g, any_vector)).times(2),
     idiom(|g| history(g, |g| made(g, |g| g.any_struct(1)))).with(&[F::Structs]),
     idiom(|g| history(g, |g| made(g, |g| g.any_array(1)))).with(&[F::Arrays]),
     idiom(|g| history(g, |g| made(g, |g| g.any_matrix()))).with(&[F::Matrices]),

@@ -8,10 +8,7 @@ use crate::Feature as F;
 use crate::generator::Generator;
 
 pub(super) const IDIOMS: &[Idiom] = &[
-    idiom(instructions),
-    idiom(instructions),
-    idiom(instructions),
-    idiom(instructions),
+    idiom(instructions).times(4),
     idiom(one_feature),
     idiom(known_selection).levels(1),
     idiom(known_switch).levels(1).with(&[F::Switches]),

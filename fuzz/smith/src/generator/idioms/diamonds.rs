@@ -9,8 +9,7 @@ use crate::generator::scope::Value;
 use crate::generator::types::{Handling, Scalar, Ty};
 
 pub(super) const IDIOMS: &[Idiom] = &[
-    idiom(ternary).levels(1),
-    idiom(ternary).levels(1),
+    idiom(ternary).levels(1).times(2),
     idiom(same_in_both_arms).levels(1),
     idiom(short_circuit).levels(1),
     idiom(ladder).levels(2),

@@ -9,8 +9,7 @@ use crate::generator::Generator;
 use crate::generator::scope::Access;
 
 pub(super) const IDIOMS: &[Idiom] = &[
-    idiom(calls),
-    idiom(calls),
+    idiom(calls).times(2),
     idiom(call_in_a_continue_construct).levels(1),
     idiom(member_as_argument),
 ];

@@ -12,15 +12,16 @@ use crate::generator::scope::Value;
 use crate::generator::types::{F32, Scalar, Ty};
 
 pub(super) const IDIOMS: &[Idiom] = &[
-    idiom(|g| expression(g, &ARITHMETIC)),
-    idiom(|g| expression(g, &ARITHMETIC)),
+    idiom(|g| expression(g, &ARITHMETIC)).times(2),
     idiom(|g| expression(g, &BITS)),
     idiom(|g| expression(g, &MIXED)),
     idiom(|g| expression(g, &LOGIC)).with(&[F::Logic]),
-    idiom(|g| expression(g, &FLOATS)).with(&[F::Floats]),
-    idiom(|g| expression(g, &FLOATS)).with(&[F::Floats]),
-    idiom(|g| expression(g, &QUOTIENTS)).with(&[F::Floats]),
-    idiom(|g| expression(g, &QUOTIENTS)).with(&[F::Floats]),
+    idiom(|g| expression(g, &FLOATS))
+        .with(&[F::Floats])
+        .times(2),
+    idiom(|g| expression(g, &QUOTIENTS))
+        .with(&[F::Floats])
+        .times(2),
     idiom(selection).with(&[F::Select]),
     idiom(integer_bounds).with(&[F::IntegerLibrary]),
     idiom(float_bounds).with(&[F::MathLibrary]),

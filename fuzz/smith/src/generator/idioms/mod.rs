@@ -22,11 +22,14 @@ use crate::{Feature as F, Features, Term};
 
 /// Each policy with its idioms.
 const POLICIES: &[(F, &[Idiom])] = &[
+    // Twice, since it serves several passes.
+    (F::LoopIdioms, loops::IDIOMS),
     (F::LoopIdioms, loops::IDIOMS),
     (F::ArrayLoops, loops::ARRAY_IDIOMS),
     (F::ConstantOperands, constants::IDIOMS),
     (F::Identities, identities::IDIOMS),
     (F::PreciseMath, precise::IDIOMS),
+    (F::SubgroupIdioms, loops::SUBGROUP_IDIOMS),
     (F::Repetition, repetition::IDIOMS),
     (F::Diamonds, diamonds::IDIOMS),
     (F::CompositeIdioms, composites::IDIOMS),
@@ -36,6 +39,8 @@ const POLICIES: &[(F, &[Idiom])] = &[
 
 pub(super) struct Idiom {
     emit: fn(&mut Generator<'_>),
+    /// How often it comes up among its policy's.
+    weight: usize,
     /// How deep the constructs go that it opens.
     levels: u32,
     /// The features that it needs besides its policy's.
@@ -46,6 +51,7 @@ pub(super) struct Idiom {
 const fn idiom(emit: fn(&mut Generator<'_>)) -> Idiom {
     Idiom {
         emit,
+        weight: 1,
         levels: 0,
         also: Features::NONE,
     }
@@ -54,6 +60,10 @@ const fn idiom(emit: fn(&mut Generator<'_>)) -> Idiom {
 impl Idiom {
     const fn levels(self, levels: u32) -> Self {
         Self { levels, ..self }
+    }
+
+    const fn times(self, weight: usize) -> Self {
+        Self { weight, ..self }
     }
 
     const fn with(self, features: &[F]) -> Self {
@@ -96,7 +106,11 @@ impl Generator<'_> {
         }
         let (room, features) = (self.room(), self.plan.features);
         let fits = |idiom: &&Idiom| idiom.levels <= room && features.contains_all(idiom.also);
-        let Some(idiom) = self.choices.among(idioms.iter().filter(fits)) else {
+        let weighted = idioms
+            .iter()
+            .filter(fits)
+            .flat_map(|it| std::iter::repeat_n(it, it.weight));
+        let Some(idiom) = self.choices.among(weighted) else {
             return false;
         };
         self.policies |= feature;

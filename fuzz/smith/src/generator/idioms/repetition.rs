@@ -10,8 +10,7 @@ use crate::generator::scope::{Access, Value};
 use crate::generator::types::Shape;
 
 pub(super) const IDIOMS: &[Idiom] = &[
-    idiom(again),
-    idiom(again),
+    idiom(again).times(2),
     idiom(again_in_an_arm).levels(1),
     idiom(load_store_load),
     idiom(chain_of_chains),

@@ -15,13 +15,14 @@ use crate::generator::variables::Buffer;
 #[rustfmt::skip]
 pub(super) const GROUPS: &[Group] = &[
     Group(Some(F::StandardLayouts), &[action(tight_uniforms)]),
+    Group(Some(F::UniformBuffers), &[action(tight_uniforms).with(&[F::StandardLayouts])]),
     Group(Some(F::ScalarLayouts), &[action(|g| access_new(g, packed_vectors))]),
     Group(Some(F::WorkgroupLayouts), &[action(workgroup_block).only(Stages::SHADER_WORKGROUPS)]),
 ];
 
 /// A uniform buffer with a matrix of short columns, which the extended alignment would pad.
 fn tight_uniforms(g: &mut Generator<'_>) {
-    if g.stage.variables.len() >= g.stage.variable_limit {
+    if g.stage.variables.len() >= g.stage.variable_limit + 2 {
         let pointer = g.any_pointer(Access::Read);
         return g.read_from(pointer);
     }
@@ -33,9 +34,10 @@ fn tight_uniforms(g: &mut Generator<'_>) {
         matrix = g.lay_out_array(rules, matrix, Some(2));
     }
     members.push(matrix);
-    let buffer = g.buffer(Buffer::Uniform, &members, true);
+    let may_be_many = g.choices.one_in(3);
+    let buffer = g.buffer(Buffer::Uniform, &members, may_be_many);
     let is_whole = g.types.info(g.types.target(buffer.ty).1).handling < Handling::Sealed;
-    if is_whole && g.choices.one_in(2) {
+    if is_whole && !g.choices.one_in(3) {
         let block = g.load(buffer);
         g.keep(block);
     } else {

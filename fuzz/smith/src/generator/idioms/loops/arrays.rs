@@ -8,8 +8,7 @@ use crate::generator::idioms::{Idiom, idiom};
 use crate::generator::scope::Value;
 
 pub(in crate::generator::idioms) const IDIOMS: &[Idiom] = &[
-    idiom(|g| loops_over_tables(g, 1, 1)).levels(1),
-    idiom(|g| loops_over_tables(g, 1, 1)).levels(1),
+    idiom(|g| loops_over_tables(g, 1, 1)).levels(1).times(2),
     idiom(|g| loops_over_tables(g, 1, 2)).levels(2),
     idiom(|g| loops_over_tables(g, 2, 1)).levels(2),
     idiom(|g| loops_over_tables(g, 2, 2)).levels(2),

@@ -10,7 +10,7 @@ pub(super) use self::arrays::IDIOMS as ARRAY_IDIOMS;
 use super::{Idiom, idiom};
 use crate::Feature as F;
 use crate::generator::Generator;
-use crate::generator::control::{Count, Counter, Form, LoopPlan, Relation};
+use crate::generator::control::{Count, Counter, Form, LoopPlan, Relation, Work};
 use crate::generator::scope::{Access, Value};
 use crate::generator::types::U32;
 use crate::generator::variables::Buffer;
@@ -18,14 +18,15 @@ use crate::generator::variables::Buffer;
 pub(super) const IDIOMS: &[Idiom] = &[
     idiom(unrollable).levels(1),
     idiom(neighbours).levels(1),
-    idiom(neighbours).levels(1),
-    idiom(peelable).levels(2),
-    idiom(peelable).levels(2),
-    idiom(unswitchable).levels(2),
-    idiom(unswitchable).levels(2),
+    idiom(peelable).levels(2).times(4),
+    idiom(unswitchable).levels(2).times(2),
     idiom(invariants).levels(1),
-    idiom(shared_reduction).levels(1).with(&[F::Subgroups]),
+    idiom(|g| used_afterwards(g, |g| g.instruction())).levels(1),
 ];
+
+/// Each invocation goes through its share, and then the subgroup puts their results together.
+pub(super) const SUBGROUP_IDIOMS: &[Idiom] =
+    &[idiom(|g| used_afterwards(g, |g| g.instruction_of(F::Subgroups))).levels(1)];
 
 /// A loop's counter, with the values that it takes.
 #[derive(Clone, Copy)]
@@ -42,7 +43,7 @@ impl Generator<'_> {
     }
 
     fn canonical_plan_of(&mut self, count: Count) -> LoopPlan {
-        let has_own_test = self.has(F::LoopShapes) && !self.choices.one_in(4);
+        let has_own_test = self.has(F::LoopShapes) && !self.choices.one_in(10);
         let is_unrolled = self.has(F::Hints) && self.choices.one_in(3);
         LoopPlan {
             form: if has_own_test {
@@ -53,7 +54,7 @@ impl Generator<'_> {
             count,
             has_phis: self.may_have_loop_phis() && !self.body.is_variable_style,
             is_canonical: true,
-            works_in_latch: false,
+            work: Work::InBody,
             hint: if is_unrolled {
                 LoopControl::Unroll
             } else {
@@ -88,7 +89,7 @@ impl Generator<'_> {
     /// A loop with nothing in its body, whose continue construct `fill` writes.
     pub(super) fn loop_stepping(&mut self, fill: impl FnOnce(&mut Generator<'_>)) {
         let plan = LoopPlan {
-            works_in_latch: true,
+            work: Work::InLatch,
             ..self.canonical_plan(3)
         };
         self.for_each_round(plan, |g, _| fill(g));
@@ -217,7 +218,11 @@ fn edge_test(g: &mut Generator<'_>, index: Index) -> Value {
     let Count {
         rounds, is_signed, ..
     } = index.count;
-    let round = g.choices.pick(&[0, 1, 1, 2]);
+    let relation = g.choices.pick(&Relation::ALL);
+    let round = match relation {
+        Relation::Equal | Relation::NotEqual => g.choices.pick(&[0, 0, 0, 0, 1]),
+        _ => g.choices.pick(&[1, 1, 1, 2, 0]),
+    };
     let round = if g.choices.one_in(2) {
         i64::from(rounds) - 1 - round
     } else {
@@ -241,8 +246,8 @@ fn edge_test(g: &mut Generator<'_>, index: Index) -> Value {
     if g.choices.one_in(3) {
         operands.reverse();
     }
-    let (bool, op) = (g.bool(), g.choices.pick(&Relation::ALL).op(is_signed));
-    g.op(op, bool, operands)
+    let bool = g.bool();
+    g.op(relation.op(is_signed), bool, operands)
 }
 
 /// A value that goes from round to round and depends on the counter keeps some optimizers from peeling.
@@ -274,10 +279,17 @@ fn peelable(g: &mut Generator<'_>) {
     total.keep(g);
 }
 
-/// Each invocation goes through its share, and then the subgroup puts their results together.
-fn shared_reduction(g: &mut Generator<'_>) {
-    unrollable(g);
-    (0..2).for_each(|_| g.instruction_of(F::Subgroups));
+/// Instructions that have little else to take their operands from than a loop's result.
+fn used_afterwards(g: &mut Generator<'_>, user: fn(&mut Generator<'_>)) {
+    let (mut plan, initial) = (g.canonical_plan(4), g.any_word());
+    plan.work = g
+        .choices
+        .pick(&[Work::InHeader, Work::InBody, Work::InHeader]);
+    let total = reduction(g, plan, initial, |g, index| g.index_word(index)).value(g);
+    for _ in 0..g.choices.between(1, 3) {
+        g.keep(total);
+        user(g);
+    }
 }
 
 /// A word that every invocation has alike, for a reason that a compiler can see.
