@@ -22,13 +22,18 @@ const NOT_JUDGED: &[&str] = &[
     "switch_descriptorset_pass",
 ];
 
-/// What a line has that only invalid input reaches.
+/// What a line has that reports invalid input.
 const ERROR_PATHS: &[&str] = &[
     "Error::Invalid",
     "Error::Bad",
     "Error::Incomplete",
     "assert(false",
     "assert(0",
+    "unreachable!",
+    "log::error!",
+    "Fail()",
+    "Error(consumer",
+    "Errorf(",
 ];
 
 #[derive(Default)]

@@ -162,14 +162,14 @@ fn gen_writes_the_same_valid_modules_for_the_same_seed() {
     let lines = folder
         .run("check a --subject codec --target-env vulkan1.3 --json")
         .json_lines();
-    assert_eq!(
-        lines
-            .iter()
-            .filter(|line| line["verdict"] == "pass")
-            .count(),
-        20,
-        "{lines:#?}"
-    );
+    // The linked validator cannot speak of that version of the debug information.
+    let is_newer = |line: &serde_json::Value| {
+        line["verdict"] == "unjudged" && line.to_string().contains("DebugInfo.101")
+    };
+    let valid = lines
+        .iter()
+        .filter(|line| line["verdict"] == "pass" || is_newer(line));
+    assert_eq!(valid.count(), 20, "{lines:#?}");
 }
 
 #[test]

@@ -74,7 +74,11 @@ impl Generator<'_> {
             let place = self.uint_constant(2 * (self.body.blocks.len() as u32 % 16) + 3);
             let old = self.op(Op::Load, uint, operands![word]);
             let mixed = self.op(Op::IMul, uint, operands![old, place]);
-            sum = Some(self.op(Op::IAdd, uint, operands![mixed, sum.unwrap_or(place)]));
+            // The place is added too, or it would leave no trace among zeros.
+            let terms = [place].into_iter().chain(sum);
+            sum = Some(terms.fold(mixed, |all, term| {
+                self.op(Op::IAdd, uint, operands![all, term])
+            }));
         }
         if let Some(sum) = sum {
             self.effect(Op::Store, operands![word, sum]);

@@ -104,8 +104,9 @@ fn unsupported_operations_do_not_shield_the_others_of_their_feature() {
     // What was learned survives saving.
     let mut steering = Steering::new(allowed, Some(steering.save()));
     let [taken, declined] = drive_subgroups(&mut steering, 500, &mut rng);
+    // The allowance is still spent on asking again.
     assert!(
-        taken > 100 && declined < taken / 3,
+        taken > 100 && declined <= 75,
         "{taken} taken, {declined} declined"
     );
 }

@@ -280,7 +280,11 @@ impl Generator<'_> {
             return false;
         }
         self.move_line();
-        if self.maybe_idiom() {
+        if self.pending.contains(Feature::Switches) && self.has_room(1) {
+            self.pending = self.pending - Feature::Switches;
+            self.switch();
+            return true;
+        } else if self.maybe_idiom() {
             return true;
         }
         match roll % (32 + 3 * self.body.depth.min(1)) {
@@ -292,6 +296,10 @@ impl Generator<'_> {
             10 if self.has(Feature::Phis) => self.split(),
             11 | 32..=34 if self.has(Feature::Breaks) => self.conditional_break(),
             12 | 13 if self.has(Feature::Calls) => self.call(),
+            14..=22 => {
+                self.instruction();
+                self.required_instruction();
+            }
             _ => self.instruction(),
         }
         true

@@ -282,26 +282,39 @@ impl Generator<'_> {
         }
     }
 
-    fn instruction_among(&mut self, first_groups: usize) {
-        let groups = &self.stage.menu.groups[..first_groups];
-        let (roll, index) = (
-            self.choices.byte(),
-            self.choices.below(groups.len() as u32) as usize,
+    /// The same, of a family of a required feature, if the stage has one.
+    pub(super) fn required_instruction(&mut self) {
+        if let Some(range) = self.any_required_group(self.stage.menu.groups.len()) {
+            self.instruction_in(range);
+        }
+    }
+
+    fn any_required_group(&mut self, first_groups: usize) -> Option<Range<usize>> {
+        let (groups, required) = (
+            self.stage.menu.groups[..first_groups].iter(),
+            self.plan.required,
         );
-        let is_required = |group: &&(Option<Feature>, _)| {
-            group
-                .0
-                .is_some_and(|feature| self.plan.required.contains(feature))
-        };
-        let (_, range) = match roll % 8 {
-            0 | 1 => &groups[0],
-            2 | 3 if !self.plan.required.is_empty() => self
-                .choices
-                .among(groups.iter().filter(is_required))
-                .unwrap_or(&groups[index]),
-            _ => &groups[index],
-        };
-        self.instruction_in(range.clone());
+        let groups = groups.filter(|group| group.0.is_some_and(|it| required.contains(it)));
+        // The later a group stands, the less likely it is that another feature only brought it along.
+        let picks = [(); 2].map(|()| self.choices.among(groups.clone()));
+        Some(
+            picks
+                .into_iter()
+                .flatten()
+                .max_by_key(|it| it.1.start)?
+                .1
+                .clone(),
+        )
+    }
+
+    fn instruction_among(&mut self, first_groups: usize) {
+        let (roll, index) = (
+            self.choices.below(4),
+            self.choices.below(first_groups as u32) as usize,
+        );
+        let required = (roll == 2).then(|| self.any_required_group(first_groups));
+        let other = &self.stage.menu.groups[if roll == 0 { 0 } else { index }].1;
+        self.instruction_in(required.flatten().unwrap_or(other.clone()));
     }
 
     fn instruction_in(&mut self, families: Range<usize>) {

@@ -9,7 +9,7 @@ use crate::generator::Generator;
 
 pub(super) const IDIOMS: &[Idiom] = &[
     idiom(instructions).times(4),
-    idiom(one_feature),
+    idiom(one_feature).times(3),
     idiom(known_selection).levels(1),
     idiom(known_switch).levels(1).with(&[F::Switches]),
     idiom(through_variable),

@@ -40,7 +40,7 @@ struct Algebra {
 #[rustfmt::skip]
 const ARITHMETIC: Algebra = Algebra {
     scalars: Scalar::is_int,
-    binary: &[Op::IAdd, Op::ISub, Op::IMul, Op::IAdd, Op::ISub, Op::IMul, Op::SDiv, Op::UDiv, Op::UMod, Op::SMod, Op::SRem],
+    binary: &[Op::IAdd, Op::ISub, Op::IMul, Op::IAdd, Op::ISub, Op::IMul, Op::SDiv, Op::UDiv, Op::UMod, Op::SMod, Op::SRem, Op::SRem],
     unary: &[Op::SNegate],
 };
 #[rustfmt::skip]

@@ -21,6 +21,8 @@ pub(super) const GROUPS: &[Group] = &[
         row(&[Op::GroupUMinNonUniformAMD, Op::GroupUMaxNonUniformAMD], exactly(U32), T, &[SUBGROUP, SCAN, T]),
         row(&[Op::GroupFAddNonUniformAMD, Op::GroupFMinNonUniformAMD, Op::GroupFMaxNonUniformAMD], FLOAT32, T, &[SUBGROUP, SCAN, T]),
         action(of_three),
+        action(of_three),
+        action(between_invocations),
         action(between_invocations),
         action(cube_face),
         action(wide).with(&[F::Int64]),

@@ -18,7 +18,7 @@ use crate::generator::variables::Buffer;
 pub(super) const IDIOMS: &[Idiom] = &[
     idiom(unrollable).levels(1),
     idiom(neighbours).levels(1),
-    idiom(peelable).levels(2).times(4),
+    idiom(peelable).levels(2).times(5),
     idiom(unswitchable).levels(2).times(2),
     idiom(invariants).levels(1),
     idiom(|g| used_afterwards(g, |g| g.instruction())).levels(1),
@@ -318,7 +318,7 @@ fn unswitchable(g: &mut Generator<'_>) {
     let condition = g.op(op, bool, operands![selector, one]);
     let initial = g.number_value(U32, 1);
     let total = reduction(g, plan, initial, |g, index| {
-        if g.wants(F::Switches, 4) {
+        if g.wants(F::Switches, 2) {
             g.switch_on(selector, true);
         } else {
             let has_else = g.choices.one_in(2);
