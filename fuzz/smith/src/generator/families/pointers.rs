@@ -24,6 +24,7 @@ pub(super) const GROUPS: &[Group] = &[
         action(cast_to_first_member),
     ]),
     Group(Some(F::UserSemantics), &[action(annotated_member), action(cast_to_first_member).with(&[F::PointerCasts])]),
+    Group(Some(F::PointerCasts), &[action(cast_to_first_member).with(&[F::UserSemantics])]),
     Group(Some(F::GenericPointers), &[
         custom(&[Op::PtrCastToGeneric, Op::GenericCastToPtr, Op::GenericCastToPtrExplicit, Op::GenericPtrMemSemantics], generic),
     ]),
