@@ -32,10 +32,10 @@ pub(in crate::generator) enum Counter {
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::generator) enum Work {
     /// As in `while (work()) {}`. There is no room for a construct there.
-    InHeader,
-    InBody,
+    Header,
+    Body,
     /// As in `for (;; work()) {}`.
-    InLatch,
+    Latch,
 }
 
 /// What a loop will be like.
@@ -105,7 +105,7 @@ impl Generator<'_> {
             count,
             has_phis,
             is_canonical: false,
-            work: Work::InBody,
+            work: Work::Body,
             hint,
         };
         let mut open = self.begin_loop(plan, &initial);
@@ -197,17 +197,17 @@ impl Generator<'_> {
                 g.body.depth -= 1;
             }
         };
-        work_if(self, Work::InHeader);
+        work_if(self, Work::Header);
         self.begin_rounds(&mut open);
-        work_if(self, Work::InBody);
+        work_if(self, Work::Body);
         self.jump(open.latch);
         self.enter_bare(open.latch);
-        work_if(self, Work::InLatch);
+        work_if(self, Work::Latch);
         let next = self.end_rounds(&mut open);
         self.close_loop(&open, next, passed.as_slice());
         self.enter_bare(open.merge);
         self.body.scope = open.outside;
-        let last = if plan.work == Work::InHeader {
+        let last = if plan.work == Work::Header {
             passed?
         } else {
             phi?

@@ -54,7 +54,7 @@ impl Generator<'_> {
             count,
             has_phis: self.may_have_loop_phis() && !self.body.is_variable_style,
             is_canonical: true,
-            work: Work::InBody,
+            work: Work::Body,
             hint: if is_unrolled {
                 LoopControl::Unroll
             } else {
@@ -89,7 +89,7 @@ impl Generator<'_> {
     /// A loop with nothing in its body, whose continue construct `fill` writes.
     pub(super) fn loop_stepping(&mut self, fill: impl FnOnce(&mut Generator<'_>)) {
         let plan = LoopPlan {
-            work: Work::InLatch,
+            work: Work::Latch,
             ..self.canonical_plan(3)
         };
         self.for_each_round(plan, |g, _| fill(g));
@@ -282,9 +282,7 @@ fn peelable(g: &mut Generator<'_>) {
 /// Instructions that have little else to take their operands from than a loop's result.
 fn used_afterwards(g: &mut Generator<'_>, user: fn(&mut Generator<'_>)) {
     let (mut plan, initial) = (g.canonical_plan(4), g.any_word());
-    plan.work = g
-        .choices
-        .pick(&[Work::InHeader, Work::InBody, Work::InHeader]);
+    plan.work = g.choices.pick(&[Work::Header, Work::Body, Work::Header]);
     let total = reduction(g, plan, initial, |g, index| g.index_word(index)).value(g);
     for _ in 0..g.choices.between(1, 3) {
         g.keep(total);
