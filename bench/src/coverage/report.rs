@@ -22,19 +22,29 @@ const NOT_JUDGED: &[&str] = &[
     "switch_descriptorset_pass",
 ];
 
-/// What a line has that reports invalid input.
-const ERROR_PATHS: &[&str] = &[
+/// What starts a statement that reports invalid input.
+const ERROR_REPORTS: &[&str] = &[
     "Error::Invalid",
     "Error::Bad",
     "Error::Incomplete",
-    "assert(false",
-    "assert(0",
+    "Error::Wrong",
     "unreachable!",
     "log::error!",
+    "assert(false",
+    "assert(0",
     "Fail()",
     "Error(consumer",
     "Errorf(",
 ];
+
+/// For each line, whether it is of such a statement, or does nothing but pass an error on.
+fn error_paths(source: &str) -> impl Iterator<Item = bool> {
+    source.lines().map(str::trim).scan(false, |is_open, text| {
+        let is_error = *is_open || ERROR_REPORTS.iter().any(|it| text.contains(it));
+        *is_open = is_error && !text.ends_with([';', '}']) && !text.ends_with("),");
+        Some(is_error || text.trim_matches(['}', ')', ';', ',']) == "?")
+    })
+}
 
 #[derive(Default)]
 struct Counts {
@@ -59,8 +69,8 @@ pub(super) fn print(before: &Lines, after: &Lines, folder: Option<&Path>) -> Res
             continue;
         }
         let mut marked = String::new();
-        for (text, number) in fs::read_to_string(path)?.lines().zip(1..) {
-            let is_error = ERROR_PATHS.iter().any(|it| text.contains(it));
+        let source = fs::read_to_string(path)?;
+        for ((text, is_error), number) in source.lines().zip(error_paths(&source)).zip(1..) {
             let mut mark = ' ';
             if let Some(&is_reached) = lines.get(&number).filter(|_| !is_error) {
                 let was_reached = before[path][&number];

@@ -185,8 +185,16 @@ fn draw_features(choices: &mut Choices<'_>) -> Features {
 /// that spreads evenly over all that it may have would show little.
 fn draw_focus(allowed: Features, choices: &mut Choices<'_>) -> Features {
     let candidates = allowed - Feature::ShaderDebugInfo - Feature::OpenClDebugInfo;
-    let count = choices.pick(&[0, 1, 1, 2, 2, 2, 3, 3]);
-    let picks = [(); 3].map(|()| choices.among(candidates.iter()));
+    let count = choices.pick(&[0, 1, 2, 2, 2, 3, 3, 3]);
+    let first = choices.among(candidates.iter());
+    // Features that have to do with each other stand together in their table.
+    let is_near =
+        |&other: &Feature| first.is_some_and(|it| (it as usize).abs_diff(other as usize) <= 3);
+    let picks = [
+        first,
+        choices.among(candidates.iter().filter(is_near)),
+        choices.among(candidates.iter()),
+    ];
     Features::from_iter(picks.into_iter().take(count).flatten()).with_needs()
 }
 
