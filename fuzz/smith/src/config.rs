@@ -65,7 +65,10 @@ impl Profile {
             Self::Any => return Features::ALL,
             Self::Vulkan => const { Features::fitting(fits::VULKAN) },
             Self::Kernel => const { Features::fitting(fits::KERNEL) },
-            Self::Runnable => const { Features::fitting(fits::VULKAN | fits::RUNS) },
+            // DXC writes that set for Vulkan, but no driver need take it.
+            Self::Runnable => {
+                (const { Features::fitting(fits::VULKAN | fits::RUNS) }) - Feature::OpenClDebugInfo
+            }
             Self::RunnableKernel => const { Features::fitting(fits::KERNEL | fits::RUNS) },
         };
         fitting - Feature::Kernels
