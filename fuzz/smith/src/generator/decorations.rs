@@ -70,7 +70,22 @@ impl Generator<'_> {
         }
     }
 
+    /// Whether it is a narrow number that the module may only store and convert.
+    fn is_only_stored(&self, ty: Ty) -> bool {
+        let arithmetic = match self.types.number(ty) {
+            Some((Scalar::Uint(8) | Scalar::Sint(8), _)) => Feature::Int8,
+            Some((Scalar::Uint(16) | Scalar::Sint(16), _)) => Feature::Int16,
+            Some((Scalar::Float(16), _)) => Feature::Float16,
+            _ => return false,
+        };
+        !self.has(arithmetic)
+    }
+
     fn decorate_value(&mut self, op: Op, value: Value) {
+        // spirv-val takes a decoration group for a use of such a value, and refuses it.
+        if self.is_only_stored(value.ty) {
+            return;
+        }
         let is_float = matches!(self.types.number(value.ty), Some((Scalar::Float(_), _)));
         let is_float_test = (Op::FOrdEqual..=Op::FUnordGreaterThanEqual).contains(&op);
         let is_arithmetic = op
