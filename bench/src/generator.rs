@@ -39,7 +39,9 @@ pub(crate) fn run() {
     let whole_loop = || {
         for case in (0..MODULES).map(generate) {
             let verdict = judge(&codec, &case, &Settings::default(), &mut |_| {});
-            assert!(verdict.is_ok_and(|verdict| verdict.kind == VerdictKind::Pass));
+            // A few modules have debug information that is newer than the linked validator.
+            let expected = [VerdictKind::Pass, VerdictKind::Unjudged];
+            assert!(verdict.is_ok_and(|verdict| expected.contains(&verdict.kind)));
         }
     };
     // The loop also validates what the codec wrote, unless that is the input word for word.

@@ -92,7 +92,8 @@ fn serve(passes: &[ListedPass], jobs: std::ops::Range<usize>) -> Result<()> {
         let instructions = stream::instructions(&case.words);
         instructions.filter(|it| it.op() == Op::LoopMerge).count()
     };
-    // The current module after each preparation. Even an empty one respells it.
+    // The current module after each preparation, and that once more through no pass at all, which
+    // is enough to renumber its debug instructions.
     let (mut current, mut prepared) = (None, HashMap::new());
     isolated::serve(jobs, |number| {
         let job = Job::new(number, passes.len());
@@ -110,15 +111,19 @@ fn serve(passes: &[ListedPass], jobs: std::ops::Range<usize>) -> Result<()> {
         };
         if !prepared.contains_key(preparation) {
             let generated = Config::new(PROFILES[job.profile]).from_seed(job.seed as u64);
-            prepared.insert(preparation, optimize(&case_of(&generated), preparation));
+            let before = optimize(&case_of(&generated), preparation);
+            prepared.insert(
+                preparation,
+                before.and_then(|it| Some((optimize(&it, &[])?, it))),
+            );
         }
-        let Some(before) = &prepared[preparation] else {
+        let Some((idle, before)) = &prepared[preparation] else {
             return Ok(String::new());
         };
         let effect = match optimize(before, std::slice::from_ref(&pass.name)) {
             Some(after) if loops(&after) != loops(before) => LOOPS,
             // The header holds the bound, which a pass may raise without using it.
-            Some(after) if after.words[5..] != before.words[5..] => "other",
+            Some(after) if after.words[5..] != idle.words[5..] => "other",
             _ => "",
         };
         Ok(effect.to_owned())
