@@ -125,6 +125,9 @@ impl Steering {
             Feedback::Wasted(cost) => (cost, Some((1.0 - survival).max(f32::EPSILON))),
         };
         self.for_each_cause(profile, used, chosen, |it| it.add(weight, odds));
+        if feedback == Feedback::Useful {
+            chosen.iter().for_each(|term| self.terms.clear(term));
+        }
     }
 
     fn for_each_cause(

@@ -43,6 +43,14 @@ impl TermRecords {
         self.0.entry(term).or_default()
     }
 
+    /// A subject that takes an opcode or an enumerant once has it, whatever company it was in before.
+    pub(super) fn clear(&mut self, term: Term) {
+        let evidence = self.of(term);
+        if evidence.risk() >= SAFE && evidence.blame > 0.0 {
+            *evidence = Evidence::GOOD;
+        }
+    }
+
     /// While steering `is_bold`, a module may have any term that has not been seen, and a random
     /// few of those that were in wasted modules, which tells the guilty from their company.
     pub(super) fn menu(&self, is_bold: bool) -> TermMenu {
@@ -66,8 +74,10 @@ impl TermMenu {
     /// What one module avoids.
     pub(super) fn draw(&self, rng: &mut Rng) -> Terms {
         let mut avoided = self.avoided;
+        // Where most suspects are guilty, only a module with very few of them gets through.
+        let daring = rng.f32().powi(2);
         for &(term, chance) in &self.suspects {
-            if rng.f32() < chance {
+            if rng.f32() < chance * daring {
                 avoided.remove(term);
             }
         }

@@ -94,21 +94,20 @@ fn drive_subgroups(steering: &mut Steering, modules: usize, rng: &mut Rng) -> [u
 
 #[test]
 fn unsupported_operations_do_not_shield_the_others_of_their_feature() {
-    let (mut rng, allowed) = (
-        Rng::with_seed(4),
-        "subgroups,floats,switches,calls,logic,shifts".parse::<Features>(),
-    );
+    let allowed = "subgroups,floats,switches,calls,logic,shifts".parse::<Features>();
     let allowed = allowed.unwrap().with_needs();
-    let mut steering = Steering::new(allowed, None);
-    drive_subgroups(&mut steering, 1000, &mut rng);
-    // What was learned survives saving.
-    let mut steering = Steering::new(allowed, Some(steering.save()));
-    let [taken, declined] = drive_subgroups(&mut steering, 500, &mut rng);
-    // The allowance is still spent on asking again.
-    assert!(
-        taken > 100 && declined <= 75,
-        "{taken} taken, {declined} declined"
-    );
+    for seed in 0..4 {
+        let (mut steering, mut rng) = (Steering::new(allowed, None), Rng::with_seed(seed));
+        drive_subgroups(&mut steering, 1000, &mut rng);
+        // What was learned survives saving.
+        let mut steering = Steering::new(allowed, Some(steering.save()));
+        let [taken, declined] = drive_subgroups(&mut steering, 500, &mut rng);
+        // The allowance is still spent on asking again.
+        assert!(
+            taken > 100 && declined <= 75,
+            "seed {seed}: {taken} taken, {declined} declined"
+        );
+    }
 }
 
 #[test]
