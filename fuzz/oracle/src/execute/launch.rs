@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
+use spvtrip_codec::spec::Decoration;
 use spvtrip_codec::{EntryPoint, Module};
 use spvtrip_interp::{Byte, Inputs, Outcome, Stop, run};
 
@@ -132,6 +133,9 @@ impl Launch {
         });
         let mut lost = lost.peekable();
         lost.peek()?;
+        // A byte is mostly lost to rounding, and then a second run would end as the first did.
+        let mut decorations = output.decorations.entries().iter();
+        decorations.find(|(_, it)| it.decoration == Decoration::RelaxedPrecision)?;
         let mut inputs = self.inputs.clone();
         inputs.full_precision = true;
         let full = run(output, entry, &inputs).ok()?;
