@@ -39,6 +39,8 @@ pub(crate) enum Fact {
     LoneMeshOutput,
     /// An entry point of this stage has no workgroup size.
     NoSize(ExecutionModel),
+    /// A workgroup has no invocations. A validator sees that only if no dimension can be specialized.
+    EmptyWorkgroup,
     /// The size of a workgroup that derivatives are taken across.
     DerivativeGroup(ExecutionMode, Vec<Option<u32>>),
 }
@@ -197,6 +199,9 @@ fn of_entry_point(survey: &Survey<'_>, entry: &EntryPoint, found: &mut Vec<Fact>
     let size: Option<Vec<_>> = by_constant.or(by_mode);
     if size.is_none() && matches!(entry.model, E::TaskEXT | E::MeshEXT | E::TaskNV | E::MeshNV) {
         found.push(Fact::NoSize(entry.model));
+    }
+    if size.iter().flatten().any(|&it| it == Some(0)) {
+        found.push(Fact::EmptyWorkgroup);
     }
     let is_lone_output = |&id: &Id| matches!(survey.type_of(id), Some(Type::Pointer { storage: StorageClass::Output, pointee }) if !matches!(survey.types.get(pointee), Some(Type::Array { .. })));
     if entry.model == E::MeshEXT && entry.interface.iter().any(is_lone_output) {

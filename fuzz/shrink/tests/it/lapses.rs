@@ -94,6 +94,21 @@ fn a_workgroup_size_stays_an_integer() {
 }
 
 #[test]
+fn a_workgroup_keeps_some_invocations_beside_a_size_that_can_be_specialized() {
+    let shader = SHADER
+        .replace("LocalSizeId %size", "LocalSizeId %sum")
+        .replace(
+            "%level =",
+            "%sum = OpSpecConstantOp %uint IAdd %size %size\n%level =",
+        );
+    let result = shrunk_around(&shader, &["LocalSizeId", "OpSpecConstantOp"]);
+    let is_zero = |line: &str| {
+        line.contains("OpConstantNull") || line.contains("OpConstant ") && line.ends_with(" 0")
+    };
+    assert!(!result.lines().any(is_zero), "{result}");
+}
+
+#[test]
 fn an_index_stays_within_its_array() {
     let result = shrunk_around(SHADER, &["OpAccessChain", "OpTypeArray"]);
     let constants = result.matches("= OpConstant").count();
