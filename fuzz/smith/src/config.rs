@@ -74,6 +74,17 @@ impl Profile {
         fitting - Feature::Kernels
     }
 
+    /// Those of `allowed` that can be required of it. Without `kernels`, [`Self::Any`] is every kind of
+    /// shader, so that excludes whatever only a kernel has.
+    pub fn features_among(self, allowed: Features) -> Features {
+        match self {
+            Self::Any if !allowed.contains(Feature::Kernels) => {
+                allowed & (Features::fitting(fits::VULKAN) | Features::fitting(fits::UNIVERSAL))
+            }
+            _ => allowed & self.features(),
+        }
+    }
+
     /// The runnable profile for a tool that takes this one.
     #[must_use]
     pub const fn runnable(self) -> Self {

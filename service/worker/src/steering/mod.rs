@@ -147,7 +147,7 @@ impl Steering {
     /// The choices for `profile` as things stand, from which many modules can be drawn.
     pub(crate) fn menu(&self, profile: Profile) -> Menu<'_> {
         let risk = |feature: Feature| self.features[feature as usize].risk();
-        let items = (self.allowed & profile.features()).iter().map(|feature| {
+        let items = profile.features_among(self.allowed).iter().map(|feature| {
             let with_needs = Features::from(feature)
                 .with_needs()
                 .iter()

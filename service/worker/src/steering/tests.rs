@@ -131,3 +131,13 @@ fn features_that_have_not_met_are_asked_for_together() {
     // By chance alone it would be less than one.
     assert!(count > 20, "{count}");
 }
+
+#[test]
+fn without_kernels_every_kind_of_shader_is_drawn_and_no_kernel() {
+    let steering = Steering::new(Features::ALL - Feature::Kernels, None);
+    let (menu, mut rng) = (steering.menu(Profile::Any), Rng::with_seed(5));
+    let modules = (0..1000).map(|seed| menu.draw(&mut rng).from_seed(seed));
+    let seen = modules.fold(Features::NONE, |seen, it| seen | it.features());
+    assert!(!seen.contains(Feature::Kernels));
+    assert!(seen.contains(Feature::Linkage), "Vulkan has no linkage");
+}
