@@ -104,6 +104,7 @@ features! {
     SpecLengths "spec-lengths" (SHADER) [SpecConstants Arrays GlobalVariables] "Arrays whose length is a specialization constant";
 
     Division "division" (ALL | RUNS) [] "Integer division and remainders";
+    NegativeRemainders "negative-remainders" (UNIVERSAL) [Division] "Remainders of negative numbers in a shader for no client API, where they are defined";
     Shifts "shifts" (ALL | RUNS) [] "Shifts";
     SignedOps "signed-ops" (ALL | RUNS) [] "Negation and signed comparisons";
     BitFields "bit-fields" (ALL | RUNS) [] "Bit fields, counts and reversal";

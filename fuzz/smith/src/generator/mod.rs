@@ -17,6 +17,7 @@ mod control;
 mod debug;
 mod decorations;
 pub(crate) mod families;
+mod focus;
 mod function;
 mod idioms;
 mod interface;

@@ -6,6 +6,7 @@ use spvtrip_codec::Version;
 use spvtrip_codec::spec::{AddressingModel, MemoryModel};
 
 use super::choices::Choices;
+use super::focus;
 use crate::feature::fits;
 use crate::{Config, Feature, Features, Profile};
 
@@ -111,7 +112,7 @@ impl ModulePlan {
         let allowed = ((config.allowed & offered) | required).supported();
 
         let required = if required.is_empty() {
-            draw_focus(allowed, choices)
+            focus::draw(allowed, choices)
         } else {
             required
         };
@@ -179,23 +180,6 @@ fn draw_features(choices: &mut Choices<'_>) -> Features {
         choices.byte() > 255 - density.saturating_add(bonus)
     };
     Feature::ALL.iter().copied().filter(is_drawn).collect()
-}
-
-/// A few features to treat as required, where none is. Each feature has much to it, of which a module
-/// that spreads evenly over all that it may have would show little.
-fn draw_focus(allowed: Features, choices: &mut Choices<'_>) -> Features {
-    let candidates = allowed - Feature::ShaderDebugInfo - Feature::OpenClDebugInfo;
-    let count = choices.pick(&[0, 1, 2, 2, 2, 3, 3, 3]);
-    let first = choices.among(candidates.iter());
-    // Features that have to do with each other stand together in their table.
-    let is_near =
-        |&other: &Feature| first.is_some_and(|it| (it as usize).abs_diff(other as usize) <= 3);
-    let picks = [
-        first,
-        choices.among(candidates.iter().filter(is_near)),
-        choices.among(candidates.iter()),
-    ];
-    Features::from_iter(picks.into_iter().take(count).flatten()).with_needs()
 }
 
 /// A version that the features allow, and that suits the required ones as far as they agree.

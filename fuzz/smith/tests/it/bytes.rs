@@ -85,14 +85,15 @@ fn modules_keep_near_the_size_budget() {
         config.size = size;
         // Debug information comes on top of it.
         config.allowed = config.allowed - Feature::ShaderDebugInfo - Feature::OpenClDebugInfo;
-        let largest = (0..100)
-            .map(|seed| instruction_count(&config.from_seed(seed).words()))
-            .max()
+        let modules = (0..100).map(|seed| config.from_seed(seed));
+        let module = modules
+            .max_by_key(|it| instruction_count(&it.words()))
             .unwrap();
+        let largest = instruction_count(&module.words());
         let size = size as usize;
         assert!(
             (size * 3 / 4..size * 3 / 2 + 200).contains(&largest),
-            "{largest} for a budget of {size}"
+            "{largest} for a budget of {size}:\n{module:?}"
         );
     }
 }

@@ -205,6 +205,9 @@ impl Generator<'_> {
         work_if(self, Work::Latch);
         let next = self.end_rounds(&mut open);
         self.close_loop(&open, next, passed.as_slice());
+        if self.is_reached(open.merge) && self.wants(Feature::DeadBlocks, 4) {
+            self.dead_predecessor(open.merge);
+        }
         self.enter_bare(open.merge);
         self.body.scope = open.outside;
         let last = if plan.work == Work::Header {
@@ -215,11 +218,18 @@ impl Generator<'_> {
         if self.has(Feature::EscapingValues) && !self.wants(Feature::LoopExitPhis, 2) {
             return Some(last);
         }
-        self.pass(
-            self.body.joins[open.merge.0].edges[0].from,
-            open.merge,
-            last,
-        );
+        for index in 0..self.body.joins[open.merge.0].edges.len() {
+            let argument = if index == 0 {
+                last
+            } else {
+                self.constant(last.ty)
+            };
+            self.pass(
+                self.body.joins[open.merge.0].edges[index].from,
+                open.merge,
+                argument,
+            );
+        }
         Some(self.add_block_parameter(last.ty))
     }
 

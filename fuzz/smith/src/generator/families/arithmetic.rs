@@ -10,10 +10,10 @@ use super::signature::{
     ANY, BOOL, BOOLS, Domain, FLOAT, FLOAT32, INT, INT32, ONE_BOOL, UINT, WORD, exactly,
 };
 use super::{Family, Group, action, custom, row};
-use crate::Feature as F;
 use crate::generator::Generator;
 use crate::generator::stage::Stages;
 use crate::generator::types::{F32, Scalar, U32};
+use crate::{Feature as F, Term};
 
 const SHADERS: Stages = Stages::SHADERS;
 const KERNEL: Stages = Stages::KERNEL;
@@ -47,6 +47,7 @@ pub(super) const GROUPS: &[Group] = &[
         row(&[Op::SRem, Op::SMod], INT, T, &[T, Divisor]).only(KERNEL),
         row(&[Op::SRem, Op::SMod], INT, T, &[T, Divisor]).only(SHADERS).loose(),
     ]),
+    Group(Some(F::NegativeRemainders), &[action(negative_remainder)]),
     Group(Some(F::Shifts), &[
         row(&[Op::ShiftLeftLogical, Op::ShiftRightLogical, Op::ShiftRightArithmetic], INT, T, &[AnySign, Shift]),
         row(&[Op::ShiftLeftLogical, Op::ShiftRightLogical], INT.scalar(), T, &[T, Count(0, 7)]),
@@ -237,4 +238,25 @@ fn small_arithmetic(g: &mut Generator<'_>) {
     ]);
     let value = g.result(op, ty, operands![a, b]);
     g.maybe_promise(value, promise);
+}
+
+/// The two remainders differ from each other, and from the unsigned one, only below zero.
+fn negative_remainder(g: &mut Generator<'_>) {
+    g.policies |= F::NegativeRemainders;
+    let (scalar, lanes) = (g.any_scalar(Scalar::is_int), g.any_lanes());
+    let (ty, op) = (
+        g.number(scalar, lanes),
+        g.choices.term(&[Op::SRem, Op::SMod], Term::from),
+    );
+    let (start, value, sign) = (
+        g.body.scope,
+        g.computed(ty),
+        g.splat(ty, 1 << (scalar.width() - 1)),
+    );
+    let operands = operands![
+        g.op(Op::BitwiseOr, ty, operands![value, sign]),
+        g.constant_divisor(ty, op)
+    ];
+    g.result(op, ty, operands);
+    g.record(start);
 }

@@ -12,6 +12,7 @@ pub(super) const IDIOMS: &[Idiom] = &[
     idiom(calls).times(2),
     idiom(call_in_a_continue_construct).levels(1),
     idiom(member_as_argument),
+    idiom(call_with_one_way_on).with(&[F::EscapingValues]),
 ];
 
 fn small_function(g: &mut Generator<'_>) -> usize {
@@ -44,6 +45,36 @@ fn call_in_a_continue_construct(g: &mut Generator<'_>) {
         g.call_known(callee);
         g.record(start);
     });
+}
+
+/// Once the returns are merged, what the only arm that goes on has defined no longer dominates its uses.
+fn call_with_one_way_on(g: &mut Generator<'_>) {
+    if !g.can_define_function() {
+        return g.call();
+    }
+    let callee = g.define_function(|g| {
+        g.body.has_diverged = true;
+        let (condition, goes_on, mut defined) = (g.comparison(), g.choices.one_in(2), None);
+        g.if_else(condition, true, |g, arm| {
+            if arm != goes_on {
+                return g.leave_function();
+            }
+            let base = g.any_pointer(Access::Read);
+            let place = g.descend(base);
+            defined = Some((place, g.load(place)));
+        });
+        let (place, value) = defined.expect("one arm goes on");
+        let start = g.body.scope;
+        g.keep(value);
+        if g.choices.one_in(2) {
+            g.touch(place);
+        }
+        g.sequence(2);
+        if g.body.is_open {
+            g.record(start);
+        }
+    });
+    g.call_known(callee);
 }
 
 /// A construct that may return.

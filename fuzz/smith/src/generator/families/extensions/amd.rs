@@ -25,6 +25,8 @@ pub(super) const GROUPS: &[Group] = &[
         action(between_invocations),
         action(between_invocations),
         action(cube_face),
+        action(cube_face),
+        action(wide).with(&[F::Int64]),
         action(wide).with(&[F::Int64]),
     ]),
 ];

@@ -150,6 +150,10 @@ fn sample(g: &mut Generator<'_>, op: Op) {
     }
     extras.finish(g, form, &mut operands);
     operands.insert(0, sampled_image(g, form).into());
+    // A front end evaluates arguments in order. Inlining must keep the two instructions in one block.
+    if g.wants(F::Calls, 3) {
+        g.call();
+    }
     let texel = g.number(form.scalar, if is_dref && !is_gather { 1 } else { 4 });
     read(g, op, texel, operands);
 }

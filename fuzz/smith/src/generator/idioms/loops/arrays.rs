@@ -27,8 +27,9 @@ struct Kernel {
 
 /// Two statements on tables of so many `dimensions`, in loops `depth` deep.
 fn loops_over_tables(g: &mut Generator<'_>, depth: usize, dimensions: u32) {
-    // Filling and summing a table takes as many rounds as all other loops may have together.
-    if g.body.trips > 2 {
+    // Filling and summing a table takes as many rounds as all other loops may have together,
+    // and more instructions than a small module has.
+    if g.body.trips > 2 || g.plan.budget <= 100 {
         return super::neighbours(g);
     }
     let tables = Table::pair(g, dimensions);

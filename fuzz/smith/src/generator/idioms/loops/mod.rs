@@ -18,8 +18,9 @@ use crate::generator::variables::Buffer;
 pub(super) const IDIOMS: &[Idiom] = &[
     idiom(unrollable).levels(1),
     idiom(neighbours).levels(1),
-    idiom(peelable).levels(2).times(5),
-    idiom(unswitchable).levels(2).times(2),
+    idiom(peelable).levels(2).times(7),
+    idiom(windowed).levels(2),
+    idiom(unswitchable).levels(2).times(4),
     idiom(invariants).levels(1),
     idiom(|g| used_afterwards(g, |g| g.instruction())).levels(1),
 ];
@@ -277,6 +278,35 @@ fn peelable(g: &mut Generator<'_>) {
         })
     });
     total.keep(g);
+}
+
+/// A test of the counter against a bound that is known only at run time, which must not be peeled.
+fn windowed(g: &mut Generator<'_>) {
+    let plan = g.canonical_plan(8);
+    let ty = g.number(plan.count.scalar, 1);
+    let unknown = g.computed(ty);
+    let margin = g.masked(unknown, 3);
+    g.for_each_round(plan, |g, index| {
+        let mut sides = [g.read_counter(index.counter), margin];
+        if !g.choices.one_in(3) {
+            let (op, side) = (
+                g.choices.pick(&[Op::IAdd, Op::ISub, Op::IMul]),
+                g.choices.below(2),
+            );
+            let other = if g.choices.one_in(2) {
+                margin
+            } else {
+                g.splat(ty, 2)
+            };
+            sides[side as usize] = g.op(op, ty, operands![sides[side as usize], other]);
+        }
+        let (op, bool) = (
+            g.choices.pick(&Relation::ALL).op(index.count.is_signed),
+            g.bool(),
+        );
+        let condition = g.op(op, bool, operands![sides[0], sides[1]]);
+        g.if_else(condition, false, |g, _| work(g, index));
+    });
 }
 
 /// Instructions that have little else to take their operands from than a loop's result.

@@ -170,10 +170,12 @@ fn subscript(g: &mut Generator<'_>, loops: &[Index], symbol: Option<Value>, leng
     let symbol = symbol.filter(|_| g.choices.one_in(4));
     let mut room = i64::from(length) - 1 - i64::from(symbol.is_some());
     let (mut sum, mut least, mut is_small) = (symbol, 0_i64, true);
+    // Whether `sum` is to be taken from the constant, as in `a[last - i]`.
+    let mut is_mirrored = false;
     for index in loops {
         let count = index.count;
         let span = count.step.abs() * (i64::from(count.rounds) - 1);
-        let factor: i64 = g.choices.pick(&[1, 1, 1, 1, 0, 0, -1, 2, 2, -2, 3]);
+        let factor: i64 = g.choices.pick(&[1, 1, 1, 1, 0, 0, -1, -1, 2, 2, -2, 3]);
         if factor == 0 || factor.abs() * span > room {
             continue;
         }
@@ -186,6 +188,8 @@ fn subscript(g: &mut Generator<'_>, loops: &[Index], symbol: Option<Value>, leng
         least = least.wrapping_add(factor.wrapping_mul(count.at(lowest_round)));
         is_small &= factor > 0 && (0..16).contains(&count.first) && count.step > 0;
         let counter = g.read_counter(index.counter);
+        is_mirrored |= sum.is_none() && factor < 0 && !g.choices.one_in(4);
+        let factor = if is_mirrored { -factor } else { factor };
         let (op, scale) = match sum {
             Some(_) if factor < 0 => (Op::ISub, -factor),
             _ => (Op::IAdd, factor),
@@ -205,6 +209,10 @@ fn subscript(g: &mut Generator<'_>, loops: &[Index], symbol: Option<Value>, leng
     let Some(sum) = sum else {
         return g.splat(ty, offset as u64);
     };
+    if is_mirrored {
+        let last = g.splat(ty, offset as u64);
+        return g.op(Op::ISub, ty, operands![last, sum]);
+    }
     let (op, offset) = match offset {
         0 => return sum,
         -64..0 => (Op::ISub, -offset),
