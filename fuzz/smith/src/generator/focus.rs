@@ -21,7 +21,7 @@ const THEMES: &[&[F]] = &[
     &[F::BufferAddresses, F::CompositeIdioms, F::Structs, F::Arrays],
     &[F::PlainAddresses, F::Repetition, F::LoopIdioms],
     // Stages.
-    &[F::Vertex, F::Arrays, F::InterfaceLayouts],
+    &[F::Vertex, F::Arrays, F::InterfaceLayouts, F::Geometry],
     &[F::Tessellation, F::Barriers, F::BuiltIns],
     &[F::Interpolation, F::VectorLibrary, F::ExecutionModes, F::BuiltIns],
     &[F::RayTracing, F::Subgroups, F::BuiltIns, F::VulkanMemoryModel],
