@@ -5,10 +5,14 @@ use spvtrip_codec::stream::{HEADER_WORDS, RawInstruction, instructions};
 
 type Rewrite = fn(&[u32]) -> Vec<u32>;
 
-pub(super) const REWRITES: [(&str, Rewrite); 3] = [
+pub(super) const REWRITES: [(&str, Rewrite); 4] = [
     ("with copies made part by part", with_copies_by_parts),
     ("without equal branch targets", without_equal_targets),
     ("with inverted vectors", with_inverted_vectors),
+    (
+        "with integers widened while inverted",
+        with_inverted_widening,
+    ),
 ];
 
 /// Copies a module, with some instructions replaced.
@@ -41,7 +45,7 @@ impl<'a> Copier<'a> {
 
     fn type_of(&self, value: u32) -> u32 {
         let is_type = |id| {
-            [Op::TypeVector, Op::TypeStruct, Op::TypeArray]
+            [Op::TypeInt, Op::TypeVector, Op::TypeStruct, Op::TypeArray]
                 .iter()
                 .any(|&op| self.find(op, |it| it[0] == id).is_some())
         };
@@ -146,6 +150,26 @@ fn with_inverted_vectors(words: &[u32]) -> Vec<u32> {
         let component = copier.value(op, ints[1], &[inverted, index]);
         let restored = copier.value(Op::Not, ints[1], &[component]);
         copier.emit(Op::Bitcast, &[scalar, result, restored]);
+        Some(())
+    })
+}
+
+/// A word is inverted, extended by its sign, and inverted again.
+fn with_inverted_widening(words: &[u32]) -> Vec<u32> {
+    Copier::run(words, |copier, instruction| {
+        let (op @ Op::SConvert, &[_, wide, result, value]) = (instruction.op(), instruction.words)
+        else {
+            return None;
+        };
+        let narrow = copier.type_of(value);
+        for (ty, width) in [(narrow, 32), (wide, 64)] {
+            let vector = copier.find(Op::TypeVector, |it| it[0] == ty);
+            let scalar = vector.map_or(ty, |it| it[1]);
+            copier.find(Op::TypeInt, |it| it[..2] == [scalar, width])?;
+        }
+        let inverted = copier.value(Op::Not, narrow, &[value]);
+        let widened = copier.value(op, wide, &[inverted]);
+        copier.emit(Op::Not, &[wide, result, widened]);
         Some(())
     })
 }
