@@ -73,7 +73,7 @@ enum FailOn {
     Never,
     /// Those that this run opened or reopened
     New,
-    /// All that this run hit, except ignored ones
+    /// All that this run hit, except ignored ones and gaps
     Any,
 }
 
@@ -82,8 +82,8 @@ impl FailOn {
     fn gate(self) -> Option<fn(&Sighting) -> bool> {
         match self {
             Self::Never => None,
-            Self::New => Some(|it| it.new && it.bug.state != State::Ignored),
-            Self::Any => Some(|it| it.bug.state != State::Ignored),
+            Self::New => Some(|it| it.new && it.bug.state != State::Ignored && !it.bug.gap),
+            Self::Any => Some(|it| it.bug.state != State::Ignored && !it.bug.gap),
         }
     }
 }

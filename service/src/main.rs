@@ -7,6 +7,7 @@ mod commands;
 mod fuzzing;
 mod options;
 mod progress;
+mod reproducer;
 mod rule_options;
 mod summary;
 mod terminal;

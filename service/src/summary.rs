@@ -27,7 +27,7 @@ const BUGS: [&str; 7] = [
     "cause",
 ];
 /// How much of a bug's title goes into a terminal's table.
-const CAUSE_WIDTH: usize = 90;
+const CAUSE_WIDTH: usize = spvtrip_protocol::MAX_TITLE_CHARS;
 
 pub(crate) struct Summary<'a> {
     pub plan: &'a FuzzPlan,
@@ -53,7 +53,11 @@ impl Summary<'_> {
                 row
             };
             writeln!(out)?;
-            terminal::table(out, &BUGS, &self.bugs().iter().map(row).collect::<Vec<_>>())?;
+            terminal::table(
+                out,
+                &BUGS,
+                &self.bugs().into_iter().map(row).collect::<Vec<_>>(),
+            )?;
         }
         writeln!(out, "\n{}", self.headline())
     }
@@ -79,15 +83,23 @@ impl Summary<'_> {
                 }
                 row
             };
-            markdown_table(out, &BUGS, &self.bugs().iter().map(row).collect::<Vec<_>>())?;
+            markdown_table(
+                out,
+                &BUGS,
+                &self.bugs().into_iter().map(row).collect::<Vec<_>>(),
+            )?;
         }
         markdown_table(out, &SUBJECTS, &self.subject_rows(&escape))?;
         self.notes()
             .try_for_each(|note| writeln!(out, "{}\n", escape(&note)))
     }
 
-    fn bugs(&self) -> &[Sighting] {
-        self.sightings.map_or(&[], |sightings| &sightings.bugs)
+    fn bugs(&self) -> Vec<&Sighting> {
+        self.sightings
+            .iter()
+            .flat_map(|it| &it.bugs)
+            .filter(|it| !it.bug.gap)
+            .collect()
     }
 
     fn headline(&self) -> String {
@@ -104,7 +116,7 @@ impl Summary<'_> {
             return format!("{work}.");
         };
         let (bugs, unfinished_tasks) = (
-            &sightings.bugs,
+            self.bugs(),
             sightings.unfinished_tasks.max(sightings.undecided),
         );
         let new = bugs.iter().filter(|sighting| sighting.new).count();
@@ -173,6 +185,13 @@ impl Summary<'_> {
             Keeps::Nothing => "nothing was compared, since it keeps nothing".to_owned(),
             _ => format!("compared for {keeps}; no module was run"),
         }));
+        let sighted = self
+            .sightings
+            .iter()
+            .flat_map(|it| &it.bugs)
+            .map(|it| &it.bug);
+        let gaps = sighted.filter(|it| it.gap && it.subject == subject);
+        notes.extend(gaps.map(|it| format!("gap {}, which is no bug: {}", it.id, it.title)));
         if totals.unreached > 0 {
             let modules = count(totals.unreached);
             notes.push(format!(

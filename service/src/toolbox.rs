@@ -6,12 +6,13 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Result, ensure};
 use spvtrip_oracle::FuzzTarget;
 use spvtrip_protocol::Artifact;
-use spvtrip_web::{Options, Server, Toolbox};
+use spvtrip_store::BugDetail;
+use spvtrip_web::{Options, Reproducer, Server, Toolbox};
 use spvtrip_worker::libfuzzer::Target;
 use spvtrip_worker::{Program, modules};
 use strum::VariantArray;
 
-use crate::Global;
+use crate::{Global, reproducer};
 
 pub(crate) fn start_server(options: &Options, global: &Global) -> Result<Server> {
     let (global, assembling) = (global.clone(), Mutex::default());
@@ -69,6 +70,10 @@ impl Toolbox for Configured {
 
     fn targets(&self) -> Vec<String> {
         self.names(false)
+    }
+
+    fn reproducer(&self, bug: &BugDetail) -> Option<Reproducer> {
+        reproducer::of_bug(bug, &self.global).ok()
     }
 
     fn check_module(

@@ -29,7 +29,9 @@
 
 mod blind_spot;
 mod bytes;
+mod construct;
 mod cost;
+mod cure;
 mod debug_info;
 mod draft;
 mod graph;
@@ -43,7 +45,9 @@ mod trigger;
 
 use std::time::Duration;
 
-pub use trigger::{trigger, trigger_of_wrong_result, without};
+pub use construct::{Construct, construct_names, constructs};
+pub use cure::{Cure, Reach, cured, cures, oddities};
+pub use trigger::{swapped_for_twin, trigger, trigger_of_wrong_result, without};
 
 use schedule::Schedule;
 use search::{Search, Stopped};

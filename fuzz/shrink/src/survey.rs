@@ -1,7 +1,7 @@
 //! What the passes look up in the module that they search.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spvtrip_codec::spec::Op;
+use spvtrip_codec::spec::{ExtSet, Op};
 use spvtrip_codec::{
     Block, Constant, DebugInfo, Declaration, Id, Instruction, Module, Operand, Type,
 };
@@ -174,6 +174,27 @@ impl<'m> Survey<'m> {
             })
         });
         steps.collect()
+    }
+
+    /// The set that an extended instruction is of.
+    pub(crate) fn set_of(&self, instruction: &Instruction) -> Option<ExtSet> {
+        let mut imports = self.module.imports.iter();
+        imports
+            .find(|import| instruction.id_at(0) == Some(import.id))?
+            .set()
+    }
+
+    /// The opcode, and for an extended instruction also its own name.
+    pub(crate) fn name_of(&self, instruction: &Instruction) -> String {
+        let number = instruction.operands.get(1).map(|it| it.word());
+        match self
+            .set_of(instruction)
+            .zip(number)
+            .and_then(|(set, it)| set.instruction(it))
+        {
+            Some(info) => format!("{} {}", instruction.op, info.name),
+            None => instruction.op.to_string(),
+        }
     }
 
     pub(crate) fn number(&self, constant: Id) -> Option<u32> {

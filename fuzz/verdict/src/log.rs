@@ -35,6 +35,15 @@ pub struct Notes {
     pub guilty_step: Option<String>,
     /// A scaffold step failed, so the module says nothing about the subject.
     pub unreached: bool,
+    /// The stack at the end of the log is not the program's own, but from a second run.
+    pub added_stack: bool,
+    /// The module as a step wrote it in MLIR.
+    pub mlir: Option<String>,
+}
+
+impl Notes {
+    /// A longer text in MLIR is not kept. That of a reduced module is far shorter.
+    pub const MAX_MLIR_BYTES: usize = 8 << 10;
 }
 
 impl fmt::Display for Notes {
@@ -97,6 +106,17 @@ impl Log {
     /// Notes how the process ended.
     pub fn ended(self, ending: Ending) -> Self {
         self.noting(|notes| notes.ending = Some(ending))
+    }
+
+    /// Adds the frames of a crash that the program did not print itself.
+    pub fn with_stack(self, frames: &str) -> Self {
+        let text = format!("{}\nStack dump:\n{frames}", self.said().trim_end());
+        Self::from(text.trim_start().to_owned()).noting(|notes| {
+            *notes = Notes {
+                added_stack: true,
+                ..*self.notes
+            }
+        })
     }
 
     /// Notes the signature's cause.

@@ -149,11 +149,22 @@ impl Verdict {
         }
     }
 
-    /// This verdict with `signature`, if that is its own with the words masked that vary.
+    /// This verdict with `signature`, if that is its own with the words masked that vary, or
+    /// without the stack that spvtrip added.
     pub fn fitted_to(self, signature: &str) -> Self {
         let (place, cause) = self.split_signature();
         match signature.strip_prefix(place) {
             Some(masked) if varying::fits(masked, cause) => self.masked(masked),
+            Some(bare)
+                if self.notes.added_stack
+                    && self.notes.ending.is_some_and(|it| it.to_string() == bare) =>
+            {
+                Self {
+                    signature: signature.to_owned(),
+                    provisional: true,
+                    ..self
+                }
+            }
             _ => self,
         }
     }

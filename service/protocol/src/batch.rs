@@ -97,10 +97,28 @@ pub struct Tally {
     /// Further findings, whose inputs the service has no use for.
     #[serde(default)]
     pub repeats: Vec<Repeat>,
+    /// For each construct, in how many modules the subject accepted it, and how many that it refused
+    /// or declined had it. A worker counts a sample, and stops with a construct that is accepted.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub support: BTreeMap<String, Support>,
     /// What steering has learned about the build. It replaces what the service had.
     #[serde(default)]
     #[schema(value_type = Option<Object>)]
     pub steering: Option<serde_json::Value>,
+}
+
+/// How a subject has answered modules with one construct.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Support {
+    /// It read them, and wrote its output if it has one.
+    pub accepted: u32,
+    /// It refused or declined them.
+    pub refused: u32,
+}
+
+impl Support {
+    /// A subject has shown that it works once it has accepted one construct this often.
+    pub const ENOUGH: u32 = 20;
 }
 
 /// Findings that are only counted. Their signature is [`Known`], or came with a finding in this
@@ -111,7 +129,7 @@ pub struct Repeat {
     pub signature: String,
     /// How many there were.
     pub count: u32,
-    /// For a provisional signature, the trigger of the known bug that they are most like.
+    /// The trigger of the known bug that they are most like, where several may have the signature.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trigger: Option<Vec<String>>,
     /// Taking the trigger out stopped each of the failures, so they are that bug.
@@ -147,7 +165,8 @@ pub struct Sightings {
     /// Tasks for those bugs that wait or are being done.
     pub unfinished_tasks: i64,
     /// Tasks that may yet open or reopen a bug for the worker that asks: its findings that are
-    /// unlike the known bugs and wait to be placed, and replays on its builds.
+    /// unlike the known bugs and wait to be placed, replays on its builds, and its run's refusals that
+    /// may be gaps.
     pub undecided: i64,
     /// The bugs of the worker's subjects that replays have closed since it started.
     #[serde(default)]
@@ -164,8 +183,8 @@ pub struct Known {
     /// The features left in the reduced module. A provisional signature has one entry for each of
     /// its triggers.
     pub trigger: Vec<String>,
-    /// The signature is provisional, its trigger is known and its bug is not closed, so a finding
-    /// that the trigger explains need only be counted.
+    /// Its bug is not closed, and has a trigger or a cure by which to tell whether a finding is that
+    /// bug. A finding that is need only be counted.
     pub suspect: bool,
     /// The service has a use for inputs of any size: the signature is provisional, has few samples,
     /// or belongs to a closed bug. A few in each batch are enough.

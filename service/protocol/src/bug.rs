@@ -16,11 +16,17 @@ pub struct Bug {
     /// How the subject fails.
     #[schema(value_type = String)]
     pub verdict: VerdictKind,
-    /// The cause, in one sentence.
+    /// What goes wrong with which construct, in at most 120 characters.
     pub title: String,
     /// The guilty pass or step, once shrinking has found it.
     #[serde(default)]
     pub culprit: Option<String>,
+    /// It is no bug, but a clean refusal of something that the subject never accepts.
+    #[serde(default)]
+    pub gap: bool,
+    /// What it needs that no compiler writes.
+    #[serde(default)]
+    pub oddity: Option<String>,
     /// Where it is in its life.
     pub state: State,
     /// Its findings, all of them.

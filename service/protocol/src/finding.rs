@@ -98,8 +98,8 @@ pub struct Finding {
     /// and never used to replay.
     #[serde(default)]
     pub origin: String,
-    /// Set for a generated input with a provisional signature. When too many of those wait to be
-    /// placed, the ones most like a known bug are only counted. Any other finding is always placed.
+    /// Set for a generated input with a provisional signature, or that its bug's cure does not cure.
+    /// When too many of those wait to be placed, the ones most like a known bug are only counted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resembles: Option<Resemblance>,
     /// The input did not fail when it was run again. It is only shown, and counts toward no bug.

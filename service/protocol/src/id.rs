@@ -24,6 +24,7 @@ macro_rules! ids {
 }
 
 ids! {
+    ActionId: "The number of what a person did at once, to one bug or to many.",
     ArtifactId: "The number of an uploaded file.",
     BugId: "A bug's number, which never changes.",
     BuildId: "The number of one build of a subject.",

@@ -9,6 +9,7 @@ mod batch;
 mod blob;
 mod bug;
 mod corpus;
+mod diagnosis;
 mod finding;
 mod id;
 mod input;
@@ -30,6 +31,7 @@ pub use batch::*;
 pub use blob::*;
 pub use bug::*;
 pub use corpus::*;
+pub use diagnosis::*;
 pub use finding::*;
 pub use id::*;
 pub use input::*;
@@ -38,7 +40,7 @@ pub use offer::*;
 pub use part::*;
 pub use task::*;
 pub use time::*;
-pub use trigger::{pass_in_trigger, split_trigger};
+pub use trigger::*;
 
 /// The service, as a worker sees it. Calls block, so they belong on ordinary threads.
 ///

@@ -87,6 +87,8 @@ pub enum TaskKind {
     Replay,
     /// Find the bug that a provisional finding belongs to.
     Place,
+    /// Find the cures of a bug that was shrunk without that.
+    Diagnose,
 }
 
 /// The [`Offer::abilities`] of this version. They follow from the types, so a new kind, format or

@@ -56,6 +56,7 @@ impl Batch {
             batch.ending = None;
             batch.tallies.retain_mut(|tally| {
                 (tally.verdicts, tally.coverage, tally.steering) = Default::default();
+                tally.support.clear();
                 !(tally.findings.is_empty() && tally.repeats.is_empty())
             });
         }

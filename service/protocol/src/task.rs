@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Artifact, BugId, Build, Finding, Input, LeaseId, Outcome, SignatureId};
+use crate::{Artifact, BugId, Build, Diagnosis, Finding, Input, LeaseId, Outcome, SignatureId};
 
 /// The right to do a task, for a time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -27,6 +27,19 @@ pub enum Task {
     Replay(Replay),
     /// Answered by [`TaskResult::Judged`].
     Artifact(Artifact),
+    /// Answered by [`TaskResult::Diagnosed`] or [`TaskResult::NotReproduced`].
+    Diagnose(Diagnose),
+}
+
+/// Find out what a reduced module's fault is about, and leave the module as it is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Diagnose {
+    /// The offered build to use.
+    pub build: Build,
+    /// The signature to look for.
+    pub signature: String,
+    /// The reduced input.
+    pub input: Input,
 }
 
 /// Make a finding's input small, unless it turns out to be one of `suspects`.
@@ -40,8 +53,8 @@ pub struct Shrink {
     pub signature: String,
     /// The finding's input, or the smallest that an earlier lease reached.
     pub input: Input,
-    /// The bugs that share a provisional signature. The finding is the first of them whose trigger,
-    /// taken out of the input, stops the failure.
+    /// The bugs that share the signature. The finding is the first of them whose cure, or else whose
+    /// trigger taken out of the input, stops the failure.
     pub suspects: Vec<Suspect>,
 }
 
@@ -89,12 +102,15 @@ pub struct Shrunk {
     pub input: Input,
     /// That input, judged afresh. If its signature differs from the task's, the bug has both.
     pub trial: Trial,
-    /// The features left in it, by name, and its guilty pass as `pass NAME`. With a provisional
-    /// signature, equal triggers mean one bug.
+    /// The features left in it, by name, its guilty pass as `pass NAME`, and if the signature names a
+    /// cause its main cure as `cure NAME`. With a provisional signature, equal triggers mean one bug.
     pub trigger: Vec<String>,
     /// The guilty pass or step.
     #[serde(default)]
     pub culprit: Option<String>,
+    /// What its fault is about. Only a module has one, once shrinking has ended.
+    #[serde(default)]
+    pub diagnosis: Option<Diagnosis>,
 }
 
 /// Keeps a lease.
@@ -130,6 +146,13 @@ pub enum TaskResult {
         original: Trial,
         /// The runs of the reduced input.
         reduced: Option<Trial>,
+    },
+    /// A diagnosis is done.
+    Diagnosed {
+        /// What the fault is about.
+        diagnosis: Diagnosis,
+        /// The guilty pass or step.
+        culprit: Option<String>,
     },
     /// An artifact was given to these subjects.
     Judged(Vec<Judged>),

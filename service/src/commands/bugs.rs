@@ -21,13 +21,14 @@ pub(crate) struct Args {
 
 pub(crate) fn main(args: Args, _: &Global) -> anyhow::Result<Answer> {
     let read = async |store: &Store| Ok((store.all_bugs().await?, store.unconfirmed().await?));
-    let (bugs, unconfirmed) = store::block_on(&args.database.db, Access::Read, read)?;
+    let (mut bugs, unconfirmed) = store::block_on(&args.database.db, Access::Read, read)?;
     let mut out = io::stdout().lock();
     if args.json {
         writeln!(out, "{}", serde_json::to_string_pretty(&bugs)?)?;
     } else if bugs.is_empty() {
         eprintln!("no bugs yet");
     } else {
+        bugs.sort_by_key(|bug| bug.gap);
         table(&mut out, &bugs)?;
     }
     if let Some(latest) = unconfirmed.first() {
@@ -46,7 +47,11 @@ pub(crate) fn table(out: &mut impl Write, bugs: &[Bug]) -> io::Result<()> {
             bug.id.to_string(),
             terminal::printable(&bug.subject),
             terminal::verdict(bug.verdict),
-            bug.state.to_string(),
+            if bug.gap {
+                "gap".to_owned()
+            } else {
+                bug.state.to_string()
+            },
             terminal::count(bug.count.unsigned_abs()),
             bug.instructions.map_or("-".into(), |size| size.to_string()),
             terminal::printable(&bug.title),

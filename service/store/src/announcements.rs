@@ -20,9 +20,13 @@ pub struct Announcement {
 }
 
 impl Store {
+    /// A refusal waits until shrinking has shown whether it is a gap, and a gap until it is none.
     pub async fn next_announcement(&self) -> Result<Option<Announcement>> {
         let mut db = self.read().await?;
-        let sql = "SELECT id, kind, bug, attempts FROM events WHERE announce_at <= ? ORDER BY announce_at, id LIMIT 1";
+        let sql = "SELECT e.id, kind, bug, attempts FROM events e CROSS JOIN bugs b ON b.id = bug
+             WHERE announce_at <= ? AND NOT gap AND NOT (verdict = 'rejects-valid' AND EXISTS (
+                SELECT 1 FROM signatures s JOIN tasks t ON t.signature = s.id WHERE s.bug = b.id AND t.kind = 'shrink' AND NOT parked))
+             ORDER BY announce_at, e.id LIMIT 1";
         let row = first!(db, sql, Time::now())?;
         let Some((event, kind, bug, attempts)) = row else {
             return Ok(None);

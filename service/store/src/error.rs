@@ -9,6 +9,9 @@ pub enum Error {
     Invalid(String),
     #[error("{0}")]
     TooLarge(String),
+    /// Somebody else has changed what the request was based on.
+    #[error("{0}")]
+    Conflict(String),
     #[error("the lease has ended")]
     Stale,
     #[error("the database cannot be written, most likely because its disk is full ({0})")]

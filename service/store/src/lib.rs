@@ -30,13 +30,14 @@ use sqlx::{Sqlite, SqlitePool, Transaction};
 
 pub use announcements::Announcement;
 pub use changes::batches::Counted;
-pub use changes::triage::{Merge, Split, StateChange};
+pub use changes::triage::{Done, Merge, Selection, Split, StateChange, Triage};
 pub use error::Error;
 pub use grouping::life::ReplayResult;
 pub use open::{Access, block_on};
 pub use queries::Paging;
 pub use queries::detail::*;
 pub use queries::farm::*;
+pub use queries::gaps::*;
 pub use queries::list::*;
 pub use queries::overview::*;
 pub use queries::tasks::*;

@@ -1,7 +1,8 @@
 //! What the store refuses, and what it cuts short.
 
 use spvtrip_protocol::{
-    Finding, Format, Input, MAX_BATCH_ENTRIES, MAX_LINE_BYTES, Trial, check_name,
+    Diagnosis, Finding, Format, Input, MAX_BATCH_ENTRIES, MAX_LINE_BYTES, MAX_TITLE_CHARS, Trial,
+    check_name,
 };
 use spvtrip_verdict::Notes;
 
@@ -54,6 +55,23 @@ pub(crate) fn trigger(features: &[String]) -> Result<()> {
         .try_for_each(|it| name("a feature's name", it))
 }
 
+pub(crate) fn diagnosis(diagnosis: &Diagnosis) -> Result<()> {
+    require(
+        (1..=MAX_TITLE_CHARS).contains(&diagnosis.title.chars().count()),
+        || format!("a title is 1 to {MAX_TITLE_CHARS} characters"),
+    )?;
+    entries("cures", diagnosis.cures.len())?;
+    let of_cures = diagnosis
+        .cures
+        .iter()
+        .flat_map(|it| [&it.name, &it.construct, &it.remedy]);
+    let remedy = diagnosis.nearest.iter().map(|it| &it.remedy);
+    (of_cures.chain(remedy).chain(&diagnosis.pass))
+        .try_for_each(|it| name("each text of a diagnosis", it))?;
+    trigger(&diagnosis.features)?;
+    trigger(&diagnosis.refused)
+}
+
 pub(crate) fn trial(trial: &Trial) -> Result<()> {
     require(trial.runs > 0 && trial.failures <= trial.runs, || {
         format!(
@@ -83,5 +101,6 @@ pub(crate) fn notes(mut notes: Notes) -> Notes {
     notes.cause = notes.cause.map(|cause| line(&cause).into());
     notes.masked = notes.masked.map(|cause| line(&cause).into());
     notes.guilty_step = notes.guilty_step.map(|step| line(&step).into());
+    notes.mlir.take_if(|it| it.len() > Notes::MAX_MLIR_BYTES);
     notes
 }

@@ -7,7 +7,7 @@ use spvtrip_protocol::{FindingId, SignatureId, State, Time};
 
 use crate::grouping::runs::SILENCE;
 use crate::queries::{farm, overview};
-use crate::tables::tasks::IN_USE;
+use crate::tables::tasks::{self, IN_USE};
 use crate::tables::{activity, findings, signatures};
 use crate::{Error, Result, Store, corpus};
 
@@ -30,6 +30,7 @@ pub struct Totals {
 
 impl Store {
     /// Deletes what has grown old. SQLite uses the freed pages again, so the file stops growing.
+    /// Also queues the diagnoses that older releases left out.
     pub async fn prune(&self) -> Result<()> {
         let now = Time::now();
         let oldest = now - self.policy.keep;
@@ -65,6 +66,7 @@ impl Store {
         execute!(db, sql, oldest)?;
         let sql = "UPDATE builds SET steering = NULL WHERE last_seen < ? AND steering IS NOT NULL";
         execute!(db, sql, oldest)?;
+        tasks::diagnose_the_rest(&mut db).await?;
         activity::prune(&mut db, oldest).await?;
         corpus::trim(&mut db).await?;
         Ok(db.commit().await?)
@@ -93,7 +95,7 @@ impl Store {
              (SELECT count(*) FROM tasks WHERE parked = TRUE) AS parked
          FROM pragma_page_count, pragma_page_size";
         let mut totals: Totals = one!(db, sql, Time::now() - SILENCE)?;
-        let sql = "SELECT subject, state, sum(bugs) FROM bug_counts GROUP BY 1, 2";
+        let sql = "SELECT subject, state, sum(bugs) FROM bug_counts WHERE NOT gap GROUP BY 1, 2";
         totals.bugs = all!(db, sql)?;
         totals.last_work = farm::last_work(&mut db).await?;
         totals.troubled = farm::troubled(&mut db, Time::now() - overview::DAY)

@@ -2,6 +2,7 @@
 
 mod answers;
 mod bug_life;
+mod causes;
 mod check;
 mod delivery;
 mod deploy;

@@ -108,3 +108,14 @@ pub(crate) fn column(array: &Value, field: &str) -> Value {
         .map(|element| element[field].clone())
         .collect()
 }
+
+/// A reduced input whose fault goes away with the edit named `cure`.
+pub(crate) fn diagnosed(signature: &str, cure: &str) -> Value {
+    let mut result = shrunk(signature, 20, &[&format!("cure {cure}")]);
+    result["shrunk"]["diagnosis"] = json!({
+        "title": format!("a {cure} gives {signature}"),
+        "cures": [{ "name": cure, "construct": format!("a {cure}"), "remedy": format!("drop the {cure}"), "reach": "construct" }],
+        "nearest": { "remedy": format!("drop the {cure}"), "module": base64(&module_named("other", 3)) },
+    });
+    result
+}

@@ -1,5 +1,5 @@
 // @ts-check
-// Keeps the dashboard current, and adds keyboard shortcuts and Copy buttons. Pages work without it.
+// Keeps the dashboard current, and adds keyboard shortcuts, ranges of rows and Copy buttons. Pages work without it.
 
 const REFRESH_MS = 3000;
 
@@ -16,7 +16,7 @@ const rendered = new Map(
 function update(region, fresh) {
   const selection = getSelection();
   const isSelected = selection && !selection.isCollapsed && region.contains(selection.anchorNode);
-  if (isSelected || rendered.get(region.id) === fresh.innerHTML) return;
+  if (isSelected || region.querySelector(":checked") || rendered.get(region.id) === fresh.innerHTML) return;
 
   const focused = region.contains(document.activeElement) ? document.activeElement : null;
   const twins = (/** @type {Element} */ root) =>
@@ -70,19 +70,56 @@ async function refresh() {
 if (rendered.size > 0) setTimeout(refresh, REFRESH_MS);
 
 addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target instanceof HTMLInputElement)
-    return;
+  const isTyping = event.target instanceof HTMLInputElement && event.target.type !== "checkbox";
+  if (event.ctrlKey || event.metaKey || event.altKey || isTyping) return;
+  const row = document.activeElement?.closest("tbody tr");
   if (event.key === "/") {
     event.preventDefault();
     (document.getElementById("search") ?? document.getElementById("find"))?.focus();
   } else if (event.key === "j" || event.key === "k") {
     const rows = [...document.querySelectorAll("a.row")];
     const next =
-      rows[rows.indexOf(document.activeElement ?? document.body) + (event.key === "j" ? 1 : -1)];
+      rows[rows.indexOf(row?.querySelector("a.row") ?? document.body) + (event.key === "j" ? 1 : -1)];
     if (next instanceof HTMLElement) next.focus();
+  } else if (event.key === "x") {
+    boxes(row ?? undefined)[0]?.click();
+  } else if (event.key === "X") {
+    document.getElementById("matching")?.click();
+  } else if (event.key === "n" && document.querySelector("#bugs :checked")) {
+    event.preventDefault();
+    document.getElementById("note")?.focus();
   }
 });
 
+/**
+ * The boxes that select a bug each.
+ * @param {ParentNode} [within]
+ */
+function boxes(within) {
+  return [...(within?.querySelectorAll("input[name=bug]") ?? [])].filter(
+    (box) => box instanceof HTMLInputElement,
+  );
+}
+
+/** @type {HTMLInputElement | undefined} The other end of a range that Shift selects. */
+let lastBox;
+addEventListener("click", ({ target, shiftKey }) => {
+  if (!(target instanceof HTMLInputElement && target.matches("#bugs [type=checkbox]"))) return;
+  const [all, matching] = [boxes(document), document.querySelector("#matching")];
+  const ends = [all.indexOf(target), all.indexOf((shiftKey && lastBox) || target)];
+  const isRow = target.name === "bug";
+  const range = isRow ? all.slice(Math.max(0, Math.min(...ends)), Math.max(...ends) + 1) : all;
+  for (const box of range) box.checked = target.checked;
+  lastBox = isRow ? target : undefined;
+  if (matching instanceof HTMLInputElement) {
+    matching.checked &&= target === matching;
+    const count = all.filter((box) => box.checked).length;
+    const label = document.getElementById("selected");
+    if (label) label.textContent = matching.checked ? "All that match:" : `${count} selected:`;
+  }
+});
+
+document.documentElement.classList.add("scripted");
 // Browsers offer the clipboard on localhost and over HTTPS only.
 document.documentElement.classList.toggle("can-copy", isSecureContext);
 addEventListener("click", async ({ target }) => {

@@ -22,7 +22,7 @@ impl From<Error> for Failure {
             Error::NotFound(_) => StatusCode::NOT_FOUND,
             Error::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
             Error::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
-            Error::Stale => StatusCode::CONFLICT,
+            Error::Stale | Error::Conflict(_) => StatusCode::CONFLICT,
             Error::Busy => StatusCode::TOO_MANY_REQUESTS,
             Error::Full(_) => StatusCode::INSUFFICIENT_STORAGE,
             Error::Database(_) => StatusCode::INTERNAL_SERVER_ERROR,

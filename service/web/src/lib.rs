@@ -5,14 +5,17 @@ mod admission;
 mod api;
 mod connections;
 mod downloads;
+pub mod export;
 mod failure;
 mod local;
 pub mod markdown;
+mod marks;
 mod metrics;
 mod options;
 mod pages;
 pub mod report;
 mod toolbox;
+mod tracker;
 mod uploads;
 mod webhook;
 
@@ -36,7 +39,7 @@ use self::metrics::Metrics;
 
 use self::admission::Admission;
 pub use self::options::{Database, Options};
-pub use self::toolbox::Toolbox;
+pub use self::toolbox::{Reproducer, Toolbox};
 use spvtrip_protocol::{MAX_BODY_BYTES, Service};
 use spvtrip_store::{Access, Policy, Store};
 

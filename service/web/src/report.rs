@@ -8,6 +8,7 @@ use spvtrip_store::BugDetail;
 use spvtrip_verdict::{Case, TargetEnv, VerdictKind, without_escapes};
 
 use crate::markdown::{code_block, escape};
+use crate::marks::Marks;
 
 /// Trackers limit a report's length, and the whole of each is among the exported files.
 const MOST_LINES: usize = 300;
@@ -53,13 +54,38 @@ fn write_markdown(out: &mut String, detail: &BugDetail, commands: &[String]) -> 
         write!(out, " It did so in {failures} of {runs} runs.")?;
     }
     writeln!(out, "\n")?;
+    if matches!(
+        outcome.verdict,
+        VerdictKind::WrongResult | VerdictKind::Changed
+    ) {
+        writeln!(out, "What differs: {}.\n", escape(&outcome.summary))?;
+    }
+    if let Some(oddity) = &bug.oddity {
+        writeln!(
+            out,
+            "It needs {}, which a compiler would hardly write.\n",
+            escape(oddity)
+        )?;
+    }
+    let marks = Marks::of(detail);
 
     let mut steps = Vec::new();
     match input.case() {
         Some(case) => {
             let size = stream::instruction_count(&case.words);
             writeln!(out, "## Module\n\n`reduced.spvasm`, {size} instructions:\n")?;
-            writeln!(out, "{}", excerpt(&disassemble(&case.words), MOST_LINES))?;
+            let mark = |line: &str| {
+                format!(
+                    "{line}{}\n",
+                    if marks.has(line) {
+                        "  ; <-- at fault"
+                    } else {
+                        ""
+                    }
+                )
+            };
+            let assembly: String = disassemble(&case.words).lines().map(mark).collect();
+            writeln!(out, "{}", excerpt(&assembly, MOST_LINES))?;
             if has_spare_ids(&case.words) {
                 writeln!(
                     out,
@@ -98,14 +124,35 @@ fn write_markdown(out: &mut String, detail: &BugDetail, commands: &[String]) -> 
         "## What happens\n\n{}",
         excerpt(&without_escapes(log), MOST_LOG_LINES)
     )?;
+    write_cures(out, detail, &marks)?;
+    if let Some(text) = outcome.notes.as_ref().and_then(|it| it.mlir.as_ref()) {
+        writeln!(
+            out,
+            "## The module in MLIR\n\n{}",
+            code_block("mlir", text.trim_end())
+        )?;
+    }
     if let Some(output) = &outcome.output {
         let assembly = excerpt(&disassemble(&output.words()), MOST_LINES);
         writeln!(
             out,
-            "<details><summary>The module that it wrote</summary>\n\n{assembly}\n</details>\n"
+            "## Output\n\n<details><summary>The module that it wrote</summary>\n\n{assembly}\n</details>\n"
         )?;
     }
-    if builds.len() > 1 {
+    if let [_, others @ ..] = &detail.signatures[..]
+        && !others.is_empty()
+    {
+        writeln!(out, "## Other ways in which it shows\n")?;
+        for variant in others {
+            writeln!(
+                out,
+                "- {}",
+                escape(variant.title.as_ref().unwrap_or(&variant.text))
+            )?;
+        }
+        writeln!(out)?;
+    }
+    if !builds.is_empty() {
         writeln!(
             out,
             "## Builds\n\n| subject | version | result |\n| --- | --- | --- |"
@@ -139,6 +186,50 @@ fn write_markdown(out: &mut String, detail: &BugDetail, commands: &[String]) -> 
         )?;
     }
     writeln!(out)
+}
+
+fn write_cures(out: &mut String, detail: &BugDetail, marks: &Marks) -> std::fmt::Result {
+    let Some(diagnosis) = detail
+        .diagnosis
+        .as_ref()
+        .filter(|it| it.nearest.is_some() || !it.cures.is_empty())
+    else {
+        return Ok(());
+    };
+    writeln!(out, "## What makes it go away\n")?;
+    if let Some(nearest) = &diagnosis.nearest {
+        let signed = |sign, lines: &[String]| {
+            Vec::from_iter(
+                lines
+                    .iter()
+                    .take(MOST_LOG_LINES)
+                    .map(|it| format!("{sign} {it}")),
+            )
+        };
+        let diff = [signed('-', &marks.at_fault), signed('+', &marks.instead)].concat();
+        writeln!(
+            out,
+            "The module passes after this edit: {}.\n",
+            escape(&nearest.remedy)
+        )?;
+        if !diff.is_empty() {
+            writeln!(out, "{}", code_block("diff", &diff.join("\n")))?;
+        }
+    }
+    let shown = diagnosis.nearest.as_ref().map(|it| &it.remedy);
+    for cure in diagnosis
+        .cures
+        .iter()
+        .filter(|it| Some(&it.remedy) != shown)
+    {
+        writeln!(
+            out,
+            "It needs {}, and goes away if you {}.\n",
+            escape(&cure.construct),
+            escape(&cure.remedy)
+        )?;
+    }
+    Ok(())
 }
 
 fn what_happens(verdict: VerdictKind) -> &'static str {

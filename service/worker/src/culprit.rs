@@ -5,7 +5,7 @@
 
 use anyhow::Result;
 use spvtrip_oracle::{Case, MAX_PASSES, PassList, Subject, Verdict, VerdictKind};
-use spvtrip_protocol::{pass_in_trigger, split_trigger};
+use spvtrip_protocol::pass_in_trigger;
 
 /// Runs the subject on a case.
 pub type RunCase<'a> = dyn FnMut(&Case) -> Result<Verdict> + 'a;
@@ -24,7 +24,7 @@ impl Culprit {
         passes.last().cloned().map_or(Self::NoPass, Self::Pass)
     }
 
-    fn pass(&self) -> Option<&str> {
+    pub(crate) fn pass(&self) -> Option<&str> {
         match self {
             Self::Pass(name) => Some(name),
             Self::NoPass => None,
@@ -39,22 +39,6 @@ impl Culprit {
     pub fn name(pass: Option<&Self>, subject: &Subject, verdict: &Verdict) -> Option<String> {
         let name = pass.and_then(Self::pass).or(subject.guilty_step(verdict));
         name.map(str::to_owned)
-    }
-}
-
-/// What a finding's guilty pass says of a bug with the same signature.
-pub(crate) enum Kinship {
-    OtherBug,
-    SameBug,
-    /// It is that bug if it needs these features.
-    DependsOn(Vec<String>),
-}
-
-pub(crate) fn kinship(culprit: Option<&Culprit>, finding: &Verdict, trigger: &[String]) -> Kinship {
-    match split_trigger(trigger) {
-        (pass @ Some(_), _) if pass != culprit.map(Culprit::in_trigger) => Kinship::OtherBug,
-        (Some(_), _) if !finding.is_vague() => Kinship::SameBug,
-        (_, features) => Kinship::DependsOn(features),
     }
 }
 

@@ -1,4 +1,4 @@
-//! Holds a generated finding with a provisional signature against the bugs that are known behind it.
+//! Holds a generated finding against the bugs that are known behind its signature.
 //!
 //! Most findings are a known bug again, which one more execution shows. Only the others need a task,
 //! so a common bug does not crowd out a rare one.
@@ -12,7 +12,8 @@ use spvtrip_protocol::{Input, Resemblance};
 use spvtrip_shrink::{trigger, without};
 
 use crate::child::Child;
-use crate::culprit::{self, Culprit, Kinship};
+use crate::culprit::{self, Culprit};
+use crate::kinship::{Cured, Kinship, by_cure, kinship};
 use crate::pending::PendingResults;
 use crate::reduction::short_timeout_for_hangs;
 use crate::stop::Stop;
@@ -23,7 +24,7 @@ use crate::subjects::Tested;
 pub(crate) enum Likeness {
     /// Its signature tells its bug, or it is the user's own input, which always gets a task.
     NotNeeded,
-    /// Taking this trigger out stops the failure.
+    /// Taking this trigger out stops the failure, or its cure does.
     Cured(Vec<String>),
     Like(Resemblance),
 }
@@ -64,11 +65,17 @@ pub(crate) fn likeness(
     child: &mut Child,
     stop: &Stop,
 ) -> Likeness {
-    if !verdict.provisional {
+    let subject = tested.program.name();
+    let suspects = pending.suspects(&subject, &verdict.signature);
+    if !verdict.provisional
+        && (suspects.is_empty() || pending.is_spared_its_test(&subject, &verdict.signature))
+    {
         return Likeness::NotNeeded;
     }
-    let suspects = pending.suspects(&tested.program.name(), &verdict.signature);
-    let timeout = timeout_for_variants(tested, input, verdict);
+    let (timeout, has_one_bug) = (
+        timeout_for_variants(tested, input, verdict),
+        suspects.len() == 1,
+    );
     let mut run = |input: &Input| {
         let again = tested.run(child, input, timeout, stop)?;
         Ok(again.fitted_to(&verdict.signature))
@@ -77,10 +84,11 @@ pub(crate) fn likeness(
     let compared = catch_unwind(AssertUnwindSafe(|| {
         compare(input, verdict, suspects, &mut run)
     }));
-    compared
-        .ok()
-        .and_then(Result::ok)
-        .unwrap_or(Likeness::Like(Resemblance::default()))
+    match compared.ok().and_then(Result::ok) {
+        // With one bug, it is a finding like any other, which may be worth keeping for its size.
+        Some(Likeness::Cured(_)) if !verdict.provisional && has_one_bug => Likeness::NotNeeded,
+        likeness => likeness.unwrap_or(Likeness::Like(Resemblance::default())),
+    }
 }
 
 fn compare(
@@ -91,15 +99,19 @@ fn compare(
 ) -> Result<Likeness> {
     let features = input
         .case()
+        .filter(|_| verdict.is_vague())
         .map(|case| trigger(&case.words))
         .unwrap_or_default();
     let passes = input.rules().and_then(|rules| rules.passes.as_deref());
     let own = passes.map(Culprit::last_of);
-    let mut likest = Resemblance::default();
+    let (mut likest, mut namesakes) = (Resemblance::default(), Vec::new());
     for trigger in suspects {
-        let needed = match culprit::kinship(own.as_ref(), verdict, &trigger) {
+        let needed = match kinship(own.as_ref(), verdict, &trigger) {
             Kinship::OtherBug => continue,
-            Kinship::SameBug => return Ok(Likeness::Cured(trigger)),
+            Kinship::SameCause => {
+                namesakes.push(trigger);
+                continue;
+            }
             Kinship::DependsOn(features) => features,
         };
         let shared = needed
@@ -122,6 +134,20 @@ fn compare(
         }
         if percent > likest.percent {
             likest = Resemblance { trigger, percent };
+        }
+    }
+    if let Some(case) = input.case() {
+        let is_gone = &mut |case: &Case| {
+            let again = run(&Input::Module(case.clone()))?;
+            Ok((again.kind != VerdictKind::Unjudged)
+                .then_some(again.signature != verdict.signature))
+        };
+        if let Cured::By(index) = by_cure(
+            case,
+            &Vec::from_iter(namesakes.iter().map(Vec::as_slice)),
+            is_gone,
+        )? {
+            return Ok(Likeness::Cured(namesakes.swap_remove(index)));
         }
     }
     Ok(Likeness::Like(likest))

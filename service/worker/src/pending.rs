@@ -10,6 +10,7 @@ use std::time::Duration;
 use spvtrip_oracle::{Verdict, VerdictKind};
 use spvtrip_protocol::{Build, Finding, Input, Known, Resemblance, Tally};
 
+use crate::child::support::is_accepted;
 use crate::likeness::Likeness;
 use crate::tallies::{add_unexplained, repeat, tally_of};
 use crate::totals::Totals;
@@ -17,6 +18,9 @@ use crate::totals::Totals;
 /// How many inputs of a signature are sent as a matter of course.
 const FIRST_SAMPLES: u64 = 3;
 
+/// How many findings of a signature are all held against its only cure, and one in how many after those.
+const ALL_TESTED: u64 = 20;
+const ONE_TESTED_IN: u64 = 8;
 /// How many different unconfirmed findings of a subject the summary tells apart.
 const UNCONFIRMED_KINDS: usize = 10;
 
@@ -115,6 +119,20 @@ impl PendingResults {
         seen.map(|seen| seen.suspects.clone()).unwrap_or_default()
     }
 
+    /// Whether this worker has had so many findings of a signature that it holds only a few against the
+    /// bug's cure, and the next is not among those.
+    pub(crate) fn is_spared_its_test(&self, subject: &str, signature: &str) -> bool {
+        let records = self.0.lock().unwrap();
+        let seen = records
+            .get(subject)
+            .and_then(|record| record.signatures.get(signature));
+        seen.is_some_and(|it| {
+            it.suspects.len() == 1
+                && it.count > ALL_TESTED
+                && !it.count.is_multiple_of(ONE_TESTED_IN)
+        })
+    }
+
     /// The subjects for which placing has had its share of the time.
     pub(crate) fn done_with_placing(&self) -> Vec<String> {
         let records = self.0.lock().unwrap();
@@ -199,6 +217,17 @@ impl LockedRecord<'_> {
         self.set_coverage(covered);
     }
 
+    pub(crate) fn add_constructs(&mut self, constructs: Vec<String>, verdict: &Verdict) {
+        for (construct, is_accepted) in constructs
+            .into_iter()
+            .zip(is_accepted(verdict).into_iter().cycle())
+        {
+            let support = self.tally().support.entry(construct).or_default();
+            support.accepted += u32::from(is_accepted);
+            support.refused += u32::from(!is_accepted);
+        }
+    }
+
     pub(crate) fn set_coverage(&mut self, covered: u32) {
         let tally = self.tally();
         tally.coverage = tally.coverage.max(Some(covered));
@@ -271,6 +300,7 @@ impl LockedRecord<'_> {
         let is_sample = seen.count <= FIRST_SAMPLES || seen.count.is_power_of_two();
         if is_first
             || verdict.provisional
+            || resembles.is_some()
             || input.size() < seen.smallest
             || seen.wants_inputs && is_sample
         {

@@ -19,6 +19,7 @@ pub(crate) fn tally_of<'a>(tallies: &'a mut Vec<Tally>, build: &Build) -> &'a mu
             coverage: None,
             findings: Vec::new(),
             repeats: Vec::new(),
+            support: BTreeMap::new(),
             steering: None,
         });
         tallies.len() - 1

@@ -8,6 +8,7 @@ use spvtrip_codec::{EntryPoint, Module};
 use spvtrip_interp::{Byte, Inputs, Outcome, Stop, run};
 
 use super::Buffers;
+use super::value::scalar_at;
 
 /// Where the two outcomes of a comparison of modules come from.
 pub(super) const SIDES: [&str; 2] = ["after the input", "after the output"];
@@ -91,7 +92,12 @@ impl Launch {
     }
 
     /// What differs first between the expected outcome and `actual`. `sides` says where each is from.
-    pub(super) fn first_difference(&self, actual: &Outcome, sides: [&str; 2]) -> Option<String> {
+    pub(super) fn first_difference(
+        &self,
+        module: &Module,
+        actual: &Outcome,
+        sides: [&str; 2],
+    ) -> Option<String> {
         let in_slots = self.expected.buffers.iter().find_map(|(slot, old)| {
             let new = &actual.buffers[slot];
             let at = old.iter().zip(new).position(differ)?;
@@ -100,12 +106,16 @@ impl Launch {
                 format!("byte {at} of {slot}"),
                 format!("byte {}", word.start),
             ];
-            Some(describe(
-                places,
-                [&old[word.clone()], &new[word]],
-                at % 4,
-                sides,
-            ))
+            let in_bytes = describe(places, [&old[word.clone()], &new[word]], at % 4, sides);
+            let in_types = scalar_at(module, &self.entry, *slot, at).and_then(|it| {
+                let (expected, found) = (it.value_in(old)?, it.value_in(new)?);
+                Some(format!(
+                    "the {} at {} of {slot}: expected {expected}, found {found}\n",
+                    it.type_name(),
+                    it.path
+                ))
+            });
+            Some(in_types.unwrap_or_default() + &in_bytes)
         });
         let mut cause = in_slots.or_else(|| self.first_device_difference(actual, sides))?;
         cause.extend(
@@ -120,6 +130,7 @@ impl Launch {
     /// The first byte that is exact in the input, and in `output` would be but for `RelaxedPrecision`.
     pub(super) fn lost_precision(
         &self,
+        input: &Module,
         actual: &Outcome,
         output: &Module,
         entry: &EntryPoint,
@@ -140,7 +151,7 @@ impl Launch {
         inputs.full_precision = true;
         let full = run(output, entry, &inputs).ok()?;
         // Full precision is allowed too, so another value there is the graver fault.
-        if let Some(cause) = self.first_difference(&full, SIDES) {
+        if let Some(cause) = self.first_difference(input, &full, SIDES) {
             return Some(cause);
         }
         let (slot, at) =
@@ -165,7 +176,7 @@ impl Launch {
     }
 
     /// The report of a difference in the buffers that a subject left, if there is one.
-    pub(crate) fn check(&self, left: &Buffers) -> Option<String> {
+    pub(crate) fn check(&self, module: &Module, left: &Buffers) -> Option<String> {
         let mut actual = self.expected.clone();
         for (slot, bytes) in &mut actual.buffers {
             let known = left
@@ -180,7 +191,8 @@ impl Launch {
                 .take(length)
                 .collect();
         }
-        let cause = self.first_difference(&actual, ["by the specification", "in the subject"]);
+        let cause =
+            self.first_difference(module, &actual, ["by the specification", "in the subject"]);
         cause.map(|cause| self.report(&cause))
     }
 

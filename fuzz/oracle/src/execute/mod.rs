@@ -3,6 +3,7 @@
 
 mod contents;
 mod launch;
+mod value;
 
 use std::collections::BTreeMap;
 
@@ -174,8 +175,8 @@ fn compare_on(
     launch.inputs.fuel += 100 * launch.expected.steps;
     let cause = match run(output, after, &launch.inputs) {
         Ok(actual) => {
-            let cause = launch.first_difference(&actual, SIDES);
-            let cause = cause.or_else(|| launch.lost_precision(&actual, output, after));
+            let cause = launch.first_difference(input, &actual, SIDES);
+            let cause = cause.or_else(|| launch.lost_precision(input, &actual, output, after));
             launch.exclude_inexact(&actual);
             cause
         }

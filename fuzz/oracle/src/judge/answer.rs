@@ -15,9 +15,10 @@ impl Trial<'_> {
             let reason = "the module has no compute entry point whose results are defined";
             return self.verdict(VerdictKind::Unjudged, INPUT, reason.to_owned());
         }
+        let module = deserialize(&self.case.words).expect("a module that was run can be read");
         let mut reports = results
             .iter()
-            .filter_map(|(launch, left)| launch.check(left));
+            .filter_map(|(launch, left)| launch.check(&module, left));
         if let Some(report) = reports.next() {
             return self.wrong_result(report);
         }

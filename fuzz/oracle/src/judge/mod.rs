@@ -235,7 +235,9 @@ impl Trial<'_> {
             Ok(Answer::Ended) => return Ok(Verdict::pass(NOTHING_COMPARED)),
             Err(failure) => self.judge_failure(failure)?,
         };
-        self.attribute(verdict, failed, &route.intermediates)
+        let mut verdict = self.attribute(verdict, failed, &route.intermediates)?;
+        verdict.notes.mlir = route.mlir.filter(|_| verdict.is_finding());
+        Ok(verdict)
     }
 
     fn judge_failure(&mut self, mut failure: Failure) -> Result<Verdict, SetupError> {

@@ -2,7 +2,8 @@
 
 use spvtrip_codec::disassemble;
 
-use super::{Dialect, Regression, quote};
+use super::expectation::Expectation;
+use super::{Dialect, Expect, Regression, quote, tool_of};
 use crate::TargetEnv;
 use crate::subject::{Piece, Steps};
 
@@ -20,21 +21,19 @@ pub(super) fn test(regression: &Regression, steps: &Steps) -> Option<String> {
         "rm -rf %t && mkdir %t".to_owned(),
         format!("spirv-as --preserve-numeric-ids --target-env {version} %s -o %t/in.spv"),
     ];
-    lines.extend(
-        steps
-            .directory
-            .map(|directory| format!("cd {}", escape(&quote(&directory.to_string_lossy())))),
-    );
-    // lit's own shell looks for a program on PATH, even if its name has a slash.
-    let mut steps = steps.clone();
-    for line in &mut steps.lines {
-        if let (Some(directory), [Piece::Text(program)]) = (steps.directory, &mut line[0][..])
-            && program.contains('/')
-        {
-            *program = directory.join(&*program).display().to_string();
+    let assembly = disassemble(&regression.case.words);
+    let mut checks = String::new();
+    match of_llvm(steps) {
+        Some(steps) => checks = with_filecheck(regression, &steps, &dialect, &assembly, &mut lines),
+        None => {
+            lines.extend(
+                steps
+                    .directory
+                    .map(|it| format!("cd {}", escape(&quote(&it.to_string_lossy())))),
+            );
+            lines.extend(regression.lines(&with_whole_paths(steps), &dialect));
         }
     }
-    lines.extend(regression.lines(&steps, &dialect));
     if lines.iter().any(|line| line.contains(['\n', '\r'])) {
         return None;
     }
@@ -43,14 +42,106 @@ pub(super) fn test(regression: &Regression, steps: &Steps) -> Option<String> {
         .iter()
         .map(|line| format!("; RUN: {line}\n"))
         .collect();
-    let remarks: String = regression
-        .remarks()
+    let remarks = match checks.is_empty() {
+        true => regression.remarks(),
+        false => vec![&*regression.title],
+    };
+    let remarks: String = remarks
         .iter()
         .map(|remark| format!("; {remark}\n"))
         .collect();
     // lit reads no further than END., so nothing in the message or the module can be a command.
-    Some(format!(
-        "{runs}; END.\n\n{remarks}\n{}",
-        disassemble(&regression.case.words)
-    ))
+    Some(format!("{runs}; END.\n\n{remarks}{checks}\n{assembly}"))
+}
+
+/// lit's own shell looks for a program on PATH, even if its name has a slash.
+fn with_whole_paths<'a>(steps: &Steps<'a>) -> Steps<'a> {
+    let mut steps = steps.clone();
+    for line in &mut steps.lines {
+        if let (Some(directory), [Piece::Text(program)]) = (steps.directory, &mut line[0][..])
+            && program.contains('/')
+        {
+            *program = directory.join(&*program).display().to_string();
+        }
+    }
+    steps
+}
+
+/// The steps as a test in LLVM's tree has them, if each is one of its tools.
+fn of_llvm<'a>(steps: &Steps<'a>) -> Option<Steps<'a>> {
+    const TOOLS: &[&str] = &[
+        "mlir-translate",
+        "mlir-opt",
+        "llvm-spirv",
+        "opt",
+        "llc",
+        "llvm-as",
+        "llvm-dis",
+    ];
+    let mut lines = steps.lines.clone();
+    for line in &mut lines {
+        let tool = tool_of(line).filter(|it| TOOLS.contains(it))?.to_owned();
+        line[0] = vec![Piece::Text(tool)];
+    }
+    Some(Steps {
+        lines,
+        environment: &[],
+        directory: None,
+    })
+}
+
+/// Adds the commands to `lines`, and gives the directive for FileCheck.
+fn with_filecheck(
+    regression: &Regression,
+    steps: &Steps,
+    dialect: &Dialect,
+    assembly: &str,
+    lines: &mut Vec<String>,
+) -> String {
+    let expectation = regression.expectation();
+    let is_judged_by_text = matches!(
+        regression.expect,
+        Expect::Mentions(_) | Expect::Agrees(_) | Expect::SameWords
+    );
+    let checked = Regression {
+        expect: match expectation {
+            Some(_) => Expect::Success,
+            None => regression.expect.clone(),
+        },
+        // Without the wrong output's digest, the last resort is `spvtrip diff`.
+        wrong_output: None,
+        title: String::new(),
+        limits: regression.limits.clone(),
+        ..*regression
+    };
+    lines.extend(
+        checked
+            .lines(steps, dialect)
+            .into_iter()
+            .filter(|it| !it.starts_with("test -f")),
+    );
+    if !regression.has_output || is_judged_by_text && expectation.is_none() {
+        return "\n".to_owned();
+    }
+    // FileCheck reads the whole file, so no text of the module's may have its prefix.
+    let is_free =
+        |prefix: &String| !assembly.contains(prefix) && !regression.title.contains(prefix);
+    let mut prefixes = (0..).map(|it| format!("CHECK{}", "X".repeat(it)));
+    let prefix = prefixes.find(is_free).expect("the text has an end");
+    let flag = if prefix == "CHECK" {
+        String::new()
+    } else {
+        format!(" --check-prefix={prefix}")
+    };
+    lines.push(format!(
+        "spirv-dis --raw-id %t/out.spv | FileCheck %s{flag}"
+    ));
+    let (suffix, pattern) = match expectation.unwrap_or(Expectation::Has("OpMemoryModel".into())) {
+        Expectation::Has(pattern) => ("", pattern),
+        Expectation::Lacks(pattern) => ("-NOT", pattern),
+    };
+    format!(
+        "\n; {prefix}{suffix}: {}\n",
+        pattern.replace("%[^ ]+", "%{{[0-9]+}}")
+    )
 }

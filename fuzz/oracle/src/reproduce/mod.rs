@@ -1,5 +1,7 @@
 //! Writes the files that show a finding to someone who does not have spvtrip.
 
+mod expectation;
+mod gtest;
 mod lit;
 mod rust;
 mod script;
@@ -9,7 +11,7 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 use spvtrip_codec::{disassemble, words_to_bytes};
 
-use crate::subject::{Driver, Paths, Standalone, Steps};
+use crate::subject::{Driver, Paths, Piece, Standalone, Steps};
 use crate::{Case, Ending, Keeps, Subject, TargetEnv, Verdict, VerdictKind, signature};
 
 /// What the first trip and the second one write.
@@ -27,6 +29,8 @@ pub struct Reproduction {
     pub test_name: String,
     /// That test, which fails while the bug is there.
     pub test: String,
+    /// For SPIRV-Tools, the same test as a GoogleTest case, `regression.cpp`.
+    pub gtest: Option<String>,
 }
 
 impl Subject {
@@ -34,7 +38,21 @@ impl Subject {
     /// The script tries `runs` times, for a bug that does not show in every run. This runs neither the
     /// subject nor SPIRV-Tools.
     pub fn reproduction(&self, case: &Case, verdict: &Verdict, runs: u32) -> Reproduction {
+        self.titled_reproduction(case, verdict, runs, None)
+    }
+
+    /// The same, under the bug's own title if it has one.
+    pub fn titled_reproduction(
+        &self,
+        case: &Case,
+        verdict: &Verdict,
+        runs: u32,
+        title: Option<&str>,
+    ) -> Reproduction {
         let mut regression = Regression::new(self, case, verdict, runs);
+        if let Some(title) = title {
+            regression.title = ascii(title);
+        }
         let steps = match self.driver() {
             Driver::Commands(commands) => commands.steps(self, case),
             Driver::Library(linked) => match linked.standalone {
@@ -55,7 +73,7 @@ impl Subject {
                 }
             },
         };
-        regression.by_commands(&steps)
+        regression.by_commands(&steps, self.pipeline(case))
     }
 }
 
@@ -77,6 +95,7 @@ struct Regression<'a> {
     is_sanitized: bool,
     /// The bug is an assertion of the linked SPIRV-Tools, which an installed one may leave out.
     is_linked_assertion: bool,
+    is_optimizer: bool,
     runs: u32,
 }
 
@@ -149,11 +168,12 @@ impl<'a> Regression<'a> {
             limits: limit.into_iter().flat_map(prlimit).collect(),
             is_sanitized: signature::shows_sanitizer_report(&verdict.log),
             is_linked_assertion: false,
+            is_optimizer: subject.has_passes(),
             runs,
         }
     }
 
-    fn by_commands(&self, steps: &Steps) -> Reproduction {
+    fn by_commands(&self, steps: &Steps, passes: &[String]) -> Reproduction {
         let script = script::of_commands(self, steps);
         let (test_name, test) = match lit::test(self, steps) {
             Some(test) => ("regression.spvasm", test),
@@ -170,6 +190,10 @@ impl<'a> Regression<'a> {
             script,
             test_name: test_name.to_owned(),
             test,
+            gtest: steps
+                .lines
+                .first()
+                .and_then(|line| gtest::test(self, tool_of(line)?, passes)),
         }
     }
 
@@ -285,6 +309,15 @@ impl<'a> Regression<'a> {
         }
         remarks
     }
+}
+
+/// The usual name of a step's program: `mlir-opt` for `/build/bin/mlir-opt-22`.
+fn tool_of(line: &[Vec<Piece>]) -> Option<&str> {
+    let [Piece::Text(program)] = &line.first()?[..] else {
+        return None;
+    };
+    let file = program.rsplit('/').next()?;
+    Some(file.trim_end_matches(|c: char| c.is_ascii_digit() || "-.".contains(c)))
 }
 
 /// The flags with which `spvtrip diff` runs two modules as the subject's verdict did.

@@ -40,6 +40,7 @@ pub(super) fn of_crate(regression: &Regression, dependency: &str, source: &str) 
         )],
         script: script::of_crate(regression, dependency, TEST_NAME),
         test_name: TEST_NAME.to_owned(),
+        gtest: None,
         test: test(regression, source.trim_start_matches("pub(crate) ")),
     }
 }

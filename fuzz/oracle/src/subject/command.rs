@@ -10,7 +10,7 @@ use spvtrip_codec::words_from_bytes;
 use super::route::pass_through;
 use super::{Answer, Failure, Paths, Route, Steps, Subject};
 use crate::process::{Limits, Scratch};
-use crate::{Case, Ending, Keeps, Log, SetupError, VerdictKind, signature};
+use crate::{Case, Ending, Keeps, Log, SetupError, VerdictKind, signature, stack};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Commands {
@@ -135,8 +135,8 @@ pub(super) fn trip(
             pass_through(line, &arguments);
             continue;
         }
-        let command = command(&arguments, steps.environment, steps.directory, &scratch);
-        let run = scratch.run(command, limits)?;
+        let command = || command(&arguments, steps.environment, steps.directory, &scratch);
+        let run = scratch.run(command(), limits)?;
         // The directory's name differs for each run, and says nothing.
         let log = run.log.replace(&format!("{scratch_name}/"), "");
         match run.ending {
@@ -155,7 +155,17 @@ pub(super) fn trip(
                     arguments[0]
                 )));
             }
-            ending => return Ok(Err(subject.ended(step, ending, &log))),
+            ending => {
+                let mut failure = subject.ended(step, ending, &log);
+                if failure.kind == VerdictKind::Crash
+                    && signature::is_bare_crash(&log)
+                    && let Some(frames) =
+                        stack::command::frames(command(), ending, &scratch, limits)
+                {
+                    failure.log = failure.log.with_stack(&frames);
+                }
+                return Ok(Err(failure));
+            }
         }
     }
     if subject.keeps() == Keeps::Nothing {

@@ -32,6 +32,7 @@ pub(super) struct Description {
     pub(super) validator: bool,
     pub(super) second_trip: bool,
     pub(super) install: Option<String>,
+    pub(super) tracker: Option<String>,
 }
 
 impl Description {
@@ -55,6 +56,7 @@ impl Description {
             validator: false,
             second_trip: true,
             install: None,
+            tracker: None,
         }
     }
 
@@ -132,6 +134,7 @@ impl Description {
             generator: self.generator,
             second_trip: self.second_trip,
             install_hint: self.install,
+            tracker: self.tracker,
             driver: Driver::Commands(Commands {
                 templates: self.steps,
                 version: self.version,

@@ -59,6 +59,7 @@ struct Parts {
     generator: Config,
     second_trip: bool,
     install_hint: Option<String>,
+    tracker: Option<String>,
     driver: Driver,
 }
 
@@ -131,6 +132,11 @@ impl Subject {
     /// How to get it, for a preset.
     pub fn install_hint(&self) -> Option<&str> {
         self.0.install_hint.as_deref()
+    }
+
+    /// The address of the list of issues in which its bugs are filed.
+    pub fn tracker(&self) -> Option<&str> {
+        self.0.tracker.as_deref()
     }
 
     pub(crate) fn driver(&self) -> &Driver {

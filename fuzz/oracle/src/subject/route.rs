@@ -9,7 +9,7 @@ use spvtrip_codec::stream::MAGIC;
 use spvtrip_codec::{words_from_bytes, words_to_bytes};
 
 use super::Piece;
-use crate::Case;
+use crate::{Case, Notes};
 
 const BITCODE_MAGIC: [u8; 4] = *b"BC\xC0\xDE";
 
@@ -20,6 +20,8 @@ pub(crate) struct Route {
     pub(crate) scaffold_only: bool,
     /// Filled with what each step but the last wrote, by the step's index.
     pub(crate) intermediates: Vec<(u8, Intermediate)>,
+    /// The first text in MLIR that a step wrote, if it is short.
+    pub(crate) mlir: Option<String>,
     /// The files behind those, as they were.
     seen: HashMap<PathBuf, Vec<u8>>,
 }
@@ -37,6 +39,15 @@ impl Route {
     pub(super) fn collect(&mut self, folder: &Path, step: u8, case: &Case) {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         for entry in entries.filter(|entry| entry.file_type().is_ok_and(|it| it.is_file())) {
+            let is_short = entry
+                .metadata()
+                .is_ok_and(|it| it.len() <= Notes::MAX_MLIR_BYTES as u64);
+            if self.mlir.is_none()
+                && is_short
+                && entry.path().extension().is_some_and(|it| it == "mlir")
+            {
+                self.mlir = fs::read_to_string(entry.path()).ok();
+            }
             let module = self.new_module(entry.path(), case);
             self.intermediates.extend(module.map(|it| (step, it)));
         }

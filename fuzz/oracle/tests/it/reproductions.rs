@@ -1,8 +1,9 @@
 //! The exported script and tests fail while a bug is there, and pass once it is gone.
 
-use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
+use std::{env, fs};
 
 use spvtrip_codec::words_to_bytes;
 use spvtrip_oracle::{Case, Reproduction, Subject, VerdictKind};
@@ -65,13 +66,32 @@ fn a_script_fails_until_the_subject_is_fixed_whatever_its_message_says() {
 }
 
 #[test]
-#[ignore = "needs MLIR 13 and 22, llvm-spirv 15, SPIRV-Tools, lit and shellcheck"]
+#[ignore = "needs MLIR 13 and 22, llvm-spirv 15, SPIRV-Tools, lit, FileCheck 15 and shellcheck"]
 fn the_script_and_the_lit_test_of_each_known_fault_fail() {
     let suite = tempfile::tempdir().unwrap();
     let config = "import lit.formats\nconfig.name = 'exported'\nconfig.test_format = lit.formats.ShTest()\n\
                   config.suffixes = ['.spvasm']\nconfig.environment['LLVM_DISABLE_SYMBOLIZATION'] = '1'\n";
     fs::write(suite.path().join("lit.cfg"), config).unwrap();
-    let lit = |folder: &Path| run(Command::new("lit").arg("-v").arg(folder));
+    // A test has the names that the tools have in LLVM's own tree.
+    let lit = |folder: &Path, subject: &str| {
+        let (release, tools) = (
+            subject.rsplit('-').next().unwrap(),
+            tempfile::tempdir().unwrap(),
+        );
+        for (name, release) in [
+            ("mlir-translate", release),
+            ("llvm-spirv", release),
+            ("FileCheck", "15"),
+        ] {
+            symlink(
+                format!("/usr/bin/{name}-{release}"),
+                tools.path().join(name),
+            )
+            .unwrap();
+        }
+        let path = format!("{}:{}", tools.path().display(), env::var("PATH").unwrap());
+        run(Command::new("lit").arg("-v").arg(folder).env("PATH", path))
+    };
 
     let rows = rows()
         .into_iter()
@@ -85,27 +105,27 @@ fn the_script_and_the_lit_test_of_each_known_fault_fail() {
         );
         let (status, log) = repro(&folder);
         assert_eq!(status, Some(1), "{module} on {subject}: {log}");
-        let (status, log) = lit(&folder);
+        let (status, log) = lit(&folder, &subject);
         assert!(
-            status == Some(1)
-                && log.contains("FAIL: ")
-                && log.contains(&subject.replace("mlir", "")),
+            status == Some(1) && log.contains("FAIL: ") && !log.contains("command not found"),
             "{log}"
+        );
+        assert!(
+            files.test.contains("| FileCheck %s") && !files.test.contains("sha256sum"),
+            "{}",
+            files.test
         );
         let (status, log) = run(Command::new("shellcheck").arg(folder.join("repro.sh")));
         assert_eq!(status, Some(0), "{log}");
 
         if module == "header-value-used-after-merge" {
             // MLIR 22 has this one fixed.
-            let fixed = files
-                .test
-                .replace("-13 --serialize", "-13 --no-implicit-module --serialize");
-            fs::write(
-                folder.join(&files.test_name),
-                fixed.replace("translate-13", "translate-22"),
-            )
-            .unwrap();
-            let (status, log) = lit(&folder);
+            let fixed = files.test.replace(
+                "translate --serialize",
+                "translate --no-implicit-module --serialize",
+            );
+            fs::write(folder.join(&files.test_name), fixed).unwrap();
+            let (status, log) = lit(&folder, "mlir-22");
             assert_eq!(status, Some(0), "{log}");
         }
     }
@@ -137,5 +157,33 @@ fn the_rust_test_of_each_known_fault_of_naga_builds_and_fails() {
             status == Some(1) && log.contains("1 failed") && log.contains(cause),
             "{module}: {log}"
         );
+    }
+}
+
+#[test]
+#[ignore = "needs GoogleTest, and the folder of SPIRV-Tools 2026.4 or later in SPVTRIP_CURRENT_TOOLS"]
+fn a_googletest_case_fails_while_spirv_opt_has_the_bug_and_passes_once_it_is_fixed() {
+    let prefix = Path::new(&env::var("SPVTRIP_CURRENT_TOOLS").unwrap()).join("..");
+    // The linked release has all three. The last is fixed in 2026.3.
+    for (report, is_fixed) in [(1, false), (9, false), (4, true)] {
+        let folder = tempfile::tempdir().unwrap();
+        let case = case(&format!("../docs/bugs/spirv-opt/{report}"));
+        let test = export(&named("spirv-opt"), &case, folder.path())
+            .gtest
+            .unwrap();
+        fs::write(folder.path().join("regression.cpp"), &test).unwrap();
+        let flags = "-std=c++17 -Wall -Werror regression.cpp -lSPIRV-Tools-opt -lSPIRV-Tools -lgtest -lgtest_main -pthread -Wl,--allow-shlib-undefined";
+        let mut compiler = Command::new("c++");
+        compiler
+            .current_dir(&folder)
+            .args(flags.split(' '))
+            .arg("-I")
+            .arg(prefix.join("include"));
+        let libraries = prefix.join("lib").display().to_string();
+        let (status, log) =
+            run(compiler.args([format!("-L{libraries}"), format!("-Wl,-rpath,{libraries}")]));
+        assert_eq!(status, Some(0), "{log}");
+        let (status, log) = run(&mut Command::new(folder.path().join("a.out")));
+        assert_eq!(status, Some(i32::from(!is_fixed)), "{test}{log}");
     }
 }

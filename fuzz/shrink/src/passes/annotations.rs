@@ -49,7 +49,7 @@ pub(super) fn debug<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
     }
 }
 
-fn clear_lines(module: &mut Module) {
+pub(crate) fn clear_lines(module: &mut Module) {
     module
         .globals
         .iter_mut()

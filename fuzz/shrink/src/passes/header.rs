@@ -141,7 +141,7 @@ pub(super) fn models<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
 }
 
 /// Puts the capabilities `new` in the place of `old`, if that is declared.
-pub(super) fn exchange(draft: &mut Draft<'_>, old: Capability, new: &[Capability]) {
+pub(crate) fn exchange(draft: &mut Draft<'_>, old: Capability, new: &[Capability]) {
     let declared = &mut draft.module.capabilities;
     if declared.contains(&old) {
         declared.retain(|capability| *capability != old && !new.contains(capability));

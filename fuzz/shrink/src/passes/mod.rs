@@ -1,14 +1,14 @@
 //! The passes over the IR. Each is one function that finds opportunities, and one row below.
 
-mod annotations;
+pub(crate) mod annotations;
 mod blocks;
 mod constants;
 mod debug;
 mod functions;
-mod header;
+pub(crate) mod header;
 pub(crate) mod instructions;
 pub(crate) mod regions;
-mod types;
+pub(crate) mod types;
 
 use crate::draft::Edits;
 use crate::survey::Survey;

@@ -104,40 +104,39 @@ pub(super) fn unwrap<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
         let Some(inner) = part(ty, 0).filter(|_| !has_choice) else {
             continue;
         };
-        edits.offer(id, move |draft| {
-            for (constant, _, value) in survey.declared_constants().filter(|&(_, ty, _)| ty == id) {
-                match value {
-                    Constant::Composite(parts) | Constant::SpecComposite(parts)
-                        if !parts.is_empty() =>
-                    {
-                        draft.replace(constant, parts[0]);
-                    }
-                    _ => draft.remove(constant),
-                }
-            }
-            for (at, instruction) in survey.instructions() {
-                for step in survey
-                    .steps(instruction)
-                    .iter()
-                    .rev()
-                    .filter(|step| step.composite == id)
-                {
-                    draft.instruction(at).operands.remove(step.operand);
-                }
-                let is_a_copy = match (instruction.op, draft.instruction(at).operands.len()) {
-                    (Op::CompositeConstruct | Op::VectorShuffle, _) => instruction.ty == Some(id),
-                    (Op::CompositeExtract | Op::AccessChain | Op::InBoundsAccessChain, 1) => true,
-                    (op, count) => (op, count) == (Op::CompositeInsert, 2),
-                };
-                if is_a_copy
-                    && let Some((result, source)) = instruction.id.zip(instruction.id_at(0))
-                {
-                    draft.replace(result, source);
-                }
-            }
-            replace_type(draft, id, inner);
-        });
+        edits.offer(id, move |draft| unwrap_type(draft, id, inner));
     }
+}
+
+pub(crate) fn unwrap_type(draft: &mut Draft<'_>, id: Id, inner: Id) {
+    let survey = draft.survey;
+    for (constant, _, value) in survey.declared_constants().filter(|&(_, ty, _)| ty == id) {
+        match value {
+            Constant::Composite(parts) | Constant::SpecComposite(parts) if !parts.is_empty() => {
+                draft.replace(constant, parts[0]);
+            }
+            _ => draft.remove(constant),
+        }
+    }
+    for (at, instruction) in survey.instructions() {
+        for step in survey
+            .steps(instruction)
+            .iter()
+            .rev()
+            .filter(|step| step.composite == id)
+        {
+            draft.instruction(at).operands.remove(step.operand);
+        }
+        let is_a_copy = match (instruction.op, draft.instruction(at).operands.len()) {
+            (Op::CompositeConstruct | Op::VectorShuffle, _) => instruction.ty == Some(id),
+            (Op::CompositeExtract | Op::AccessChain | Op::InBoundsAccessChain, 1) => true,
+            (op, count) => (op, count) == (Op::CompositeInsert, 2),
+        };
+        if is_a_copy && let Some((result, source)) = instruction.id.zip(instruction.id_at(0)) {
+            draft.replace(result, source);
+        }
+    }
+    replace_type(draft, id, inner);
 }
 
 /// Merges two equal types, or gives a pointer, an array or a member a scalar in place of its type.
@@ -206,7 +205,7 @@ pub(super) fn scalars<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
 }
 
 /// Makes every literal of the scalar type `of` one word.
-fn narrow_literals(draft: &mut Draft<'_>, of: Id) {
+pub(crate) fn narrow_literals(draft: &mut Draft<'_>, of: Id) {
     let narrow = |number: &mut Number| *number = Number::new(number.bits(), 32, false);
     for global in &mut draft.module.globals {
         match &mut global.declaration {
@@ -287,7 +286,7 @@ pub(super) fn storage<'a>(survey: &'a Survey<'a>, edits: &mut Edits<'a>) {
 
 /// Replaces a type, and merges the types that this makes equal. Structs stay apart, as their
 /// decorations tell them from each other.
-fn replace_type(draft: &mut Draft<'_>, old: Id, new: Id) {
+pub(crate) fn replace_type(draft: &mut Draft<'_>, old: Id, new: Id) {
     draft.replace(old, new);
     let mut first: FxHashMap<Type, (Id, bool)> = FxHashMap::default();
     for global in draft.module.globals.clone() {

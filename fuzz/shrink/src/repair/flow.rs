@@ -14,7 +14,9 @@ impl Draft<'_> {
             originals.map(|function| (function.id, function)).collect();
         let mut functions = std::mem::take(&mut self.module.functions);
         for function in &mut functions {
-            let original = originals[&function.id];
+            let Some(original) = originals.get(&function.id) else {
+                continue;
+            };
             if terminators(function).ne(terminators(original)) {
                 drop_cut_off_blocks(function, self.survey);
                 self.complete_arguments(function);

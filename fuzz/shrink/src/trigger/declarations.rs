@@ -8,7 +8,7 @@ use super::Features;
 use crate::survey::Survey;
 
 /// What any buffer or output needs.
-const PLACEMENT: &[Decoration] = &[
+pub(crate) const PLACEMENT: &[Decoration] = &[
     Decoration::Block,
     Decoration::BufferBlock,
     Decoration::Offset,

@@ -1,14 +1,26 @@
 //! The features of a function's control flow.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 use spvtrip_codec::cfg::{Cfg, RegionKind, Regions};
 use spvtrip_codec::spec::{Kind, Op};
 use spvtrip_codec::{Flow, Function, Merge};
 
 use super::Features;
+use crate::draft::Edit;
 use crate::graph::{branches, misplaced, sort_blocks};
 use crate::passes::regions::{clear_loop_bit, jump, unloop};
 use crate::survey::{BlockAt, Survey};
+
+const ESCAPING: &str = "value used after its construct";
+
+/// An edit for each block that uses a value of a construct that it is not in.
+pub(crate) fn escaping_values<'a>(survey: &'a Survey<'a>) -> Vec<Edit<'a>> {
+    let mut features = Features(BTreeMap::new());
+    features.flow(survey);
+    features.0.remove(ESCAPING).unwrap_or_default()
+}
 
 impl<'a> Features<'a> {
     pub(super) fn flow(&mut self, survey: &'a Survey<'a>) {
@@ -93,7 +105,7 @@ impl<'a> Features<'a> {
                     .is_some_and(|&home| !regions.contains(home, index))
             });
             if !used.is_empty() {
-                self.add("value used after its construct", move |draft| {
+                self.add(ESCAPING, move |draft| {
                     let holes = used
                         .iter()
                         .map(|id| (*id, draft.hole(draft.survey.values[id])));

@@ -11,6 +11,8 @@ use std::fmt::Display;
 use spvtrip_codec::spec::Op;
 use spvtrip_codec::{Operand, deserialize, serialize};
 
+pub(crate) use self::declarations::PLACEMENT;
+pub(crate) use self::flow::escaping_values;
 use crate::draft::{Draft, Edit};
 use crate::passes::instructions::{sibling, without_bit};
 use crate::schedule::Tolerance;
@@ -43,17 +45,27 @@ fn census(words: &[u32]) -> BTreeMap<String, usize> {
 /// Where the subject turned an operation into its twin of the other signedness, the trigger is that
 /// operation alone. The rest only carries the result to a buffer, and differs between reductions.
 pub fn trigger_of_wrong_result(words: &[u32], output: &[u32]) -> Vec<String> {
+    match swapped_for_twin(words, output) {
+        swapped if swapped.is_empty() => trigger(words),
+        swapped => swapped.into_iter().map(|(own, _)| own).collect(),
+    }
+}
+
+/// Each operation of which `output` has fewer, with its twin of the other signedness, of which it has more.
+pub fn swapped_for_twin(words: &[u32], output: &[u32]) -> Vec<(String, String)> {
     let (before, after) = (census(words), census(output));
     let change = |name: &String| after.get(name).cmp(&before.get(name));
-    let is_swapped = |name: &&String| {
-        let mut twins = after.keys().filter(|twin| are_twins(name, twin));
-        change(name).is_lt() && twins.any(|twin| change(twin).is_gt())
+    let with_twin = |name: &String| {
+        let twin = after
+            .keys()
+            .find(|twin| are_twins(name, twin) && change(twin).is_gt())?;
+        Some((name.clone(), twin.clone()))
     };
-    let swapped: Vec<_> = before.keys().filter(is_swapped).cloned().collect();
-    match swapped.is_empty() {
-        true => before.into_keys().collect(),
-        false => swapped,
-    }
+    before
+        .keys()
+        .filter(|name| change(name).is_lt())
+        .filter_map(with_twin)
+        .collect()
 }
 
 /// Whether two features are the signed and the unsigned form of one operation.
@@ -145,19 +157,7 @@ impl<'a> Features<'a> {
             if PLUMBING.contains(&instruction.op) {
                 continue;
             }
-            let import = survey
-                .module
-                .imports
-                .iter()
-                .find(|import| instruction.id_at(0) == Some(import.id));
-            let extended = import.and_then(|import| {
-                import
-                    .set()?
-                    .instruction(instruction.operands.get(1)?.word())
-            });
-            let name = extended.map_or(instruction.op.to_string(), |info| {
-                format!("{} {}", instruction.op, info.name)
-            });
+            let name = survey.name_of(instruction);
             // What is computed from it should still vary, or another bug would be hidden too.
             let source = instruction.view().uses().find(|id| {
                 survey

@@ -2,6 +2,7 @@
 
 mod cases;
 mod chains;
+mod cures;
 mod debug_info;
 mod fallbacks;
 mod features;

@@ -13,7 +13,7 @@ use spvtrip_smith::{Config, Feature, Profile};
 use crate::reference::Judge;
 
 /// What a bug might need: an opcode, an extended instruction, or an enumerant in any instruction.
-fn traits(words: &[u32]) -> Vec<(Op, Option<Operand>)> {
+pub(crate) fn traits(words: &[u32]) -> Vec<(Op, Option<Operand>)> {
     let mut found = Vec::new();
     if let Ok(module) = deserialize(words) {
         module.for_each_instruction(|it| {

@@ -11,6 +11,11 @@ pub fn shows_crash(log: &str) -> bool {
     shows_sanitizer_report(log) || stated(log).is_some() || log.contains("Stack dump:")
 }
 
+/// Whether the log of a crash says nothing of where it happened.
+pub fn is_bare_crash(log: &str) -> bool {
+    !shows_crash(log) && frames::top(log).names.is_empty()
+}
+
 /// A sanitizer may be told to carry on, and the program then exits 0.
 pub fn shows_sanitizer_report(log: &str) -> bool {
     pattern!(SANITIZER_REPORT).is_match(log)

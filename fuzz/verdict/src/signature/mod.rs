@@ -13,7 +13,8 @@ use regex::Regex;
 
 pub(crate) use self::crash::fuzzer_failure;
 pub use self::crash::{
-    SANITIZER_REPORT, crash_message, ran_out_of_memory, shows_crash, shows_sanitizer_report,
+    SANITIZER_REPORT, crash_message, is_bare_crash, ran_out_of_memory, shows_crash,
+    shows_sanitizer_report,
 };
 use self::mask::mask;
 use crate::{Ending, Log, VerdictKind, without_escapes};

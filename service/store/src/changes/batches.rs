@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use spvtrip_protocol::{Batch, Ending, Part, Receipt, Sighting, Tally, Time, is_cut_short};
 
-use super::arrivals;
 use super::filing::{self, Groups};
+use super::{arrivals, causes};
 use crate::grouping::filing::Source;
 use crate::tables::{activity, bugs, builds, unconfirmed};
 use crate::{Result, Store, limits};
@@ -15,6 +15,9 @@ const MAX_EXECUTIONS: u64 = u32::MAX as u64;
 
 /// No bundle has a batch of more entries.
 const MAX_ENTRIES: u32 = 1 << 16;
+
+/// More than the specification has opcodes and enumerants.
+const MAX_CONSTRUCTS: usize = 10_000;
 
 /// What came of a batch.
 #[derive(Default)]
@@ -74,6 +77,7 @@ impl Store {
                 execute!(db, sql, steering.to_string(), build.id)?;
             }
             activity::count_tally(&mut db, tally, at).await?;
+            causes::count_support(&mut db, &build.subject, &tally.support).await?;
             executions += tally.verdicts.values().sum::<u64>() as i64;
 
             let source = Source {
@@ -130,6 +134,13 @@ fn check(batch: &Batch) -> Result<()> {
         limits::require(most <= Some(MAX_EXECUTIONS), || {
             format!("a batch counts at most {MAX_EXECUTIONS} executions for each verdict")
         })?;
+        limits::require(tally.support.len() <= MAX_CONSTRUCTS, || {
+            format!("a tally counts at most {MAX_CONSTRUCTS} constructs")
+        })?;
+        tally
+            .support
+            .keys()
+            .try_for_each(|it| limits::name("a construct's name", it))?;
         tally.findings.iter().try_for_each(limits::finding)?;
         for repeat in &tally.repeats {
             limits::signature(&repeat.signature)?;

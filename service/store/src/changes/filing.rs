@@ -41,7 +41,15 @@ pub(super) async fn file_all(
     let texts: Vec<&str> = groups.keys().copied().collect();
     let (mut news, mut counts) = (Vec::new(), Vec::new());
     for mut signature in signatures::with_bugs(db, &source.build.subject, &texts).await? {
-        let Group { samples, count, .. } = groups.remove(&*signature.text).unwrap_or_default();
+        let Group {
+            samples,
+            mut count,
+            likened,
+        } = groups.remove(&*signature.text).unwrap_or_default();
+        count -= placing::count_other_causes(db, source, &signature, &likened).await?;
+        if count == 0 {
+            continue;
+        }
         if news.iter().any(|&(bug, _)| Some(bug) == signature.bug) {
             // Another of the bug's signatures has just reopened it.
             (signature.reopened_by, signature.outdated) = (None, true);
@@ -130,10 +138,25 @@ async fn keep(
     samples: &[&Finding],
 ) -> Result<Filed> {
     let sizes: Vec<usize> = samples.iter().map(|sample| sample.input.size()).collect();
-    let filing = rules::file(signature, source, &sizes);
+    let mut filing = rules::file(signature, source, &sizes);
+    // A finding that the bug's cure is known not to cure is kept until it is placed.
+    for (index, sample) in samples.iter().enumerate() {
+        if sample.resembles.is_some()
+            && !filing.keep.contains(&index)
+            && placing::has_room(db, signature).await?
+        {
+            filing.keep.push(index);
+        }
+    }
     let mut kept = Vec::new();
     for &index in &filing.keep {
-        kept.push(findings::add(db, signature.id, source, samples[index], false).await?);
+        let id = findings::add(db, signature.id, source, samples[index], false).await?;
+        if (source.by_hand || samples[index].resembles.is_some())
+            && !(filing.wants_original && kept.is_empty())
+        {
+            placing::queue(db, source, signature, id, samples[index]).await?;
+        }
+        kept.push(id);
     }
     Ok(Filed {
         signature: signature.id,

@@ -3,6 +3,7 @@
 
 mod arrivals;
 pub(crate) mod batches;
+pub(crate) mod causes;
 mod filing;
 mod merging;
 pub(crate) mod offers;
@@ -11,4 +12,5 @@ mod recompute;
 pub(crate) mod replays;
 pub(crate) mod shrinks;
 pub(crate) mod triage;
+mod undoing;
 pub(crate) mod uploads;

@@ -1,11 +1,12 @@
-//! The findings of a provisional signature that come after its first: they wait to be placed, or are
-//! counted with the bug that they are most like.
+//! Findings whose signature does not settle their bug, since it is provisional or has several causes.
+//! They wait to be placed, or are counted with the bug that they are most like.
 
-use spvtrip_protocol::{FindingId, Resemblance, Time};
+use spvtrip_protocol::{Finding, FindingId, Repeat, Resemblance, Time};
 
 use super::filing::Group;
 use crate::grouping::filing::{Admission, Source, admit};
 use crate::grouping::signature::Signature;
+use crate::sql::Json;
 use crate::tables::{findings, signatures, tasks};
 use crate::{Db, Result};
 
@@ -82,4 +83,61 @@ async fn pass_over(
         signatures::count_alike(db, source, bug, 1).await?;
     }
     Ok(())
+}
+
+/// How many generated findings of a signature that names a cause may wait to be placed.
+const UNCURED: usize = 4;
+
+pub(super) async fn has_room(db: &mut Db, signature: &Signature) -> Result<bool> {
+    let sql = "SELECT count(*) FROM tasks WHERE signature = ? AND kind = 'place'";
+    let waiting: usize = one!(db, sql, signature.id)?;
+    Ok(signature.cure().is_some() && !signature.provisional && waiting < UNCURED)
+}
+
+/// Has a finding placed that is counted with the bug of its signature so far, if that has a cure.
+pub(super) async fn queue(
+    db: &mut Db,
+    source: &Source,
+    signature: &Signature,
+    id: FindingId,
+    finding: &Finding,
+) -> Result<()> {
+    if signature.cure().is_some() && !signature.provisional {
+        tasks::place(
+            db,
+            signature.id,
+            id,
+            source.worker,
+            finding.resembles.as_ref(),
+        )
+        .await?;
+    }
+    Ok(())
+}
+
+/// Counts the repeats that the cure of another variant than `plain` has cured, and gives their number.
+pub(super) async fn count_other_causes(
+    db: &mut Db,
+    source: &Source,
+    plain: &Signature,
+    repeats: &[&Repeat],
+) -> Result<i64> {
+    let mut counted = 0;
+    for repeat in repeats.iter().filter(|it| it.cured) {
+        let sql = "SELECT s.*, reopened_by FROM signatures s JOIN bugs ON bugs.id = bug
+             WHERE s.subject = ? AND text = ? AND features = ? AND s.id != ?";
+        let variant: Option<Signature> = first!(
+            db,
+            sql,
+            plain.subject,
+            plain.text,
+            Json(&repeat.trigger),
+            plain.id
+        )?;
+        if let Some(variant) = variant {
+            signatures::count(db, source, &[(variant.id, repeat.count.into())]).await?;
+            counted += i64::from(repeat.count);
+        }
+    }
+    Ok(counted)
 }

@@ -2,9 +2,11 @@
 
 use spvtrip_protocol::{Bug, BugId, Finding, State, Trial};
 
-use super::filing;
+use super::{causes, filing};
 use crate::error::present;
 use crate::grouping::filing::Source;
+use crate::grouping::life::Standing;
+use crate::grouping::order::StoredBuild;
 use crate::grouping::replay::{Then, decide};
 use crate::sql::Json;
 use crate::tables::events::{self, EventKind};
@@ -55,16 +57,14 @@ pub(crate) async fn finish(
                 bugs::note_flaky(db, bug, flaky).await?;
             }
         }
-        Then::Close(standing) => {
-            bugs::set_standing(db, bug, &standing).await?;
-            let (kind, words) = match standing.state {
-                State::Declined => (EventKind::Declined, "Now declined by"),
-                _ => (EventKind::Fixed, "Fixed in"),
-            };
-            events::record(db, bug, None, kind, &format!("{words} {}", build.label())).await?;
+        Then::Close(standing) => close(db, bug, &standing, &build).await?,
+    }
+    let parts = causes::split_by(db, bug, &build).await?;
+    for &part in parts.iter().chain([&bug]).filter(|_| !parts.is_empty()) {
+        if let Some(standing) = bugs::facts(db, part).await?.closed_by(&build) {
+            close(db, part, &standing, &build).await?;
         }
     }
-
     // An input that fails in another way is a finding of its own.
     let (worker, run) = holdings::latest(db, build.id).await?.unzip();
     let source = Source {
@@ -87,6 +87,16 @@ pub(crate) async fn finish(
     if let Some(run) = run {
         news::claim(db, run, source.build.id).await?;
     }
+    Ok(())
+}
+
+async fn close(db: &mut Db, bug: BugId, standing: &Standing, build: &StoredBuild) -> Result<()> {
+    bugs::set_standing(db, bug, standing).await?;
+    let (kind, words) = match standing.state {
+        State::Declined => (EventKind::Declined, "Now declined by"),
+        _ => (EventKind::Fixed, "Fixed in"),
+    };
+    events::record(db, bug, None, kind, &format!("{words} {}", build.label())).await?;
     Ok(())
 }
 

@@ -1,10 +1,11 @@
 //! Stores what shrinking reached, and puts it with the signature that it belongs to.
 
 use spvtrip_protocol::{
-    Finding, Flaky, Format, Input, Shrunk, SignatureId, TaskKind, Trial, fitting_name,
+    Finding, Flaky, Format, Input, Shrunk, SignatureId, TaskKind, Trial, cure_of_trigger,
+    fitting_name,
 };
 
-use super::{filing, merging};
+use super::{causes, filing, merging};
 use crate::error::present;
 use crate::grouping::filing::Source;
 use crate::grouping::regrouping::{Home, home, key_of_reduced};
@@ -13,7 +14,7 @@ use crate::grouping::signature::{Key, Signature, Variant};
 use crate::sql::Json;
 use crate::tables::events::{self, EventKind};
 use crate::tables::tasks::{self, StoredTask};
-use crate::tables::{bugs, builds, findings, signatures};
+use crate::tables::{bugs, builds, diagnoses, findings, signatures};
 use crate::{Db, Error, Result, limits};
 
 pub(crate) async fn save_progress(db: &mut Db, task: &StoredTask, best: &Input) -> Result<()> {
@@ -89,6 +90,7 @@ pub(crate) async fn pause(db: &mut Db, task: &StoredTask, shrunk: &Shrunk) -> Re
         save_progress(db, task, &shrunk.input).await?;
         if task.kind == TaskKind::Shrink && reduction.is_smallest(db, &signature).await? {
             reduction.keep(db, &signature).await?;
+            diagnoses::set(db, signature.id, None).await?;
             bugs::refresh(db, present(signature.bug)?).await?;
         }
     }
@@ -102,7 +104,10 @@ pub(crate) async fn finish(db: &mut Db, task: &StoredTask, shrunk: &Shrunk) -> R
     trigger.sort();
     trigger.dedup();
     let provisional = reduction.finding.outcome.provisional;
-    let key = key_of_reduced(reduction.text(), provisional, &trigger);
+    let another_cause = task.kind == TaskKind::Place
+        && reduction.text() == from.text
+        && cure_of_trigger(&trigger) != from.cure();
+    let key = key_of_reduced(reduction.text(), provisional, &trigger, another_cause);
 
     tasks::done(db, task).await?;
     if let Some(holder) = signatures::find(db, &from.subject, &key).await?
@@ -116,6 +121,9 @@ pub(crate) async fn finish(db: &mut Db, task: &StoredTask, shrunk: &Shrunk) -> R
     let home = if task.kind == TaskKind::Place {
         let to = signatures::find_or_add(db, &reduction.source, &key).await?;
 
+        if to.id == from.id {
+            return findings::trim(db, from.id).await;
+        }
         let filing = filing::refile(db, present(task.finding)?, &from, &to).await?;
         if filing.wants_original {
             // The finding became the original, and has just been shrunk.
@@ -136,7 +144,6 @@ pub(crate) async fn finish(db: &mut Db, task: &StoredTask, shrunk: &Shrunk) -> R
     reduction.keep(db, &home).await?;
     let sql = "UPDATE signatures SET features = ? WHERE id = ?";
     execute!(db, sql, Json(&trigger), home.id)?;
-    bugs::refresh(db, bug).await?;
     tasks::replay_signature(db, home.id, false).await?;
     let original = findings::input(db, present(home.original)?).await?;
     let ((before, unit), (after, _)) = (original.length(), shrunk.input.length());
@@ -145,7 +152,7 @@ pub(crate) async fn finish(db: &mut Db, task: &StoredTask, shrunk: &Shrunk) -> R
     if let Some(flaky) = reduction.flaky {
         bugs::note_flaky(db, bug, flaky).await?;
     }
-    Ok(())
+    causes::store(db, home.id, shrunk.diagnosis.as_ref()).await
 }
 
 /// Gives the signature that a bug's reduced input belongs to, and joins bugs where that shows them
@@ -189,7 +196,12 @@ pub(crate) async fn place(db: &mut Db, task: &StoredTask, suspect: SignatureId) 
         format!("{suspect} is not one of the task's suspects")
     })?;
     let to = signatures::get(db, suspect).await?;
-    if to.is_gone_from(&findings::source(db, present(task.finding)?).await?.build) {
+    if to.id == from.id {
+        tasks::done(db, task).await?;
+        return findings::trim(db, from.id).await;
+    }
+    if to.provisional && to.is_gone_from(&findings::source(db, present(task.finding)?).await?.build)
+    {
         // It was closed during the lease, and the next one will not suspect it.
         return tasks::hand_back(db, task).await;
     }
@@ -218,7 +230,7 @@ pub(crate) async fn give_up(db: &mut Db, task: &StoredTask, trial: &Trial) -> Re
     }
     tasks::done(db, task).await?;
     let signature = signatures::get(db, present(task.signature)?).await?;
-    let Some(bug) = signature.bug else {
+    let Some(bug) = signature.bug.filter(|_| task.kind == TaskKind::Shrink) else {
         return findings::drop_unplaced(db, signature.id, finding).await;
     };
     let never = Flaky {

@@ -1,7 +1,8 @@
 //! When a bug closes, and when it comes back.
 
 use serde::{Deserialize, Serialize};
-use spvtrip_protocol::{BuildId, SignatureId, State};
+use spvtrip_protocol::{BugId, BuildId, SignatureId, State};
+use spvtrip_verdict::VerdictKind;
 use utoipa::ToSchema;
 
 use super::order::{StoredBuild, VersionOrder};
@@ -90,6 +91,10 @@ pub(crate) struct Tried {
 
 /// The facts on which a bug's state depends.
 pub(crate) struct BugFacts {
+    pub id: BugId,
+    pub verdict: VerdictKind,
+    /// A person has done something to it.
+    pub is_marked: bool,
     pub standing: Standing,
     pub signatures: Vec<SignatureId>,
     pub results: Vec<Tried>,
@@ -143,11 +148,25 @@ impl BugFacts {
         (!stays).then(|| self.with_state(state, closed.or(Some(ReopenedBy::From(order)))))
     }
 
-    /// A bug that still fails must not vanish into one that is closed.
-    pub(crate) fn reopened_by_merging(&self, other: &Self) -> Option<Standing> {
-        let newest = self.newest_failure().max(other.newest_failure())?;
-        let reopens =
-            other.standing.state.is_active() && self.standing.reopened_by?.include(newest);
-        reopens.then(|| self.with_state(State::Regressed, None))
+    /// The standing once `other` has been merged into this bug. A link is never lost, and a bug that
+    /// still fails does not vanish into one that is closed. Nor does a person's merge ignore it.
+    pub(crate) fn after_merging(&self, other: &Self, is_by_person: bool) -> Standing {
+        let (own, theirs) = (&self.standing, other.standing.state);
+        let newest = self.newest_failure().max(other.newest_failure());
+        let is_back = newest
+            .zip(own.reopened_by)
+            .is_some_and(|(build, by)| by.include(build));
+        let state = match own.state {
+            _ if !theirs.is_active() => own.state,
+            State::Fixed | State::Declined if is_back => State::Regressed,
+            State::Fixed | State::Declined | State::Open => theirs,
+            State::Ignored if is_by_person => theirs,
+            _ => own.state,
+        };
+        Standing {
+            state,
+            link: own.link.clone().or(other.standing.link.clone()),
+            reopened_by: own.reopened_by.filter(|_| !state.is_active()),
+        }
     }
 }

@@ -1,16 +1,24 @@
 //! Where a signature belongs once shrinking, or a new version of spvtrip, has derived it again. So
 //! two bugs behind one signal come apart, and one bug with two signatures comes together.
 
-use spvtrip_protocol::{BugId, SignatureId};
+use spvtrip_protocol::{BugId, SignatureId, cure_of_trigger};
 
 use super::signature::{Key, Signature, Variant};
 
-/// Behind a provisional text, equal triggers mean one bug.
-pub(crate) fn key_of_reduced<'a>(text: &'a str, provisional: bool, trigger: &[String]) -> Key<'a> {
-    match provisional {
-        true => Key::new(text, Variant::Trigger(trigger.into()), true),
-        false => Key::new(text, Variant::Plain, false),
-    }
+/// Behind a provisional text, equal triggers mean one bug. Any other text is one bug, but for findings
+/// that have been shown to have `another_cause`: those go by their cure.
+pub(crate) fn key_of_reduced<'a>(
+    text: &'a str,
+    provisional: bool,
+    trigger: &[String],
+    another_cause: bool,
+) -> Key<'a> {
+    let variant = match (provisional, another_cause) {
+        (true, _) => Variant::Trigger(trigger.into()),
+        (false, true) => Variant::Cured(cure_of_trigger(trigger).map(str::to_owned)),
+        (false, false) => Variant::Plain,
+    };
+    Key::new(text, variant, provisional)
 }
 
 /// The signature that a bug's reduced input belongs to.
@@ -50,7 +58,7 @@ pub(crate) fn recomputed_key<'a>(
 ) -> Key<'a> {
     let variant = match (&old.variant, provisional) {
         (Variant::Plain, true) => Variant::Recomputed(bug, None),
-        (Variant::SplitOff(_), _) | (_, true) => old.variant.clone(),
+        (Variant::SplitOff(_) | Variant::Cured(_), _) | (_, true) => old.variant.clone(),
         (_, false) => Variant::Plain,
     };
     Key::new(text, variant, provisional)

@@ -3,7 +3,9 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use spvtrip_protocol::{BugId, FindingId, Flaky, SignatureId, split_trigger};
+use spvtrip_protocol::{
+    BugId, FindingId, Flaky, SignatureId, cure_of_trigger, fitting_title, split_trigger,
+};
 
 use super::life::ReopenedBy;
 use super::order::StoredBuild;
@@ -25,12 +27,19 @@ pub(crate) struct Signature {
     pub samples: usize,
     pub smallest: Option<usize>,
     pub flaky: Option<Flaky>,
+    /// The trigger, once shrinking has ended.
+    pub features: Option<Vec<String>>,
 
     /// Set while its bug is closed.
     pub reopened_by: Option<ReopenedBy>,
 }
 
 impl Signature {
+    /// The cure by which its own findings can be told from others with its text.
+    pub(crate) fn cure(&self) -> Option<&str> {
+        cure_of_trigger(self.features.as_deref()?)
+    }
+
     /// Whether its bug was closed by this build or an older one.
     pub(crate) fn is_gone_from(&self, build: &StoredBuild) -> bool {
         self.reopened_by
@@ -67,6 +76,8 @@ pub(crate) enum Variant {
     Unreduced,
     /// The provisional findings that reduce to these features, which are sorted.
     Trigger(Vec<String>),
+    /// The findings that the plain variant's cure does not cure, and this one does, if any.
+    Cured(Option<String>),
     /// Its bug was closed, and another bug with the same trigger came later.
     Earlier(SignatureId),
     /// A person split this finding off.
@@ -83,6 +94,8 @@ impl fmt::Display for Variant {
             Self::Unreduced => write!(f, "not reduced yet"),
             Self::Trigger(features) if features.is_empty() => write!(f, "with no optional feature"),
             Self::Trigger(features) => write!(f, "with {}", features.join(", ")),
+            Self::Cured(Some(cure)) => write!(f, "with another cause: {cure}"),
+            Self::Cured(None) => write!(f, "with another cause"),
             Self::Earlier(id) => write!(f, "signature {id}, before a later bug with its trigger"),
             Self::SplitOff(finding) => write!(f, "split off as finding {finding}"),
             Self::Recomputed(bug, None) => write!(f, "as #{bug}"),
@@ -91,13 +104,13 @@ impl fmt::Display for Variant {
     }
 }
 
-/// The bugs behind a provisional signature have much the same summary, and differ in their culprits
-/// and triggers.
+/// The title of a bug that has no diagnosis. Those behind a provisional signature have much the same
+/// summary, and differ in their culprits and triggers.
 pub(crate) fn title(culprit: Option<&str>, summary: String, trigger: &[String]) -> String {
     let cause = match &split_trigger(trigger).1[..] {
         [] => summary,
         [one, two, three, _, ..] => format!("with {one}, {two}, {three} and more: {summary}"),
         features => format!("with {}: {summary}", features.join(", ")),
     };
-    culprit.map(|it| format!("{it}: {cause}")).unwrap_or(cause)
+    fitting_title(&culprit.map(|it| format!("{it}: {cause}")).unwrap_or(cause))
 }

@@ -3,10 +3,14 @@
 use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
-use similar::{Algorithm, capture_diff_slices, diff_ratio};
-use spvtrip_protocol::{Bug, BugId, Build, BuildId, EventId, FindingId, Flaky, SignatureId, Time};
+use spvtrip_protocol::{
+    Bug, BugId, Build, BuildId, Diagnosis, EventId, FindingId, Flaky, SignatureId, Time,
+    split_trigger,
+};
+use spvtrip_verdict::VerdictKind;
 use utoipa::ToSchema;
 
+use super::similar::similar;
 use super::tasks::{self, TaskRow};
 use crate::error::present;
 use crate::grouping::life::ReplayResult;
@@ -14,7 +18,7 @@ use crate::grouping::order::VersionOrder;
 use crate::grouping::signature::Variant;
 use crate::tables::events::EventKind;
 use crate::tables::findings::{self, StoredFinding};
-use crate::tables::{bugs, builds, signatures};
+use crate::tables::{bugs, builds, diagnoses, signatures};
 use crate::{Db, Result, Store};
 
 /// A bug with all that is known about it.
@@ -25,6 +29,10 @@ pub struct BugDetail {
     /// The finding that the reduced input comes from.
     pub original: StoredFinding,
     pub reduced: Option<StoredFinding>,
+    /// What the reduced module's fault is about.
+    pub diagnosis: Option<Diagnosis>,
+    /// The bugs that were merged into this one, and have a link.
+    pub links: Vec<MergedLink>,
     /// The one that `original` has comes first.
     pub signatures: Vec<SignatureRow>,
     /// The findings that are kept.
@@ -33,7 +41,7 @@ pub struct BugDetail {
     pub builds: Vec<BuildResult>,
     /// Bugs that may be the same one, the likeliest first.
     pub similar: Vec<Bug>,
-    /// The latest first.
+    /// The latest first, with what people did to the bugs that were merged into this one.
     pub history: Vec<EventRow>,
     /// Work on the bug that is not done yet.
     pub tasks: Vec<TaskRow>,
@@ -46,7 +54,14 @@ impl BugDetail {
     }
 }
 
-/// One of a bug's signatures.
+/// The upstream report of a bug that was merged away.
+#[derive(Serialize, ToSchema, Deserialize)]
+pub struct MergedLink {
+    pub bug: BugId,
+    pub link: String,
+}
+
+/// One of a bug's signatures, which is a variant of it.
 #[derive(Serialize, ToSchema, Deserialize)]
 pub struct SignatureRow {
     pub id: SignatureId,
@@ -56,7 +71,19 @@ pub struct SignatureRow {
     pub variant: String,
     pub provisional: bool,
     /// The features left in its reduced module.
+    #[serde(deserialize_with = "without_cure")]
     pub trigger: Vec<String>,
+    /// Its own title, once it has been diagnosed.
+    pub title: Option<String>,
+    #[schema(value_type = Option<String>)]
+    pub verdict: Option<VerdictKind>,
+    /// Its reduced input.
+    pub reduced: Option<FindingId>,
+    /// What each build does with it, the newest first.
+    #[serde(skip_deserializing)]
+    pub builds: Vec<BuildResult>,
+    /// For a gap, the constructs that the subject lacks.
+    pub lacks: Vec<String>,
     /// Its findings.
     pub count: i64,
     /// How many of those were counted here because they are most like it, and were not tested.
@@ -67,6 +94,13 @@ pub struct SignatureRow {
 
 fn in_words<'de, D: serde::Deserializer<'de>>(variant: D) -> Result<String, D::Error> {
     Ok(Variant::deserialize(variant)?.to_string())
+}
+
+fn without_cure<'de, D: serde::Deserializer<'de>>(trigger: D) -> Result<Vec<String>, D::Error> {
+    let (pass, mut names) = split_trigger(&Vec::deserialize(trigger)?);
+    names.extend(pass);
+    names.sort();
+    Ok(names)
 }
 
 /// A finding that is kept, in short.
@@ -99,6 +133,8 @@ pub struct BuildResult {
 #[derive(Serialize, ToSchema, Deserialize)]
 pub struct EventRow {
     pub id: EventId,
+    /// The bug that it happened to, which may have been merged into this one.
+    pub bug: BugId,
     pub at: Time,
     /// Who did it, unless the service did.
     pub person: Option<String>,
@@ -122,18 +158,24 @@ impl Store {
             Some(id) => Some(findings::get(&mut db, id).await?),
             None => None,
         };
+        let sql = r#"SELECT id, text, variant, provisional, coalesce(features, '[]') AS "trigger", count, alike, reduced,
+                 diagnosis ->> 'title' AS title, coalesce(lacks, '[]') AS lacks,
+                 (SELECT verdict FROM findings WHERE id = coalesce(s.reduced, original)) AS verdict,
+                 coalesce((SELECT count FROM signatures WHERE (subject, text, variant) = (s.subject, s.text, 'plain') AND bug IS NULL), 0) AS unplaced
+             FROM signatures s LEFT JOIN diagnoses ON signature = id WHERE bug = ? ORDER BY id = ? DESC, id"#;
+        let mut signatures: Vec<SignatureRow> = all!(db, sql, bug.id, lead.id)?;
+        for variant in &mut signatures {
+            variant.builds = matrix(&mut db, bug.id, Some(variant.id)).await?;
+        }
+        let links = with_family!(
+            "SELECT id AS bug, link FROM bugs WHERE id IN family AND id != ?1 AND link != coalesce(?2, '') ORDER BY id"
+        );
         Ok(BugDetail {
             original: findings::get(&mut db, present(lead.original)?).await?,
             reduced,
-            signatures: all!(
-                db,
-                r#"SELECT id, text, variant, provisional, coalesce(features, '[]') AS "trigger", count, alike,
-                       coalesce((SELECT count FROM signatures
-                           WHERE (subject, text, variant) = (s.subject, s.text, 'plain') AND bug IS NULL), 0) AS unplaced
-                   FROM signatures s WHERE bug = ? ORDER BY id = ? DESC, id"#,
-                bug.id,
-                lead.id
-            )?,
+            diagnosis: diagnoses::get(&mut db, lead.id).await?,
+            links: all!(db, links, bug.id, bug.link)?,
+            signatures,
             samples: all!(
                 db,
                 "SELECT f.id, signature, f.id = original AS original, at, length(input) AS bytes, instructions, summary, origin
@@ -141,13 +183,15 @@ impl Store {
                  WHERE bug = ? AND NOT f.reduced ORDER BY size, f.id LIMIT 100",
                 bug.id
             )?,
-            builds: matrix(&mut db, bug.id).await?,
+            builds: matrix(&mut db, bug.id, None).await?,
             similar: similar(&mut db, &bug, &lead.text).await?,
             history: all!(
                 db,
-                "SELECT id, at, person, kind, text, standing_before IS NOT NULL
-                    OR EXISTS (SELECT 1 FROM moves WHERE event = id AND undone_by IS NULL) AS undoable
-                FROM events WHERE bug = ? ORDER BY id DESC",
+                with_family!(
+                    "SELECT id, bug, at, person, kind, text,
+                     bug = ?1 AND (standing_before IS NOT NULL OR EXISTS (SELECT 1 FROM moves WHERE event = id AND undone_by IS NULL)) AS undoable
+                     FROM events WHERE bug IN family AND (bug = ?1 OR kind IN ('triaged', 'noted')) ORDER BY id DESC"
+                ),
                 bug.id
             )?,
             tasks: tasks::of_bug(&mut db, bug.id).await?,
@@ -156,7 +200,8 @@ impl Store {
     }
 }
 
-async fn matrix(db: &mut Db, bug: BugId) -> Result<Vec<BuildResult>> {
+/// Of the whole bug, or of `only` one of its signatures.
+async fn matrix(db: &mut Db, bug: BugId, only: Option<SignatureId>) -> Result<Vec<BuildResult>> {
     type Row = (
         Reverse<VersionOrder>,
         BuildId,
@@ -167,12 +212,12 @@ async fn matrix(db: &mut Db, bug: BugId) -> Result<Vec<BuildResult>> {
     );
     let sql = "SELECT version_order, build, result, findings, failures, runs FROM (
          SELECT build, result, findings, r.failures, r.runs
-         FROM signatures s JOIN results r ON signature = s.id WHERE bug = ?1
+         FROM signatures s JOIN results r ON signature = s.id WHERE bug = ?1 AND s.id = coalesce(?2, s.id)
          UNION ALL
          SELECT build, 'waiting', 0, NULL, NULL
-         FROM signatures s JOIN tasks ON signature = s.id WHERE bug = ?1 AND kind = 'replay'
+         FROM signatures s JOIN tasks ON signature = s.id WHERE bug = ?1 AND s.id = coalesce(?2, s.id) AND kind = 'replay'
      ) JOIN builds ON id = build ";
-    let mut rows: Vec<Row> = all!(db, sql, bug)?;
+    let mut rows: Vec<Row> = all!(db, sql, bug, only)?;
     // The newest build first, and the worst result first among each build's rows.
     rows.sort_by_key(|row| (row.0, row.1, row.2));
     let mut matrix = Vec::new();
@@ -189,35 +234,4 @@ async fn matrix(db: &mut Db, bug: BugId) -> Result<Vec<BuildResult>> {
         });
     }
     Ok(matrix)
-}
-
-/// Candidates are the neighbours in two indexes, so their number does not grow with the database:
-/// the subject's signatures, and the titles of all subjects.
-async fn similar(db: &mut Db, bug: &Bug, signature: &str) -> Result<Vec<Bug>> {
-    let sql = "SELECT * FROM bugs WHERE merged_into IS NULL AND id != ?1 AND id IN (
-         SELECT * FROM (SELECT bug FROM signatures WHERE subject = ?2 AND text >= ?3 ORDER BY text LIMIT 10)
-         UNION SELECT * FROM (SELECT bug FROM signatures WHERE subject = ?2 AND text < ?3 ORDER BY text DESC LIMIT 10)
-         UNION SELECT * FROM (SELECT id FROM bugs WHERE title >= ?4 ORDER BY title LIMIT 10)
-         UNION SELECT * FROM (SELECT id FROM bugs WHERE title < ?4 ORDER BY title DESC LIMIT 10))";
-    let candidates: Vec<Bug> = all!(db, sql, bug.id, &bug.subject, signature, &bug.title)?;
-    fn words(title: &str) -> Vec<&str> {
-        let words = title.split(|c: char| !c.is_alphanumeric());
-        words
-            .filter(|word| word.contains(char::is_alphabetic))
-            .take(60)
-            .collect()
-    }
-    let own = words(&bug.title);
-    let likeness = |other: &Bug| {
-        let other = words(&other.title);
-        let edits = capture_diff_slices(Algorithm::Myers, &own, &other);
-        diff_ratio(&edits, own.len(), other.len())
-    };
-    let mut scored: Vec<_> = candidates
-        .into_iter()
-        .map(|it| (likeness(&it), it))
-        .collect();
-    scored.retain(|(likeness, _)| *likeness >= 0.6);
-    scored.sort_by(|one, other| other.0.total_cmp(&one.0));
-    Ok(scored.into_iter().take(5).map(|(_, bug)| bug).collect())
 }

@@ -252,11 +252,13 @@ impl Store {
             WHERE run = ?1 GROUP BY bug ORDER BY bug";
         let bugs = sightings(run!(fetch_all, db, sql, run)?)?;
         let sql = "SELECT count(*) FROM sightings JOIN tasks USING (signature)
-            WHERE run = ? AND NOT parked AND build IS NULL";
+            WHERE run = ? AND NOT parked AND build IS NULL AND kind != 'diagnose'";
         let unfinished_tasks = one!(db, sql, run)?;
         let sql = "SELECT count(*) FROM tasks WHERE finder = ?1 AND likeness IS NOT 100
-            OR kind = 'replay' AND NOT parked AND build IN (SELECT build FROM holdings WHERE worker = ?1)";
-        let undecided = one!(db, sql, worker)?;
+            OR kind = 'replay' AND NOT parked AND build IN (SELECT build FROM holdings WHERE worker = ?1)
+             OR kind = 'shrink' AND NOT parked AND build IS NULL AND (SELECT verdict FROM findings WHERE id = finding) = 'rejects-valid'
+                 AND signature IN (SELECT signature FROM sightings WHERE run = ?2)";
+        let undecided = one!(db, sql, worker, run)?;
         let sql = "SELECT b.* FROM workers w JOIN holdings h ON worker = w.id
             JOIN bugs b ON b.subject = h.subject AND state IN ('fixed', 'declined') AND merged_into IS NULL
             WHERE w.id = ? AND EXISTS (SELECT 1 FROM events WHERE bug = b.id AND kind = state AND at >= started)

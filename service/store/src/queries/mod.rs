@@ -2,8 +2,10 @@
 
 pub(crate) mod detail;
 pub(crate) mod farm;
+pub(crate) mod gaps;
 pub(crate) mod list;
 pub(crate) mod overview;
+mod similar;
 pub(crate) mod tasks;
 pub(crate) mod uploads;
 

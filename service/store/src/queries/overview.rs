@@ -114,7 +114,7 @@ impl Store {
         for summary in &mut subjects {
             summary.active = count(&|it| it.subject == summary.subject);
         }
-        let sql = "SELECT id FROM bugs WHERE news_at > ? AND merged_into IS NULL AND state IN ('open', 'reported', 'regressed')
+        let sql = "SELECT id FROM bugs WHERE news_at > ? AND merged_into IS NULL AND NOT gap AND state IN ('open', 'reported', 'regressed')
             ORDER BY news_at DESC LIMIT ?";
         let news: Vec<BugId> = all!(db, sql, yesterday, COUNTED)?;
         let sql = "SELECT count(*) FROM (SELECT 1 FROM tasks WHERE parked = TRUE LIMIT ?)";

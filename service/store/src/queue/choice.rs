@@ -1,6 +1,6 @@
 //! Which task a worker gets next.
 
-use spvtrip_protocol::{Offer, Time, abilities};
+use spvtrip_protocol::{Offer, TaskKind, Time, abilities};
 
 use crate::grouping::order::StoredBuild;
 use crate::limits::require;
@@ -20,13 +20,16 @@ pub(super) async fn next(
     let task = first_without(db, offer, builds, &lacking).await?;
     if task.is_none() && !lacking.is_empty() {
         let waiting = first_without(db, offer, builds, &[]).await?;
-        require(waiting.is_none(), || {
-            format!(
-                "this worker is too old for the tasks that wait, since it does not understand {}; upgrade it to spvtrip {}",
-                lacking.join(", "),
-                env!("CARGO_PKG_VERSION")
-            )
-        })?;
+        require(
+            waiting.is_none_or(|it| it.kind == TaskKind::Diagnose),
+            || {
+                format!(
+                    "this worker is too old for the tasks that wait, since it does not understand {}; upgrade it to spvtrip {}",
+                    lacking.join(", "),
+                    env!("CARGO_PKG_VERSION")
+                )
+            },
+        )?;
     }
     Ok(task)
 }
@@ -44,8 +47,9 @@ async fn first_without(
             AND (build IS NULL OR build IN (SELECT value FROM json_each(?3)))
             AND (target IS NULL OR target IN (SELECT value FROM json_each(?4)))
             AND coalesce(subject, target) IS NOT NULL
-            AND (likeness IS NULL OR subject NOT IN (SELECT value FROM json_each(?6)))
-            AND (NOT ?7 OR kind = 'replay' OR family IS NOT NULL)
+            AND (likeness IS NULL AND kind != 'diagnose' OR subject NOT IN (SELECT value FROM json_each(?6)))
+            AND (NOT ?7 OR kind = 'replay' OR family IS NOT NULL
+            OR kind = 'shrink' AND (SELECT verdict FROM findings WHERE id = finding) = 'rejects-valid')
             AND (kind != 'place' OR NOT EXISTS (
                 SELECT 1 FROM tasks other INDEXED BY tasks_by_family
                 WHERE family = t.family AND build IS NULL AND NOT parked

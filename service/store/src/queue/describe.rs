@@ -1,6 +1,6 @@
 //! What a worker is told about a task that it has leased.
 
-use spvtrip_protocol::{Artifact, Build, Replay, Shrink, Suspect, Task, TaskKind};
+use spvtrip_protocol::{Artifact, Build, Diagnose, Replay, Shrink, Suspect, Task, TaskKind};
 
 use crate::error::present;
 use crate::sql::Json;
@@ -27,6 +27,11 @@ pub(super) async fn describe(db: &mut Db, task: StoredTask, build: Option<Build>
         TaskKind::Shrink | TaskKind::Place => {
             Task::Shrink(shrink(db, task, present(build)?).await?)
         }
+        TaskKind::Diagnose => Task::Diagnose(Diagnose {
+            build: present(build)?,
+            signature: signatures::get(db, present(task.signature)?).await?.text,
+            input: findings::input(db, present(task.finding)?).await?,
+        }),
         TaskKind::Replay => Task::Replay(replay(db, task, present(build)?).await?),
     })
 }
@@ -38,22 +43,25 @@ async fn shrink(db: &mut Db, task: StoredTask, build: Build) -> Result<Shrink> {
         None => findings::input(db, present(task.finding)?).await?,
     };
     let sql = r#"SELECT id, features AS "trigger" FROM signatures
-        WHERE subject = ? AND text = ? AND features IS NOT NULL AND ? = 'place' ORDER BY count DESC, id"#;
+        WHERE subject = ? AND text = ? AND features IS NOT NULL AND ? = 'place'
+        AND (provisional OR variant = 'plain' OR variant LIKE '{"cured"%') ORDER BY count DESC, id"#;
     let all: Vec<Suspect> = all!(db, sql, signature.subject, signature.text, task.kind)?;
     let (found_on, mut suspects) = (
         findings::source(db, present(task.finding)?).await?.build,
         Vec::new(),
     );
     for suspect in all {
-        let is_gone = signatures::get(db, suspect.id)
-            .await?
-            .is_gone_from(&found_on);
+        // Behind a text that names a cause, a finding reopens the bug whose cure it has.
+        let is_gone = signature.provisional
+            && signatures::get(db, suspect.id)
+                .await?
+                .is_gone_from(&found_on);
         suspects.extend((!is_gone).then_some(suspect));
     }
     Ok(Shrink {
         suspects,
         build,
-        bug: signature.bug,
+        bug: signature.bug.filter(|_| task.kind == TaskKind::Shrink),
         signature: signature.text,
         input,
     })

@@ -7,7 +7,7 @@ use spvtrip_protocol::{Lease, LeaseId, Offer, Renewal, TaskId, TaskKind, TaskRes
 
 use self::choice::next;
 use self::describe::describe;
-use crate::changes::{offers, replays, shrinks, uploads};
+use crate::changes::{causes, offers, replays, shrinks, uploads};
 use crate::grouping::order::StoredBuild;
 use crate::tables::tasks::{self, StoredTask, hand_back};
 use crate::tables::{findings, signatures};
@@ -99,7 +99,7 @@ impl Store {
 
     /// A lease that has run out is still good until another worker takes the task over.
     pub async fn finish(&self, lease: LeaseId, result: &TaskResult) -> Result<()> {
-        use TaskKind::{Artifact, Place, Replay, Shrink};
+        use TaskKind::{Artifact, Diagnose, Place, Replay, Shrink};
         use TaskResult::*;
         let mut transaction = self.write().await?;
         let db = &mut *transaction;
@@ -112,6 +112,10 @@ impl Store {
             (Replay, Replayed { original, reduced }) => {
                 replays::finish(db, task, original, reduced.as_ref()).await?
             }
+            (Diagnose, Diagnosed { diagnosis, culprit }) => {
+                causes::finish(db, task, diagnosis, culprit.as_deref()).await?
+            }
+            (Diagnose, NotReproduced(_)) => causes::give_up(db, task).await?,
             (Artifact, Judged(judged)) => uploads::finish(db, task, judged).await?,
             (_, Released(None)) => hand_back(db, task).await?,
             (_, Failed(error)) => {

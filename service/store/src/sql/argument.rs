@@ -53,7 +53,7 @@ macro_rules! stored_as {
 stored_as! {
     bool, u32, i64, str, String: |value| value;
     usize: |size| i64::try_from(*size)?;
-    Blob, Time, ArtifactId, BugId, BuildId, EventId, FindingId, LeaseId, RunId, SignatureId, TaskId,
+    Blob, Time, ActionId, ArtifactId, BugId, BuildId, EventId, FindingId, LeaseId, RunId, SignatureId, TaskId,
     WorkerId: |wrapper| &wrapper.0;
     Format, State, TaskKind, VerdictKind: |variant| variant.to_string();
 }

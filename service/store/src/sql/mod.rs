@@ -38,3 +38,13 @@ macro_rules! all {
             .and_then(|rows| rows.iter().map(crate::sql::decode).collect::<sqlx::Result<Vec<_>>>())
     };
 }
+
+/// A statement in which the table `family` has the bug `?1` and all that have been merged into it.
+macro_rules! with_family {
+    ($rest:literal) => {
+        concat!(
+            "WITH RECURSIVE family (member) AS (SELECT ?1 UNION SELECT id FROM family JOIN bugs ON merged_into = member) ",
+            $rest
+        )
+    };
+}

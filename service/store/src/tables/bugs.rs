@@ -4,7 +4,8 @@ use spvtrip_protocol::{Bug, BugId, Flaky, SignatureId, State, Time};
 use spvtrip_verdict::VerdictKind;
 
 use super::events::{self, EventKind};
-use super::{activity, news};
+use super::{activity, diagnoses, news};
+use crate::error::present;
 use crate::grouping::life::{BugFacts, Standing};
 use crate::grouping::order::StoredBuild;
 use crate::grouping::signature::title;
@@ -21,18 +22,39 @@ pub(crate) async fn get(db: &mut Db, id: BugId) -> Result<Bug> {
 pub(crate) async fn facts(db: &mut Db, bug: BugId) -> Result<BugFacts> {
     let results = "SELECT signature, build, version_order, result, findings
         FROM signatures s JOIN results ON signature = s.id JOIN builds ON builds.id = build WHERE bug = ?";
+    let sql = "SELECT verdict, EXISTS (SELECT 1 FROM events WHERE bug = ?1 AND person IS NOT NULL) FROM bugs WHERE id = ?1";
+    let (verdict, is_marked) = one!(db, sql, bug)?;
     Ok(BugFacts {
+        id: bug,
+        verdict,
+        is_marked,
         standing: one!(db, "SELECT * FROM bugs WHERE id = ?", bug)?,
         signatures: all!(db, "SELECT id FROM signatures WHERE bug = ?", bug)?,
         results: all!(db, results, bug)?,
     })
 }
 
-/// The signature that stands for a bug: the one with the smallest reduced input, else the first.
+/// The signature that stands for a bug: the one with the gravest verdict, and among those one that is
+/// reduced, needs no oddity, and is small.
 pub(crate) async fn lead(db: &mut Db, bug: BugId) -> Result<SignatureId> {
-    let sql = "SELECT s.id FROM signatures s LEFT JOIN findings f ON f.id = s.reduced
-        WHERE bug = ? AND original IS NOT NULL ORDER BY f.size NULLS LAST, s.id LIMIT 1";
-    Ok(one!(db, sql, bug)?)
+    let sql = "SELECT minor, verdict, s.reduced IS NULL,
+             coalesce((SELECT max(value ->> 'oddity') FROM json_each(diagnosis, '$.cures')), FALSE), iif(s.reduced, size, 0), s.id
+         FROM signatures s JOIN findings f ON f.id = coalesce(s.reduced, s.original) LEFT JOIN diagnoses d ON d.signature = s.id
+         WHERE bug = ?";
+    let rows: Vec<(bool, VerdictKind, bool, bool, usize, SignatureId)> = all!(db, sql, bug)?;
+    let rank = |&(minor, verdict, unreduced, odd, size, id): &_| {
+        // As in the column `gravity`, a lost hint comes after everything but a refusal.
+        (
+            verdict == VerdictKind::RejectsValid,
+            minor,
+            verdict,
+            unreduced,
+            odd,
+            size,
+            id,
+        )
+    };
+    present(rows.into_iter().min_by_key(rank).map(|row| row.5))
 }
 
 /// Makes a bug of a signature that has an original.
@@ -96,15 +118,25 @@ pub(crate) async fn refresh(db: &mut Db, bug: BugId) -> Result<()> {
             culprit
         FROM signatures s JOIN findings f ON f.id = coalesce(s.reduced, s.original) WHERE s.id = ?";
     let (verdict, minor, summary, trigger, culprit): Lead = one!(db, sql, lead)?;
-    let title = title(culprit.as_deref(), summary, &trigger);
-    let sql = "UPDATE bugs SET verdict = ?1, minor = ?2, title = ?3, culprit = ?4,
-            (flaky, instructions) = (
-                SELECT flaky, instructions FROM signatures s LEFT JOIN findings f ON f.id = s.reduced WHERE s.id = ?5),
-            (count, first_seen, last_seen, words) = (
-                SELECT sum(count), min(first_seen), max(last_seen),
-                    concat_ws(' ', bugs.subject, ?1, ?3, group_concat(concat_ws(' ', text, features), ' '))
-                FROM signatures WHERE bug = ?6)
-        WHERE id = ?6";
-    execute!(db, sql, verdict, minor, title, culprit, lead, bug)?;
+    let diagnosis = diagnoses::get(db, lead).await?;
+    let oddity = diagnosis.as_ref().and_then(|it| it.oddity());
+    let title = match &diagnosis {
+        Some(diagnosis) => diagnosis.title.clone(),
+        None => title(culprit.as_deref(), summary, &trigger),
+    };
+    let sql = with_family!(
+        "UPDATE bugs SET verdict = ?2, minor = ?3, title = ?4, culprit = ?5, oddity = ?7,
+         (flaky, instructions) = (
+             SELECT flaky, instructions FROM signatures s LEFT JOIN findings f ON f.id = s.reduced WHERE s.id = ?6),
+         (count, first_seen, last_seen, gap, words) = (
+             SELECT sum(count), min(first_seen), max(last_seen), min(coalesce(lacks, '[]') != '[]'),
+                 concat_ws(' ', bugs.subject, ?2, ?4, ?5,
+                     group_concat(concat_ws(' ', text, features, diagnosis ->> 'title'), ' '),
+                     (SELECT group_concat(concat_ws(' ', '#' || id, link, ''), '') FROM bugs WHERE id IN family),
+                     (SELECT group_concat(text, ' ') FROM events WHERE bug IN family AND kind IN ('triaged', 'noted')))
+             FROM signatures LEFT JOIN diagnoses ON signature = id WHERE bug = ?1)
+         WHERE id = ?1"
+    );
+    execute!(db, sql, bug, verdict, minor, title, culprit, lead, oddity)?;
     Ok(())
 }

@@ -1,9 +1,10 @@
 //! The history of bugs, and the merges and splits that it tells of.
 
 use serde::{Deserialize, Serialize};
-use spvtrip_protocol::{BugId, EventId, Time};
+use spvtrip_protocol::{BugId, EventId, SignatureId, Time};
 use utoipa::ToSchema;
 
+use crate::grouping::causes::Membership;
 use crate::grouping::life::Standing;
 use crate::sql::Json;
 use crate::{Db, Result};
@@ -19,6 +20,7 @@ pub enum EventKind {
     Declined,
     Regressed,
     Triaged,
+    Noted,
     Merged,
     Split,
     Recomputed,
@@ -65,16 +67,40 @@ pub(crate) async fn set_undo(db: &mut Db, event: EventId, before: Option<&Standi
     Ok(())
 }
 
-/// Stores the fact that a merge or a split takes all signatures that `owner` has now from one bug to
-/// another.
+/// Stores the fact that a merge or a split takes these signatures from one bug to another.
 pub(crate) async fn record_move(
     db: &mut Db,
     event: EventId,
-    owner: BugId,
+    moved: &[SignatureId],
     [from, to]: [BugId; 2],
 ) -> Result<()> {
     let sql = "INSERT INTO moves (event, signature, kind, from_bug, to_bug, person)
-        SELECT e.id, s.id, kind, ?, ?, person FROM events e, signatures s WHERE e.id = ? AND s.bug = ?";
-    execute!(db, sql, from, to, event, owner)?;
+         SELECT e.id, value, kind, ?, ?, person FROM events e, json_each(?) WHERE e.id = ?";
+    execute!(db, sql, from, to, Json(moved), event)?;
     Ok(())
+}
+
+/// The bug that a signature was first in of those that have been merged into `bug`, if any.
+pub(crate) async fn former_home(
+    db: &mut Db,
+    signature: SignatureId,
+    bug: BugId,
+) -> Result<Option<BugId>> {
+    let sql = with_family!(
+        "SELECT from_bug FROM moves WHERE signature = ?2 AND kind = 'merged' AND undone_by IS NULL
+         AND from_bug IN family AND from_bug != ?1 ORDER BY event LIMIT 1"
+    );
+    Ok(first!(db, sql, bug, signature)?)
+}
+
+pub(crate) async fn memberships(db: &mut Db, bug: BugId) -> Result<Vec<Membership>> {
+    let sql = with_family!(
+        "SELECT id AS signature, flaky IS NOT NULL AS flaky,
+         EXISTS (SELECT 1 FROM moves WHERE signature = id AND kind = 'merged' AND undone_by IS NULL AND to_bug IN family) AS merged,
+         EXISTS (SELECT 1 FROM moves WHERE signature = id AND iif(kind = 'merged',
+             person IS NOT NULL AND undone_by IS NULL AND to_bug IN family,
+             undone_by IS NOT NULL AND from_bug IN family)) AS pinned
+         FROM signatures WHERE bug = ?1"
+    );
+    Ok(all!(db, sql, bug)?)
 }

@@ -88,11 +88,13 @@ pub(crate) async fn add(
     )?)
 }
 
-/// Drops the largest samples beyond the bound, but not the original, the smallest or the newest.
+/// Drops the largest samples beyond the bound, but not the original, the smallest, the newest, or one
+/// that waits to be placed.
 pub(crate) async fn trim(db: &mut Db, signature: SignatureId) -> Result<()> {
     let sql = "DELETE FROM findings WHERE id IN (
          SELECT f.id FROM findings f JOIN signatures s ON s.id = f.signature
          WHERE s.id = ?1 AND s.bug IS NOT NULL AND NOT f.reduced
+             AND NOT EXISTS (SELECT 1 FROM tasks WHERE finding = f.id AND kind = 'place')
          ORDER BY f.id IS s.original DESC,
              f.id = (SELECT max(id) FROM findings WHERE signature = ?1 AND NOT reduced) DESC, f.size
          LIMIT -1 OFFSET ?2)";

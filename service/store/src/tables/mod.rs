@@ -3,6 +3,7 @@
 pub(crate) mod activity;
 pub(crate) mod bugs;
 pub(crate) mod builds;
+pub(crate) mod diagnoses;
 pub(crate) mod events;
 pub(crate) mod findings;
 pub(crate) mod holdings;

@@ -161,7 +161,7 @@ impl Store {
     pub async fn known(&self, since: i64) -> Result<KnownPage> {
         let sql = r#"SELECT revision, s.subject, text AS signature, coalesce(features, '[]') AS "trigger",
                 provisional OR outdated OR samples < ? OR reopened_by IS NOT NULL AS wants_inputs,
-                provisional AND features IS NOT NULL AND reopened_by IS NULL AS suspect,
+                features IS NOT NULL AND iif(provisional, reopened_by IS NULL, features LIKE '%"cure %' OR variant LIKE '{"cured"%') AS suspect,
                 coalesce(smallest, 0) AS smallest
             FROM signatures s JOIN bugs ON bugs.id = bug WHERE revision > ? ORDER BY revision LIMIT ?"#;
         let mut db = self.read().await?;

@@ -56,7 +56,7 @@ pub(crate) async fn place(
 ) -> Result<()> {
     execute!(
         db,
-        "UPDATE signatures SET provisional = TRUE WHERE id = ?",
+        "UPDATE signatures SET provisional = TRUE WHERE id = ? AND bug IS NULL",
         unplaced
     )?;
     let task = add(db, TaskKind::Place, unplaced, Some(finding), None).await?;
@@ -77,8 +77,8 @@ async fn add(
     build: Option<BuildId>,
 ) -> Result<TaskId> {
     let sql = "INSERT INTO tasks (kind, created, subject, build, signature, finding, family)
-        SELECT ?, ?, subject, ?, id, coalesce(?, original), iif(provisional, subject || char(10) || text, NULL)
-        FROM signatures WHERE id = ? RETURNING id";
+        SELECT ?1, ?2, subject, ?3, id, coalesce(?4, original), iif(provisional OR ?1 = 'place', subject || char(10) || text, NULL)
+        FROM signatures WHERE id = ?5 RETURNING id";
     Ok(one!(db, sql, kind, Time::now(), build, finding, signature)?)
 }
 
@@ -89,6 +89,17 @@ pub(crate) async fn replay_subject(db: &mut Db, build: &StoredBuild) -> Result<(
             AND id NOT IN (SELECT signature FROM tasks WHERE build = ?2 AND kind = 'replay');
         UPDATE tasks SET parked = FALSE, failures = 0, losses = 0 WHERE parked = TRUE AND subject = ?3 AND build IS NULL";
     execute!(db, sql, Time::now(), build.id, build.subject)?;
+    Ok(())
+}
+
+/// Has the reduced modules diagnosed that were shrunk without that, unless their bugs are closed.
+pub(crate) async fn diagnose_the_rest(db: &mut Db) -> Result<()> {
+    let sql = "INSERT INTO tasks (kind, created, subject, signature, finding)
+         SELECT 'diagnose', ?, s.subject, s.id, s.reduced FROM signatures s JOIN findings f ON f.id = s.reduced JOIN bugs ON bugs.id = bug
+         WHERE format = 'module' AND reopened_by IS NULL AND NOT outdated
+         AND NOT EXISTS (SELECT 1 FROM diagnoses WHERE signature = s.id)
+         AND NOT EXISTS (SELECT 1 FROM tasks WHERE signature = s.id AND kind IN ('shrink', 'diagnose'))";
+    execute!(db, sql, Time::now())?;
     Ok(())
 }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use spvtrip_protocol::{BugId, EventId};
-use spvtrip_store::{Access, Error, Paging, Policy, Store};
+use spvtrip_store::{Access, Error, Paging, Policy, Store, Triage};
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{ConnectOptions, Connection};
 use tempfile::TempDir;
@@ -24,7 +24,7 @@ impl Refusal for Answer {
     #[track_caller]
     fn refuses(self, cause: &str) {
         let error = self.unwrap_err();
-        let is_refusal = matches!(error, Error::Invalid(_) | Error::Stale);
+        let is_refusal = matches!(error, Error::Invalid(_) | Error::Stale | Error::Conflict(_));
         assert!(is_refusal && error.to_string().contains(cause), "{error}");
     }
 }
@@ -153,20 +153,39 @@ impl Database {
         self.get(async |store| store.change_corpus(&parse(&change)).await);
     }
 
+    pub(crate) fn triage(&self, triage: Value) -> Answer {
+        self.ask(async |store| store.triage(&parse(&triage), "ada", None).await)
+    }
+
+    fn on_one(&self, triage: Triage) -> Answer {
+        self.ask(async |store| store.triage_one(&triage, "ada", None).await)
+    }
+
+    /// The numbers of the bugs that a query lists, and their total.
+    pub(crate) fn list(&self, query: Value) -> Value {
+        self.get(async |store| {
+            let list = store.bugs(&parse(&query)).await?;
+            Ok((Vec::from_iter(list.bugs.iter().map(|it| it.id)), list.total))
+        })
+    }
+
     pub(crate) fn mark(&self, bug: i64, change: Value) -> Answer {
-        self.ask(async |store| store.set_state(BugId(bug), &parse(&change), "ada").await)
+        self.on_one(Triage::mark(BugId(bug), parse(&change)))
     }
 
     pub(crate) fn merge(&self, bug: i64, merge: Value) -> Answer {
-        self.ask(async |store| store.merge(BugId(bug), parse(&merge), "ada").await)
+        self.on_one(Triage::merge(BugId(bug), parse(&merge["into"])))
     }
 
     pub(crate) fn split(&self, bug: i64, split: Value) -> Answer {
-        self.ask(async |store| store.split(BugId(bug), parse(&split), "ada").await)
+        self.on_one(Triage::Split {
+            bug: BugId(bug),
+            part: parse(&split),
+        })
     }
 
     pub(crate) fn undo(&self, event: i64) -> Answer {
-        self.ask(async |store| store.undo(EventId(event), "ada").await)
+        self.on_one(Triage::UndoEvent(EventId(event)))
     }
 
     #[track_caller]

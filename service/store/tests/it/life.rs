@@ -191,7 +191,8 @@ fn a_bug_that_still_fails_reopens_the_fixed_one_that_it_is_merged_into() {
     db.work(2, "replay", passes());
     db.report(1, &[finding("old", 30)]);
     db.report(2, &[finding("new", 30)]);
-    assert_eq!(db.merge(2, json!({ "into": 1 })).unwrap()["state"], "fixed");
+    assert_eq!(db.merge(2, json!({ "into": 1 })).unwrap()["state"], "open");
+    db.mark(1, json!({ "state": "fixed" })).unwrap();
     assert_eq!(
         db.merge(3, json!({ "into": 1 })).unwrap()["state"],
         "regressed"

@@ -1,8 +1,11 @@
 //! Tests of the store, with messages spelled as a worker sends them.
 
+mod bulk;
+mod causes;
 mod database;
 mod deduplication;
 mod file;
+mod gaps;
 mod life;
 mod parts;
 mod placing;

@@ -237,10 +237,16 @@ fn a_kind_of_task_and_a_format_of_input_are_needed_too() {
 #[test]
 fn every_kind_of_task_has_its_turn() {
     let db = Database::new();
+    db.reduced_bug("a");
+    db.get(spvtrip_store::Store::prune);
     db.report(1, &[finding("SIGSEGV", 50), finding("SIGSEGV", 50)]);
     db.report(2, &[]);
     db.submit(&json!({ "name": "a.spvasm", "bytes": "" }));
-    let kinds = column(&db.tasks()["queued"], "kind");
-    assert_eq!(kinds, json!(["artifact", "shrink", "replay", "place"]));
-    assert_eq!(kinds.as_array().unwrap().len(), TaskKind::VARIANTS.len());
+    let mut kinds = column(&db.tasks()["queued"], "kind")
+        .as_array()
+        .unwrap()
+        .clone();
+    kinds.dedup();
+    assert_eq!(kinds, ["artifact", "shrink", "replay", "place", "diagnose"]);
+    assert_eq!(kinds.len(), TaskKind::VARIANTS.len());
 }

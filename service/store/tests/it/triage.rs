@@ -105,7 +105,7 @@ fn a_signature_splits_off_with_its_findings() {
     let new = db.split(1, json!({ "signature": signatures[1] })).unwrap();
     assert_eq!(
         (&new["id"], db.bugs("count")),
-        (&json!(4), json!([1, 2, 3]))
+        (&json!(3), json!([1, 2, 3]))
     );
     db.split(1, json!({ "signature": signatures[0] }))
         .refuses("the only one");
@@ -179,8 +179,100 @@ fn merges_and_splits_stay_on_record_with_who_made_and_who_undid_them() {
         execute(&db.path(), sql),
         [
             "ada merged 3 3 1",
-            "ada split 3 1 4",
+            "ada split 3 1 3",
             "spvtrip merged 2 2 1 ada"
         ]
     );
+}
+
+#[test]
+fn a_merge_keeps_the_link_the_notes_and_the_graver_verdict() {
+    let (db, mut refusal) = (Database::new(), finding("a", 30));
+    refusal["outcome"]["verdict"] = json!("rejects-valid");
+    db.report(1, &[refusal, finding("b", 30)]);
+    db.mark(
+        2,
+        json!({ "state": "reported", "link": "https://example.org/2", "note": "sent" }),
+    )
+    .unwrap();
+    let bug = db.merge(2, json!({ "into": 1 })).unwrap();
+    assert_eq!(
+        [&bug["verdict"], &bug["state"], &bug["link"]],
+        ["crash", "reported", "https://example.org/2"]
+    );
+    assert!(db.bug(1)["history"].to_string().contains("sent"));
+}
+
+#[test]
+fn both_links_of_a_merge_are_shown() {
+    let db = three_bugs();
+    for bug in [1, 2] {
+        db.mark(
+            bug,
+            json!({ "state": "reported", "link": format!("https://example.org/{bug}") }),
+        )
+        .unwrap();
+    }
+    db.merge(2, json!({ "into": 1 })).unwrap();
+    assert_eq!(
+        db.bug(1)["links"],
+        json!([{ "bug": 2, "link": "https://example.org/2" }])
+    );
+}
+
+#[test]
+fn an_open_bug_does_not_vanish_into_a_closed_one() {
+    for state in ["fixed", "ignored"] {
+        let db = three_bugs();
+        db.mark(1, json!({ "state": state })).unwrap();
+        assert_eq!(db.merge(2, json!({ "into": 1 })).unwrap()["state"], "open");
+    }
+}
+
+#[test]
+fn a_signature_that_is_split_off_again_gets_its_number_link_and_state_back() {
+    let db = three_bugs();
+    db.mark(
+        3,
+        json!({ "state": "reported", "link": "https://example.org/3" }),
+    )
+    .unwrap();
+    db.merge(3, json!({ "into": 2 })).unwrap();
+    db.split(2, json!({ "signature": 3 })).unwrap();
+    let bug = db.bug(3);
+    assert_eq!(
+        json!([bug["id"], bug["state"], bug["link"]]),
+        json!([3, "reported", "https://example.org/3"])
+    );
+}
+
+#[test]
+fn undoing_a_split_leaves_out_the_bugs_that_were_merged_into_the_new_one() {
+    let db = three_bugs();
+    let samples = column(&db.bug(3)["samples"], "id");
+    db.split(3, json!({ "finding": samples[1] })).unwrap();
+    let split = latest_event(&db, 3);
+    db.merge(2, json!({ "into": 4 })).unwrap();
+    db.undo(split).unwrap();
+    assert_eq!(
+        (db.bugs("id"), db.bugs("count")),
+        (json!([1, 2, 3]), json!([1, 2, 3]))
+    );
+}
+
+#[test]
+fn a_link_is_replaced_only_by_someone_who_has_seen_it_and_can_be_removed() {
+    let db = three_bugs();
+    db.mark(
+        1,
+        json!({ "state": "reported", "link": "https://example.org/new" }),
+    )
+    .unwrap();
+    db.mark(
+        1,
+        json!({ "link": "https://example.org/old", "seen_link": "" }),
+    )
+    .refuses("https://example.org/new since");
+    let bug = db.mark(1, json!({ "remove_link": true })).unwrap();
+    assert_eq!(json!([bug["state"], bug["link"]]), json!(["open", null]));
 }

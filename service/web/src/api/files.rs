@@ -12,15 +12,16 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::Routes;
-use crate::downloads::{check_command, file_name, input_file};
+use crate::downloads::{file_name, input_file};
 use crate::failure::Result;
-use crate::{State, pages, report};
+use crate::{State, export, pages, report};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(finding))
         .routes(routes!(file))
         .routes(routes!(report_file))
+        .routes(routes!(export_file))
         .routes(routes!(unconfirmed))
         .routes(routes!(unconfirmed_finding))
         .routes(routes!(unconfirmed_input))
@@ -93,15 +94,25 @@ async fn file(app: State, Path((id, file)): Path<(FindingId, File)>) -> Result<i
 /// Get a bug's report, ready for the subject's tracker
 #[utoipa::path(get, path = "/bugs/{id}/report.md", tag = "bugs", params(("id" = i64, Path)), responses((status = OK, content_type = "text/plain")))]
 async fn report_file(app: State, Path(id): Path<BugId>) -> Result<String> {
-    let detail = app.store.bug(id).await?;
-    let file = detail
-        .smallest()
-        .finding
-        .input
-        .format()
-        .file_name("reduced");
-    let command = check_command(&app, detail.smallest(), &file);
-    Ok(report::markdown(&detail, &[command]))
+    let (detail, reproducer) = export::with_reproducer(&app, id).await?;
+    Ok(report::markdown(&detail, &reproducer.commands))
+}
+
+/// Download all that `spvtrip export` writes for a bug
+#[utoipa::path(get, path = "/bugs/{id}/export.zip", tag = "bugs", params(("id" = i64, Path)), responses((status = OK, content_type = "application/zip")))]
+async fn export_file(app: State, Path(id): Path<BugId>) -> Result<impl IntoResponse> {
+    let (detail, reproducer) = export::with_reproducer(&app, id).await?;
+    let name = format!("bug-{}", detail.bug.id);
+    let archive = export::archive(&name, &export::files(&detail, &reproducer))
+        .expect("writing to memory does not fail");
+    let disposition = format!("attachment; filename=\"{name}.zip\"");
+    Ok((
+        [
+            (CONTENT_TYPE, "application/zip".to_owned()),
+            (CONTENT_DISPOSITION, disposition),
+        ],
+        archive,
+    ))
 }
 
 /// List the latest failures that never happened again

@@ -8,6 +8,8 @@ use maud::{Markup, html};
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices_deadline};
 use spvtrip_codec::{disassemble, stream};
 
+use crate::marks::Marks;
+
 /// A page shows this many instructions of a module. The download has them all.
 const MAX_LINES: usize = 1500;
 
@@ -81,14 +83,30 @@ fn left_out(count: usize) -> Markup {
     html! { @if count > 0 { p.note { (count) " more instructions are in the download." } } }
 }
 
-pub(super) fn listing(words: &[u32], log: &str) -> Markup {
+/// What makes the nearest passing module of the reduced one.
+pub(super) fn edit(marks: &Marks) -> Markup {
+    html! {
+        div.scroll { table #edit.assembly role="presentation" {
+            @for (lines, sign, mark) in [(&marks.at_fault, "−", "lost"), (&marks.instead, "+", "added")] {
+                @for line in lines.iter().take(MAX_LINES) { tr { td class={ "sign " (mark) } { (sign) } (cells(line, Some(mark))) } }
+            }
+        } }
+    }
+}
+
+fn key_of_faults(marks: &Marks) -> Markup {
+    html! { @if !marks.at_fault.is_empty() { span.key.fault { "at fault" } " " } }
+}
+
+pub(super) fn listing(words: &[u32], log: &str, marks: &Marks) -> Markup {
     let (lines, more) = lines(words);
     let quoted = quoted_in(log);
     html! {
         div.scroll { table.assembly role="presentation" { @for line in &lines {
-            tr { (cells(line, quoted(line).then_some("quoted"))) }
+            tr { (cells(line, marks.has(line).then_some("fault").or(quoted(line).then_some("quoted")))) }
         } } }
         (left_out(more))
+        @if !marks.at_fault.is_empty() { p.note { (key_of_faults(marks)) } }
     }
 }
 
@@ -143,7 +161,7 @@ fn differences(
     differs
 }
 
-pub(super) fn side_by_side(input: &[u32], output: &[u32], log: &str) -> Markup {
+pub(super) fn side_by_side(input: &[u32], output: &[u32], log: &str, marks: &Marks) -> Markup {
     let ((left, more_left), (right, more_right)) = (lines(input), lines(output));
     let (before, after) = (shapes(&left), shapes(&right));
     let deadline = Instant::now() + Duration::from_millis(200);
@@ -154,7 +172,15 @@ pub(super) fn side_by_side(input: &[u32], output: &[u32], log: &str) -> Markup {
 
     let quoted = quoted_in(log);
     let gap = || html! { td.result.gap {} td.instruction.gap {} };
-    let old = |line: usize| cells(&left[line], lost[line].then_some("lost"));
+    let old = |line: usize| {
+        cells(
+            &left[line],
+            marks
+                .has(&left[line])
+                .then_some("fault")
+                .or(lost[line].then_some("lost")),
+        )
+    };
     let new = |line: usize| {
         let mark = if quoted(&right[line]) {
             Some("quoted")
@@ -174,7 +200,7 @@ pub(super) fn side_by_side(input: &[u32], output: &[u32], log: &str) -> Markup {
         } }
         (left_out(more_left.max(more_right)))
         p.note {
-            "Ids aside: " span.key.lost { "only in the input" } " " span.key.added { "only in the output" }
+            (key_of_faults(marks)) "Ids aside: " span.key.lost { "only in the input" } " " span.key.added { "only in the output" }
             @if right.iter().any(|line| quoted(line)) { " " span.key.quoted { "quoted in the log" } }
             " Not every difference is the bug."
         }

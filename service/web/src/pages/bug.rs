@@ -1,42 +1,57 @@
 //! A bug's page: the evidence on the left, and its triage and history on the right.
 
-use std::fmt::Display;
-
-use axum::extract::Path;
+use axum::extract::{Path, Query};
 use axum::response::{IntoResponse, Redirect, Response};
 use maud::{Markup, html};
 use spvtrip_protocol::{Bug, BugId, Progress, TaskKind};
-use spvtrip_store::{BugDetail, BugQuery, ReplayResult};
+use spvtrip_store::{BugDetail, BugQuery};
 
+use super::actions::{self, Told};
 use super::evidence::{download, evidence};
 use super::layout::{self, Section};
-use super::widgets::{self, ago, command, counted, number};
+use super::widgets::{self, ago, command, counted};
+use super::{cause, variants};
 use crate::access::Visit;
 use crate::downloads::input_file;
 use crate::failure::Result;
+use crate::marks::Marks;
+use crate::{Reproducer, State, export, tracker};
 
-pub(super) async fn page(visit: Visit, Path(id): Path<BugId>) -> Result<Response> {
-    let detail = visit.store.bug(id).await?;
+pub(super) async fn page(
+    app: State,
+    visit: Visit,
+    Path(id): Path<BugId>,
+    Query(told): Query<Told>,
+) -> Result<Response> {
+    let (detail, reproducer) = export::with_reproducer(&app, id).await?;
     let bug = &detail.bug;
     if bug.id != id {
         return Ok(Redirect::to(&format!("/bugs/{}", bug.id)).into_response());
     }
+    let (marks, banner) = (Marks::of(&detail), told.banner(&visit, None).await?);
+    let moment = &actions::moment(detail.history.first().map_or(0, |event| event.id.0));
     let content = html! {
+        (banner)
         (heading(&detail))
         div.with-sidebar {
             div.stack {
                 div #evidence.stack data-live {
+                    (cause::card(&detail, &marks))
                     @match &detail.reduced {
-                        Some(reduced) => (evidence(&visit, reduced, if reduced.instructions.is_some() { "Reduced module" } else { "Reduced input" })),
-                        None => (evidence(&visit, &detail.original, "Input as it was found")),
+                        Some(reduced) => (evidence(&visit, reduced, if reduced.instructions.is_some() { "Reduced module" } else { "Reduced input" }, &marks)),
+                        None => (evidence(&visit, &detail.original, "Input as it was found", &marks)),
                     }
                 }
-                (signatures(&detail))
+                (variants::card(&detail, moment))
             }
             aside.stack {
-                (triage(bug))
-                div #record.stack data-live { (builds(&detail)) (similar(&detail)) (history(&detail)) }
-                (export(&detail))
+                (triage(bug, moment))
+                div #record.stack data-live {
+                    (export(&detail, &reproducer))
+                    (builds(&detail))
+                    (similar(&detail, moment))
+                    (history(&detail, moment))
+                }
             }
         }
     };
@@ -66,6 +81,7 @@ fn heading(detail: &BugDetail) -> Markup {
                 span { "first seen " (ago(bug.first_seen)) }
                 @if bug.count > 1 { span { "last seen " (ago(bug.last_seen)) } }
                 @if let Some(link) = &bug.link { a href=(link) rel="noreferrer" { (link) } }
+                @for it in &detail.links { span { "#" (it.bug) ": " a href=(it.link) rel="noreferrer" { (it.link) } } }
                 @match shrinking {
                     Some(Progress::Running) => span.badge.busy { "shrinking" },
                     Some(Progress::Parked) => a.badge.warn href="/tasks" { "shrinking keeps failing" },
@@ -77,7 +93,7 @@ fn heading(detail: &BugDetail) -> Markup {
     }
 }
 
-fn triage(bug: &Bug) -> Markup {
+fn triage(bug: &Bug, moment: &Markup) -> Markup {
     use spvtrip_protocol::State::{Fixed, Ignored, Open, Reported};
 
     let action = |name: &str| format!("/bugs/{}/{name}", bug.id);
@@ -85,9 +101,13 @@ fn triage(bug: &Bug) -> Markup {
         section #triage.card {
             header { h2 { "Triage" } }
             form.body method="post" action=(action("state")) {
+                (moment)
+                input type="hidden" name="seen_link" value=(bug.link.as_deref().unwrap_or_default());
                 label { "Upstream report" input type="url" name="link" value=[&bug.link] placeholder="https://…"; }
                 label { "Note" input name="note" maxlength="1000" placeholder="Goes into the history"; }
                 div.buttons {
+                    // Enter in a field presses the first button.
+                    button { "Save" }
                     button.primary name="state" value=(Reported) { "Reported" }
                     @for (state, label) in [(Ignored, "Ignore"), (Fixed, "Fixed"), (Open, "Reopen")] {
                         @if state != bug.state { button name="state" value=(state) { (label) } }
@@ -95,6 +115,7 @@ fn triage(bug: &Bug) -> Markup {
                 }
             }
             form.body.inline method="post" action=(action("merge")) {
+                (moment)
                 label { "Same as bug" input type="number" name="into" min="1" required placeholder="Number"; }
                 button { "Merge" }
             }
@@ -110,12 +131,6 @@ fn builds(detail: &BugDetail) -> Markup {
                 form method="post" action={ "/bugs/" (detail.bug.id) "/replay" } { button.quiet { "Replay" } }
             }
             ul.rows { @for row in &detail.builds {
-                @let tone = match row.result {
-                    ReplayResult::Fails | ReplayResult::OriginalFails => "bad",
-                    ReplayResult::Passes => "good",
-                    ReplayResult::FailsOtherwise | ReplayResult::Declined => "warn",
-                    ReplayResult::Unjudged | ReplayResult::Waiting => "",
-                };
                 li {
                     div {
                         (row.build.version)
@@ -126,16 +141,15 @@ fn builds(detail: &BugDetail) -> Markup {
                             @if row.findings > 0 { ", " (counted(row.findings, "finding")) }
                         }
                     }
-                    span class={ "badge " (tone) } {
-                        (row.result) @if let Some(flaky) = row.flaky { " " (flaky.failures) " of " (flaky.runs) " runs" }
+                                            (widgets::replay_result(row))
                     }
                 }
-            } }
+            }
         }
     }
 }
 
-fn similar(detail: &BugDetail) -> Markup {
+fn similar(detail: &BugDetail, moment: &Markup) -> Markup {
     html! {
         section #similar.card {
             header { h2 { "Similar bugs" } }
@@ -148,6 +162,7 @@ fn similar(detail: &BugDetail) -> Markup {
                     }
                     @if other.subject == detail.bug.subject {
                         form method="post" action={ "/bugs/" (detail.bug.id) "/merge" } {
+                                (moment)
                             button.quiet name="into" value=(other.id) aria-label={ "Merge into #" (other.id) } { "Merge" }
                         }
                     }
@@ -157,15 +172,16 @@ fn similar(detail: &BugDetail) -> Markup {
     }
 }
 
-fn history(detail: &BugDetail) -> Markup {
+fn history(detail: &BugDetail, moment: &Markup) -> Markup {
     html! {
         section #history.card {
             header { h2 { "History" } }
             ul.rows { @for event in &detail.history {
                 li {
-                    div { (event.text) small { (ago(event.at)) @if let Some(person) = &event.person { ", by " (person) } } }
+                    div { (event.text) small { (ago(event.at)) @if let Some(person) = &event.person { ", by " (person) } @if event.bug != detail.bug.id { ", on #" (event.bug) } } }
                     @if event.undoable {
                         form method="post" action={ "/events/" (event.id) "/undo" } {
+                                (moment)
                             button.quiet aria-label={ "Undo: " (event.text) } { "Undo" }
                         }
                     }
@@ -175,67 +191,29 @@ fn history(detail: &BugDetail) -> Markup {
     }
 }
 
-fn export(detail: &BugDetail) -> Markup {
+fn export(detail: &BugDetail, reproducer: &Reproducer) -> Markup {
     let id = detail.bug.id;
+    let links = reproducer
+        .tracker
+        .as_ref()
+        .map(|it| tracker::links(it, detail, &reproducer.commands));
     html! {
         section.card {
             header { h2 { "Report it" } }
             div.body {
-                p { "A report, a script and a regression test:" }
+                @if let Some(links) = links {
+                    div #tracker.buttons {
+                        a.button href=(links.search) rel="noreferrer" { "Search the tracker" }
+                        a.button href=(links.new) rel="noreferrer" { "Open a report" }
+                    }
+                }
+                p { a #archive href={ "/api/v1/bugs/" (id) "/export.zip" } download { "bug-" (id) ".zip" } " has the report, its modules, a script and a regression test. So has" }
                 (command(&format!("spvtrip export {id} -o bug-{id}")))
                 div.links {
                     a href={ "/api/v1/bugs/" (id) "/report.md" } { "report.md" }
                     (download(&detail.original, &input_file(&detail.original), "Original input"))
                     a href={ "/api/v1/bugs/" (id) } { "JSON" }
                 }
-            }
-        }
-    }
-}
-
-fn signatures(detail: &BugDetail) -> Markup {
-    let split = |what: &str, id: &dyn Display| {
-        html! {
-            form method="post" action={ "/bugs/" (detail.bug.id) "/split" } {
-                button.quiet name=(what) value=(id) aria-label={ "Split off " (what) " " (id) } { "Split off" }
-            }
-        }
-    };
-    html! {
-        section #signatures.card data-live {
-            header { h2 { "Signatures and kept findings" } }
-            @for signature in &detail.signatures {
-                ul.rows { li {
-                    div {
-                        code.sentence { (signature.text) }
-                        small {
-                            (counted(signature.count, "finding"))
-                            @if !signature.variant.is_empty() && signature.trigger.is_empty() { ", " (signature.variant) }
-                            @if signature.alike > 0 {
-                                    ", " (number(signature.alike)) " of them counted here only because they are most like it"
-                                }
-                                @if signature.unplaced > 0 {
-                                    ". " (number(signature.unplaced)) " more with this signature wait to be placed, or did not fail again."
-                                }
-                        }
-                        @if !signature.trigger.is_empty() {
-                            small { "Trigger: " @for feature in &signature.trigger { span.badge { (feature) } " " } }
-                        }
-                    }
-                    @if detail.signatures.len() > 1 { (split("signature", &signature.id)) }
-                } }
-                div.scroll { table { tbody {
-                    @for sample in detail.samples.iter().filter(|sample| sample.signature == signature.id) {
-                        tr {
-                            td.name { a.row href={ "/findings/" (sample.id) } { "Finding " (sample.id) } }
-                            td.cause.faint { span.clamp title=(sample.origin) { (sample.origin) } }
-                            td.number {
-                                (sample.instructions.map_or_else(|| counted(sample.bytes, "byte"), |count| counted(count, "instruction")))
-                            }
-                            td.number { @if sample.original { span.badge { "original" } } @else { (split("finding", &sample.id)) } }
-                        }
-                    }
-                } } }
             }
         }
     }

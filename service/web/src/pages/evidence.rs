@@ -13,6 +13,7 @@ use crate::App;
 use crate::access::Visit;
 use crate::downloads::{check_command, file_name, input_file};
 use crate::failure::Result;
+use crate::marks::Marks;
 
 pub(super) async fn page(visit: Visit, Path(id): Path<FindingId>) -> Result<Markup> {
     let stored = visit.store.finding(id).await?;
@@ -29,7 +30,7 @@ pub(super) async fn page(visit: Visit, Path(id): Path<FindingId>) -> Result<Mark
                     span { (stored.finding.origin) }
                 }
             }
-            (evidence(&visit, &stored, "Input"))
+            (evidence(&visit, &stored, "Input", &Marks::default()))
         }
     };
     let title = format!("Finding {id}");
@@ -40,7 +41,7 @@ pub(super) fn download(stored: &StoredFinding, file: &str, label: &str) -> Marku
     html! { a href={ "/api/v1/findings/" (stored.id) "/" (file) } download { (label) } }
 }
 
-pub(super) fn evidence(app: &App, stored: &StoredFinding, title: &str) -> Markup {
+pub(super) fn evidence(app: &App, stored: &StoredFinding, title: &str, marks: &Marks) -> Markup {
     let (input, outcome) = (&stored.finding.input, &stored.finding.outcome);
     let file = input_file(stored);
     let name = file_name(stored, &file);
@@ -88,10 +89,13 @@ pub(super) fn evidence(app: &App, stored: &StoredFinding, title: &str) -> Markup
                 }
             }
             @match (input.case(), &output) {
-                (Some(case), Some(output)) => (assembly::side_by_side(&case.words, output, &outcome.log)),
-                (Some(case), None) => (assembly::listing(&case.words, &outcome.log)),
+                (Some(case), Some(output)) => (assembly::side_by_side(&case.words, output, &outcome.log, marks)),
+                (Some(case), None) => (assembly::listing(&case.words, &outcome.log, marks)),
                 (None, _) => (assembly::bytes(&input.to_blob().0)),
             }
+        }
+        @if let Some(text) = outcome.notes.as_ref().and_then(|it| it.mlir.as_ref()) {
+            section #mlir.card { header { h2 { "The module in MLIR" } } pre.log tabindex="0" { (text.trim_end()) } }
         }
         @if let Some(case) = input.case() {
             @if let Some(before) = flow(&case.words) {

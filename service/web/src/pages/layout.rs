@@ -29,6 +29,7 @@ static ASSETS: LazyLock<String> =
 pub(super) enum Section {
     Overview,
     Bugs,
+    Gaps,
     Runs,
     Workers,
     Tasks,
@@ -85,7 +86,7 @@ pub(super) fn frame(title: &str, navigation: Markup, content: Markup) -> Markup 
                 footer {
                     span { "spvtrip " (env!("CARGO_PKG_VERSION")) }
                     a href="/api/v1/openapi.json" { "API" }
-                    span.keys { kbd { "/" } " search " kbd { "j" } " " kbd { "k" } " next and previous row" }
+                    span.keys { kbd { "/" } " search " kbd { "j" } " " kbd { "k" } " next and previous row " kbd { "x" } " select" }
                     span #signed-out.notice hidden role="status" {
                         "Your session has ended, so this page is out of date. " a href="" { "Sign in again" }
                     }

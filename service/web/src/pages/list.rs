@@ -4,21 +4,28 @@ use std::collections::BTreeSet;
 use std::num::NonZeroU32;
 
 use axum::extract::Query;
+use axum::http::StatusCode;
 use maud::{Markup, html};
+use spvtrip_protocol::Time;
 use spvtrip_store::{BugCount, BugList, BugQuery, Sort, StateFilter};
 use strum::VariantArray;
 
+use super::actions::{self, Told};
 use super::layout::{self, Section};
 use super::widgets::{self, ago, counted, empty, number, pager};
 use crate::access::Visit;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 
 const PER_PAGE: NonZeroU32 = NonZeroU32::new(50).unwrap();
 
-/// The page starts from active bugs, where the API starts from all.
+/// The page starts from active bugs without gaps, where the API starts from all.
 fn with_defaults(query: &BugQuery) -> BugQuery {
+    let state = query.state.unwrap_or(StateFilter::Active);
     BugQuery {
-        state: query.state.or(Some(StateFilter::Active)),
+        state: Some(state),
+        gap: query
+            .gap
+            .or((state == StateFilter::Active).then_some(false)),
         per_page: query.per_page.or(Some(PER_PAGE)),
         ..query.clone()
     }
@@ -30,7 +37,15 @@ fn link(query: &BugQuery) -> String {
         .to_owned()
 }
 
-pub(super) async fn page(visit: Visit, Query(query): Query<BugQuery>) -> Result<Markup> {
+pub(super) async fn page(
+    visit: Visit,
+    Query(told): Query<Told>,
+    Query(mut pairs): Query<Vec<(String, String)>>,
+) -> Result<Markup> {
+    pairs.retain(|(name, _)| name != "done");
+    let query: BugQuery = actions::parse(&serde_urlencoded::to_string(pairs).unwrap_or_default())
+        .map_err(|error| Failure(StatusCode::BAD_REQUEST, error.to_string()))?;
+    let banner = told.banner(&visit, Some(&query.encode())).await?;
     let list = visit.store.bugs(&with_defaults(&query)).await?;
     let rest = BugQuery {
         q: None,
@@ -39,11 +54,12 @@ pub(super) async fn page(visit: Visit, Query(query): Query<BugQuery>) -> Result<
     let kept: Vec<(String, String)> =
         serde_urlencoded::from_str(&rest.encode()).unwrap_or_default();
     let content = html! {
+        (banner)
         div.heading {
             h1 { "Bugs" }
             form.search action="/bugs" role="search" {
                 input #search type="search" name="q" value=[&query.q] maxlength="200"
-                    placeholder="Search causes, signatures and features" aria-label="Search these bugs";
+                    placeholder="Search titles, numbers, links and notes" aria-label="Search these bugs";
                 @for (name, value) in kept { input type="hidden" name=(name) value=(value); }
                 button { "Search" }
             }
@@ -52,8 +68,30 @@ pub(super) async fn page(visit: Visit, Query(query): Query<BugQuery>) -> Result<
             (facets(&query, &list.counts))
             section.card { (table(&query, &list)) }
         }
+        (toolbar(&query))
     };
     Ok(layout::page(&visit, Section::Bugs, "Bugs", content))
+}
+
+/// It is outside the live region, so that what is typed stays. The rows' boxes name it as their form.
+fn toolbar(query: &BugQuery) -> Markup {
+    use spvtrip_protocol::State::{Fixed, Ignored, Open, Reported};
+    html! {
+        form #selection.toolbar method="post" action="/triage" aria-label="The selected bugs" {
+            (actions::moment(Time::now().0))
+            input type="hidden" name="list" value=(query.on_page(1).encode());
+            input type="hidden" name="filter" value=(with_defaults(query).encode());
+            output #selected { "Selected:" }
+            input #note name="note" maxlength="1000" placeholder="Note" aria-label="Note";
+            input type="url" name="link" placeholder="Link, for Reported" aria-label="Upstream report";
+            // Enter in a field presses the first button.
+            button { "Save" }
+            @for (state, label) in [(Ignored, "Ignore"), (Reported, "Reported"), (Fixed, "Fixed"), (Open, "Reopen")] {
+                button name="state" value=(state) { (label) }
+            }
+            button name="merge" value="all" title="Into the one with the lowest number" { "Merge" }
+        }
+    }
 }
 
 fn facets(query: &BugQuery, counts: &[BugCount]) -> Markup {
@@ -92,11 +130,12 @@ fn facets(query: &BugQuery, counts: &[BugCount]) -> Markup {
         nav.facets aria-label="Filters" {
             h2 { "State" }
             ul {
-                (choice(html! { "active" }, BugQuery { state: None, ..current.clone() }))
+                (choice(html! { "active" }, BugQuery { state: None, gap: None, ..current.clone() }))
                 @for &state in spvtrip_protocol::State::VARIANTS {
-                    (choice(html! { (widgets::state_name(state)) }, BugQuery { state: Some(StateFilter::Only(state)), ..current.clone() }))
+                    (choice(html! { (widgets::state_name(state)) }, BugQuery { state: Some(StateFilter::Only(state)), gap: None, ..current.clone() }))
                 }
-                (choice(html! { "all" }, BugQuery { state: Some(StateFilter::All), ..current.clone() }))
+                (choice(html! { "gaps" }, BugQuery { state: Some(StateFilter::All), gap: Some(true), ..current.clone() }))
+                (choice(html! { "all" }, BugQuery { state: Some(StateFilter::All), gap: None, ..current.clone() }))
             }
             h2 { "Subject" }
             ul {
@@ -120,7 +159,7 @@ fn facets(query: &BugQuery, counts: &[BugCount]) -> Markup {
 }
 
 fn table(query: &BugQuery, list: &BugList) -> Markup {
-    if list.counts.is_empty() {
+    if list.newest.is_none() {
         return empty(
             "No bugs yet",
             html! { p { "They appear here as " code { "spvtrip run" } " or a worker finds them." } },
@@ -150,8 +189,11 @@ fn table(query: &BugQuery, list: &BugList) -> Markup {
     html! {
         div.scroll { table #bugs {
             thead { tr {
+                th.pick { input #page type="checkbox" aria-label="Select this page"; }
                 (heading("Bug", Sort::Newest, false))
-                th { "Cause" @if let Some(total) = list.total { span.faint { " · " (counted(total, "bug")) } } }
+                th { "Cause" span.faint { " · " (counted(list.total, "bug")) }
+                    label.matching { input #matching type="checkbox" form="selection" name="matching" value=[list.newest]; "select all that match" }
+                }
                 (heading("Subject", Sort::Subject, false))
                 (heading("Verdict", Sort::Gravity, false))
                 th { "State" }
@@ -161,6 +203,7 @@ fn table(query: &BugQuery, list: &BugList) -> Markup {
             } }
             tbody { @for bug in &list.bugs {
                 tr {
+                    td.pick { input type="checkbox" form="selection" name="bug" value=(bug.id) aria-label={ "Select #" (bug.id) }; }
                     (widgets::bug_cells(bug))
                     td.number { (widgets::size(bug)) }
                     td.number { (number(bug.count)) }

@@ -5,15 +5,18 @@
 mod actions;
 mod assembly;
 mod bug;
+mod cause;
 mod evidence;
 mod farm;
 mod flow;
+mod gaps;
 mod layout;
 mod list;
 mod overview;
 mod plot;
 mod sign_in;
 mod uploads;
+mod variants;
 mod widgets;
 
 use std::sync::Arc;
@@ -40,6 +43,9 @@ pub(super) fn router(app: &Arc<App>) -> Router<Arc<App>> {
         .route("/", get(overview::page))
         .route("/bugs", get(list::page))
         .route("/bugs/{id}", get(bug::page))
+        .route("/triage", post(actions::triage))
+        .route("/actions/{id}/undo", post(actions::undo_action))
+        .route("/gaps", get(gaps::page))
         .route("/bugs/{id}/state", post(actions::set_state))
         .route("/bugs/{id}/merge", post(actions::merge))
         .route("/bugs/{id}/split", post(actions::split))

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use maud::{Markup, html};
 use spvtrip_protocol::{Bug, State, Time};
+use spvtrip_store::{BuildResult, ReplayResult};
 use spvtrip_verdict::VerdictKind;
 
 /// `12,345`.
@@ -72,10 +73,27 @@ pub(super) fn state(state: State) -> Markup {
     html! { span class={ "badge s-" (state) } { (state_name(state)) } }
 }
 
+pub(super) fn replay_result(row: &BuildResult) -> Markup {
+    let tone = match row.result {
+        ReplayResult::Fails | ReplayResult::OriginalFails => "bad",
+        ReplayResult::Passes => "good",
+        ReplayResult::FailsOtherwise | ReplayResult::Declined => "warn",
+        ReplayResult::Unjudged | ReplayResult::Waiting => "",
+    };
+    html! {
+        span class={ "badge " (tone) } {
+            (row.result)
+            @if let Some(flaky) = row.flaky { " " (flaky.failures) " of " (flaky.runs) " runs" }
+        }
+    }
+}
+
 /// What qualifies a bug's verdict.
 pub(super) fn caveats(bug: &Bug) -> Markup {
     html! {
         @if bug.minor { " " span.badge title="Only a hint is lost" { "minor" } }
+        @if bug.gap { " " span.badge title="The subject never accepts this" { "gap" } }
+        @if let Some(oddity) = &bug.oddity { " " span.badge title={ "It needs " (oddity) } { "odd input" } }
         @if let Some(flaky) = bug.flaky {
             " " span.badge.warn { "flaky: " (flaky.failures) " of " (flaky.runs) " runs" }
         }

@@ -24,12 +24,9 @@ fn a_person_triages_merges_splits_replays_and_undoes() {
     );
     assert_eq!(
         service.post("/bugs/1/split", json!({ "signature": 2 }))["id"],
-        3
+        2
     );
-    assert_eq!(
-        column(&service.get("/counts"), "state"),
-        json!(["ignored", "open"])
-    );
+    assert_eq!(column(&service.get("/counts"), "state"), json!(["open"]));
     let split = &service.bug(1)["history"][0];
     assert_eq!(split["person"], "local user");
     assert_eq!(

@@ -29,13 +29,13 @@ fn a_person_goes_from_the_list_to_a_bug_and_triages_it() {
     browser.sees("#state", "open");
     browser.click("#similar button");
     browser.sees("#history", "Merged #1 into this bug");
-    browser.click("#signatures [name=signature]");
+    browser.click("#signatures [name=signature][value='1']");
     browser.sees("#history", "Split off from #2");
     browser.click("[value=ignored]");
     browser.sees("#state", "ignored");
     assert_eq!(
         (service.bugs("id"), service.bugs("state")),
-        (json!([2, 3]), json!(["open", "ignored"]))
+        (json!([1, 2]), json!(["ignored", "open"]))
     );
 
     let file = service.folder.path().join("own.spv");

@@ -3,10 +3,12 @@
 mod access;
 mod api;
 mod browser;
+mod browser_triage;
 mod malformed;
 mod nights;
 mod operation;
 mod pages;
+mod reports;
 mod service;
 mod webdriver;
 

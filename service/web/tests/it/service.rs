@@ -30,12 +30,20 @@ pub(crate) fn start_in(folder: &Path, flags: &[&str]) -> anyhow::Result<Server> 
     Server::start(&options, Arc::new(NoTools))
 }
 
-/// A machine that has no subject.
+/// A machine that has no subject, and the definition of only one.
 struct NoTools;
 
 impl Toolbox for NoTools {
     fn fuzz_target_of<'a>(&self, subject: &'a str) -> &'a str {
         subject
+    }
+
+    fn reproducer(&self, bug: &spvtrip_store::BugDetail) -> Option<spvtrip_web::Reproducer> {
+        (bug.bug.subject == "tracked").then(|| spvtrip_web::Reproducer {
+            files: vec![("repro.sh".into(), "#!/bin/sh\n".into())],
+            commands: vec!["tracked reduced.spv".into()],
+            tracker: Some("https://example.org/tool/issues".into()),
+        })
     }
 
     fn subjects(&self) -> Vec<String> {

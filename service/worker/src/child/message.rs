@@ -65,6 +65,8 @@ pub struct Execution {
     pub case: Option<Case>,
     /// Opcodes of a module that passed, unless this child has named them for the subject before.
     pub new_opcodes: Vec<u16>,
+    /// Those of its constructs that the subject may lack, if it is among the sample.
+    pub constructs: Vec<String>,
     /// Whether the last pass changed the module, if the recipe asks and the module passed.
     pub last_pass_worked: Option<bool>,
 }
@@ -78,6 +80,7 @@ impl Execution {
             chosen: made.chosen,
             case,
             new_opcodes: Vec::new(),
+            constructs: Vec::new(),
             last_pass_worked: None,
         }
     }
@@ -91,6 +94,7 @@ impl Execution {
             chosen: Terms::NONE,
             case: None,
             new_opcodes: Vec::new(),
+            constructs: Vec::new(),
             last_pass_worked: None,
         }
     }

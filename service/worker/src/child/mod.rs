@@ -4,6 +4,7 @@
 mod message;
 mod process;
 mod serve;
+pub(crate) mod support;
 
 use std::time::Duration;
 

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
+use std::time::Instant;
 
 use anyhow::Result;
 use rustix::process::{Resource, getrlimit, setrlimit};
@@ -17,6 +18,7 @@ use spvtrip_oracle::{
 };
 
 use super::message::{DONE, Event, Execution, GIVING_UP, JOURNAL, Request, Setup};
+use super::support::SupportSampler;
 use crate::recipe::ModuleRecipe;
 
 pub fn serve() -> Result<()> {
@@ -75,13 +77,17 @@ fn answer_all(socket: &mut UnixStream) -> Result<()> {
                 journal.answer(verdict)?;
             }
             Request::Fuzz(subject, recipes) => {
-                let Known { subject, passed } = look_up(&mut known, &subjects, subject)?;
+                let Known {
+                    subject,
+                    passed,
+                    support,
+                } = look_up(&mut known, &subjects, subject)?;
                 let mut settings = settings.clone();
                 for recipe in recipes {
                     settings.screen =
                         !matches!(recipe.module, ModuleRecipe::Given { mutation: None, .. });
                     settings.keeps_output = recipe.measures_last_pass;
-                    let made = recipe.make();
+                    let (made, start) = (recipe.make(), Instant::now());
                     let verdict = journal.judge(subject, &made.case, &settings)?;
                     journal.answer(verdict.map(|mut verdict| {
                         let is_pass = !verdict.is_finding();
@@ -95,6 +101,7 @@ fn answer_all(socket: &mut UnixStream) -> Result<()> {
                             _ => Vec::new(),
                         };
                         Execution {
+                            constructs: support.sample(&made.case, &verdict, start.elapsed()),
                             new_opcodes,
                             last_pass_worked,
                             ..Execution::new(made, verdict)
@@ -124,6 +131,7 @@ struct Known {
     subject: Subject,
     /// The opcodes of the modules that passed.
     passed: HashSet<u16, rustc_hash::FxBuildHasher>,
+    support: SupportSampler,
 }
 
 fn look_up<'a>(
@@ -139,6 +147,7 @@ fn look_up<'a>(
             entry.insert(Known {
                 subject,
                 passed: HashSet::default(),
+                support: SupportSampler::new(),
             })
         }
     })

@@ -238,6 +238,7 @@ impl<'a> Driver<'a> {
             let (ran, failed) = failed.unzip();
             let mut results = pending.open(ran.as_ref().unwrap_or(&build));
             results.add_opcodes(execution.new_opcodes);
+            results.add_constructs(execution.constructs, &verdict);
             if let Source::Corpus(_) = source {
                 results.count_corpus_module();
             }

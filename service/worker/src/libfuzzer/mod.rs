@@ -224,7 +224,7 @@ impl Target {
         let mut command = self.command(scratch, self.timeout);
         // A sanitizer has a second stack of its own, and may insist on being loaded first.
         if !self.has_sanitizer.load(Ordering::Relaxed) {
-            signal_stack::preload(&mut command)?;
+            signal_stack::LIBRARY.add_to(&mut command)?;
         }
         Ok(command)
     }

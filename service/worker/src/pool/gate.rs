@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use spvtrip_protocol::{Offer, ServiceError, TaskResult};
+use spvtrip_oracle::VerdictKind;
+use spvtrip_protocol::{Offer, ServiceError, Sighting, TaskResult};
 
 use super::WorkerPool;
 use crate::Watcher;
@@ -47,7 +48,11 @@ impl WorkerPool<'_> {
         }
         let is_decided = || -> Result<bool, ServiceError> {
             let sightings = retry(PATIENCE, || service.sightings(&self.plan.worker))?;
-            Ok(sightings.undecided == 0 || sightings.bugs.iter().any(fails))
+            // Until it is diagnosed, a refusal may be a gap.
+            let is_certain = |it: &&Sighting| {
+                it.bug.verdict != VerdictKind::RejectsValid || it.bug.instructions.is_some()
+            };
+            Ok(sightings.undecided == 0 || sightings.bugs.iter().filter(is_certain).any(fails))
         };
 
         let decided = AtomicBool::new(false);

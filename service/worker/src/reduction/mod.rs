@@ -5,7 +5,7 @@ mod pipeline;
 use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result};
-use spvtrip_oracle::{Verdict, VerdictKind};
+use spvtrip_oracle::{Case, Verdict, VerdictKind};
 use spvtrip_protocol::{Blob, Input};
 use spvtrip_shrink::{Answer, Budget, shrink, shrink_bytes};
 
@@ -87,17 +87,36 @@ impl Failure {
         }
     }
 
-    /// Whether the subject gets through an input without this failure. An input that is invalid
-    /// shows nothing, and one run of a flaky subject too little.
-    pub fn is_gone_from(&self, input: &Input, run: &mut Run<'_>) -> Result<bool> {
-        for _ in 0..if self.attempts > 1 { ATTEMPTS } else { 1 } {
-            let verdict = run(input, self.hasty)?;
-            if verdict.signature == self.verdict.signature || verdict.kind == VerdictKind::Unjudged
-            {
-                return Ok(false);
+    /// Runs a case, and several times if the failure does not always show.
+    pub(crate) fn patiently<'a>(
+        &'a self,
+        run: &'a mut Run<'_>,
+    ) -> impl FnMut(&Case) -> Result<Verdict> {
+        move |case| {
+            let input = Input::Module(case.clone());
+            let mut verdict = run(&input, self.hasty)?;
+            for _ in (1..ATTEMPTS).filter(|_| self.attempts > 1) {
+                if verdict.signature != self.verdict.signature {
+                    verdict = run(&input, self.hasty)?;
+                }
             }
+            Ok(verdict)
         }
-        Ok(true)
+    }
+
+    /// The same failure, now known not to show in every run.
+    pub(crate) fn flaky(self) -> Self {
+        Self {
+            attempts: self.attempts.max(2),
+            ..self
+        }
+    }
+
+    /// Whether the subject gets through a case without this failure. `None` if the case is invalid.
+    pub(crate) fn is_gone_from(&self, case: &Case, run: &mut Run<'_>) -> Result<Option<bool>> {
+        let verdict = self.patiently(run)(case)?;
+        Ok((verdict.kind != VerdictKind::Unjudged)
+            .then_some(verdict.signature != self.verdict.signature))
     }
 }
 

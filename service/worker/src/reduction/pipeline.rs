@@ -3,11 +3,11 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use spvtrip_oracle::{Case, PassList, Verdict};
+use spvtrip_oracle::{Case, PassList, Verdict, VerdictKind};
 use spvtrip_protocol::Input;
-use spvtrip_shrink::Budget;
+use spvtrip_shrink::{Budget, oddities};
 
-use super::{ATTEMPTS, Failure, Reduced, Run, reduce};
+use super::{Failure, Reduced, Run, reduce};
 use crate::culprit::{self, Culprit, RunCase, leads_to, passes_of, without_last};
 use crate::stop::Stopped;
 
@@ -42,14 +42,18 @@ impl Reducer<'_> {
     ) -> Result<Reduced> {
         let deadline = self.time.and_then(|time| Instant::now().checked_add(time));
         if self.passes.is_empty() || input.case().is_none() {
-            return reduce(
+            let mut best = reduce(
                 input,
                 self.failure,
                 budget(deadline),
                 run,
                 self.give_up,
                 progress,
-            );
+            )?;
+            return match self.make_ordinary(&mut best, run) {
+                Err(error) if !error.is::<Stopped>() => Err(error),
+                _ => Ok(best),
+            };
         }
         let mut best = Reduced {
             input: input.clone(),
@@ -76,7 +80,8 @@ impl Reducer<'_> {
         let is_late = || (self.give_up)() || deadline.is_some_and(|it| Instant::now() > it);
         for round in 0..MOST_ROUNDS {
             let case = module(&best.input);
-            let ending = self.reduce_pipeline(best, &case, &is_late, &mut self.patiently(run))?;
+            let ending =
+                self.reduce_pipeline(best, &case, &is_late, &mut self.failure.patiently(run))?;
             if module(&best.input) != case {
                 progress(&best.input, "passes");
             } else if round > 0 {
@@ -88,12 +93,37 @@ impl Reducer<'_> {
             }
         }
         ensure!(!(self.give_up)(), Stopped);
+        self.make_ordinary(best, run)?;
         best.culprit = culprit::find(
             self.passes,
             &module(&best.input),
             &best.verdict,
-            &mut self.patiently(run),
+            &mut self.failure.patiently(run),
         )?;
+        Ok(())
+    }
+
+    /// Undoes the oddities of a reduced module that the failure can do without, though that adds to it.
+    fn make_ordinary(&self, best: &mut Reduced, run: &mut Run<'_>) -> Result<()> {
+        let (mut tried, run) = (Vec::new(), &mut self.failure.patiently(run));
+        while let Some(case) = best
+            .input
+            .case()
+            .filter(|it| it.rules.broken.is_none() && !(self.give_up)())
+            && let Some(cure) = oddities(&case.words)
+                .into_iter()
+                .find(|it| !tried.contains(&it.name))
+        {
+            let candidate = case.with_words(cure.words.clone());
+            let verdict = run(&candidate)?;
+            // The short limit makes a hang of what is only slow.
+            if self.is_it(&verdict) && verdict.kind != VerdictKind::Hang {
+                (best.input, best.verdict) = (Input::Module(candidate), verdict);
+            } else if cure.is_spelling() {
+                break;
+            }
+            tried.push(cure.name);
+        }
         Ok(())
     }
 
@@ -134,7 +164,7 @@ impl Reducer<'_> {
             let verdict = run(candidate, timeout)?;
             if let (Some(case), Some(ending), true) =
                 (candidate.case(), ending, self.is_it(&verdict))
-                && !self.ends_alike(case, ending, &mut self.patiently(run))?
+                && !self.ends_alike(case, ending, &mut self.failure.patiently(run))?
             {
                 return Ok(Verdict::pass("another pass is guilty"));
             }
@@ -163,20 +193,6 @@ impl Reducer<'_> {
 
     fn is_it(&self, verdict: &Verdict) -> bool {
         verdict.signature == self.failure.verdict.signature
-    }
-
-    /// Runs a case, and several times if the failure does not always show.
-    fn patiently<'a>(&'a self, run: &'a mut Run<'_>) -> impl FnMut(&Case) -> Result<Verdict> {
-        move |case| {
-            let input = Input::Module(case.clone());
-            let mut verdict = run(&input, self.failure.hasty)?;
-            for _ in (1..ATTEMPTS).filter(|_| self.failure.attempts > 1) {
-                if !self.is_it(&verdict) {
-                    verdict = run(&input, self.failure.hasty)?;
-                }
-            }
-            Ok(verdict)
-        }
     }
 
     fn ending(&self, cut: &Case, run: &mut RunCase<'_>) -> Result<Ending> {

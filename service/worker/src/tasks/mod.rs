@@ -2,6 +2,7 @@
 //! the result.
 
 pub(super) mod artifact;
+mod diagnose;
 mod replay;
 mod shrink;
 
@@ -11,8 +12,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use spvtrip_protocol::{
-    Blob, Build, Finding, Input, Judged, Lease, Offer, Renewal, Replay, Service, ServiceError,
-    Shrink, Task, TaskResult,
+    Blob, Build, Diagnose, Finding, Input, Judged, Lease, Offer, Renewal, Replay, Service,
+    ServiceError, Shrink, Task, TaskResult,
 };
 
 use self::artifact::Confirming;
@@ -170,9 +171,9 @@ impl<'a> TaskRunner<'a> {
     /// The program that a task needs, unless its fuzz target stands for a built-in subject.
     fn program_of(&self, task: &Task) -> Option<&'a Tested> {
         match task {
-            Task::Shrink(Shrink { build, .. }) | Task::Replay(Replay { build, .. }) => {
-                self.local.get(&build.subject).ok()
-            }
+            Task::Shrink(Shrink { build, .. })
+            | Task::Replay(Replay { build, .. })
+            | Task::Diagnose(Diagnose { build, .. }) => self.local.get(&build.subject).ok(),
             Task::Artifact(file) => match (file.needed_subject(), &file.target) {
                 (Some(subject), _) => self.local.get(subject).ok(),
                 (None, target) => self.local.target(target.as_deref()?),
@@ -211,6 +212,15 @@ impl<'a> TaskRunner<'a> {
             }
             Task::Replay(task) => {
                 self.on_build(&task.build, |tested| replay::replay(task, tested, context))
+            }
+            Task::Diagnose(task) => {
+                let start = Instant::now();
+                let result =
+                    self.on_build(&task.build, |tested| diagnose::run(task, tested, context));
+                self.pending
+                    .open(&task.build)
+                    .add_placing_time(start.elapsed());
+                result
             }
             Task::Shrink(task) => {
                 let start = Instant::now();

@@ -1,17 +1,21 @@
-//! Shrinking tasks: places a provisional finding with the bug that it belongs to, or makes the
-//! finding's input small.
+//! Shrinking tasks: places a finding with the bug that it belongs to, or makes its input small and
+//! diagnoses that.
 
 use std::time::Duration;
 
 use anyhow::Result;
 use spvtrip_oracle::{Case, PassList, VerdictKind};
-use spvtrip_protocol::{Input, Shrink, Shrunk, Suspect, TaskResult, Trial};
+use spvtrip_protocol::{
+    Diagnosis, Input, Shrink, Shrunk, Suspect, TaskResult, Trial, cure_in_trigger,
+};
 use spvtrip_shrink::{trigger, trigger_of_wrong_result, without};
 
 use super::TaskContext;
 use super::replay::trial;
 use crate::child::Child;
-use crate::culprit::{self, Culprit, Kinship};
+use crate::culprit::{self, Culprit};
+use crate::diagnosis::diagnose;
+use crate::kinship::{Cured, Kinship, by_cure, kinship};
 use crate::patience::BRIEF;
 use crate::reduction::{Failure, Reduced, Reducer, Run};
 use crate::subjects::Tested;
@@ -50,10 +54,10 @@ pub(super) fn shrink(
         }
     };
 
-    if let Some(suspect) = guilty_suspect(task, passes, &failure, &mut run)? {
-        return Ok(TaskResult::Placed(suspect.id));
-    }
-
+    let start = match place(task, passes, &failure, &mut run)? {
+        Placement::With(suspect) => return Ok(TaskResult::Placed(suspect.id)),
+        Placement::New(input) => input,
+    };
     let reducer = Reducer {
         failure: &failure,
         passes,
@@ -63,7 +67,7 @@ pub(super) fn shrink(
     };
     let reduce_with = |child: &mut Child| {
         reducer.reduce(
-            &task.input,
+            &start,
             &mut |input, timeout| judge(child, input, timeout),
             &mut |input, _| *best.lock().unwrap() = Some(input.clone()),
         )
@@ -83,12 +87,31 @@ pub(super) fn shrink(
             reduced = reduce_with(context.child)?;
         }
     }
-    let trigger = trigger_of(&reduced);
+    let (released, failure) = (
+        stop.is_raised(),
+        if reduced.flaky {
+            failure.flaky()
+        } else {
+            failure
+        },
+    );
+    let diagnosis = match reduced.input.case().filter(|_| !released) {
+        Some(case) => Some(context.child.screening(|child| {
+            let run = &mut |input: &Input, timeout| judge(child, input, timeout);
+            diagnose(
+                case,
+                &reduced.verdict,
+                reduced.culprit.as_ref(),
+                &mut failure.patiently(run),
+            )
+        })?),
+        None => None,
+    };
+    let trigger = trigger_of(&reduced, diagnosis.as_ref());
     let culprit = (tested.subject())
         .and_then(|it| Culprit::name(reduced.culprit.as_ref(), it, &reduced.verdict));
     // The run that made this the best input counts too.
     let (mut runs, mut failures) = (1, 1);
-    let released = stop.is_raised();
     if !released && reduced.flaky && reduced.verdict.kind != VerdictKind::Hang {
         let more = trial(
             tested,
@@ -108,6 +131,7 @@ pub(super) fn shrink(
         },
         trigger,
         culprit,
+        diagnosis,
     };
     Ok(match released {
         true => TaskResult::Released(Some(shrunk)),
@@ -115,43 +139,57 @@ pub(super) fn shrink(
     })
 }
 
-/// The first suspect that has the finding's guilty pass, and whose features the finding needs.
-fn guilty_suspect<'a>(
+enum Placement<'a> {
+    With(&'a Suspect),
+    /// It is none of the suspects, and this is what to shrink.
+    New(Input),
+}
+
+/// Looks for a suspect that has the finding's guilty pass, and whose cure cures it or whose features it needs.
+fn place<'a>(
     task: &'a Shrink,
     passes: &PassList,
     failure: &Failure,
     run: &mut Run<'_>,
-) -> Result<Option<&'a Suspect>> {
+) -> Result<Placement<'a>> {
     let Some(case) = task.input.case().filter(|_| !task.suspects.is_empty()) else {
-        return Ok(None);
+        return Ok(Placement::New(task.input.clone()));
     };
     let run_case = &mut |case: &Case| run(&Input::Module(case.clone()), failure.hasty);
-    let culprit = culprit::find(passes, case, &failure.verdict, run_case)?;
+    let (culprit, mut namesakes) = (
+        culprit::find(passes, case, &failure.verdict, run_case)?,
+        Vec::new(),
+    );
     for suspect in &task.suspects {
-        let features = match culprit::kinship(culprit.as_ref(), &failure.verdict, &suspect.trigger)
-        {
-            Kinship::OtherBug => continue,
-            Kinship::SameBug => return Ok(Some(suspect)),
-            Kinship::DependsOn(features) => features,
-        };
-        if let Some(words) = without(&case.words, &features)
-            && failure.is_gone_from(&Input::Module(case.with_words(words)), run)?
-        {
-            return Ok(Some(suspect));
+        match kinship(culprit.as_ref(), &failure.verdict, &suspect.trigger) {
+            Kinship::OtherBug => {}
+            Kinship::SameCause => namesakes.push(suspect),
+            Kinship::DependsOn(features) => {
+                if let Some(words) = without(&case.words, &features)
+                    && failure.is_gone_from(&case.with_words(words), run)? == Some(true)
+                {
+                    return Ok(Placement::With(suspect));
+                }
+            }
         }
     }
-    Ok(None)
+    let triggers = Vec::from_iter(namesakes.iter().map(|it| &it.trigger[..]));
+    Ok(
+        match by_cure(case, &triggers, &mut |case| failure.is_gone_from(case, run))? {
+            Cured::By(index) => Placement::With(namesakes[index]),
+            Cured::ByNone(case) => Placement::New(Input::Module(case)),
+        },
+    )
 }
 
-/// Where the signature names a cause, the guilty pass alone tells its bugs apart.
-fn trigger_of(
-    Reduced {
+/// Where the signature names a cause, the guilty pass and the cure alone tell its bugs apart.
+fn trigger_of(reduced: &Reduced, diagnosis: Option<&Diagnosis>) -> Vec<String> {
+    let Reduced {
         input,
         verdict,
         culprit,
         ..
-    }: &Reduced,
-) -> Vec<String> {
+    } = reduced;
     let features = match (input.case(), &verdict.output) {
         _ if verdict.provisional && !verdict.is_vague() => Vec::new(),
         (Some(case), Some(output)) if verdict.kind == VerdictKind::WrongResult => {
@@ -160,5 +198,12 @@ fn trigger_of(
         (Some(case), _) => trigger(&case.words),
         (None, _) => Vec::new(),
     };
-    (culprit.iter().map(Culprit::in_trigger).chain(features)).collect()
+    let cure = diagnosis
+        .and_then(Diagnosis::main_cure)
+        .filter(|_| !verdict.is_vague());
+    let known = culprit
+        .iter()
+        .map(Culprit::in_trigger)
+        .chain(cure.map(|it| cure_in_trigger(&it.name)));
+    known.chain(features).collect()
 }

@@ -86,6 +86,7 @@ struct Definition {
     validator: Option<bool>,
     second_trip: Option<bool>,
     install: Option<String>,
+    tracker: Option<Spanned<String>>,
 }
 
 impl File {
@@ -199,6 +200,17 @@ impl Definition {
         }
         for feature in &self.without {
             subject.generator.allowed = subject.generator.allowed - named::<Feature>(feature)?;
+        }
+        match &self.tracker {
+            Some(url)
+                if !["https://", "http://"]
+                    .iter()
+                    .any(|it| url.get_ref().starts_with(it)) =>
+            {
+                return mistake(url, "the tracker must be an http:// or https:// address");
+            }
+            Some(url) => subject.tracker = Some(url.get_ref().clone()),
+            None => {}
         }
         let limits = &mut subject.limits;
         match &self.timeout {

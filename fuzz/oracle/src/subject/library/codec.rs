@@ -11,6 +11,7 @@ pub(super) const CODEC: Library = Library {
     version: || concat!("spvtrip-codec ", env!("CARGO_PKG_VERSION")).to_owned(),
     keeps: Keeps::Structure,
     profile: Profile::Any,
+    tracker: None,
     steps: &["deserialize", "verify", "serialize"],
     trip,
     unsupported: &[],

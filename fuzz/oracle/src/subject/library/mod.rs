@@ -89,6 +89,7 @@ struct Library {
     /// The trip itself reads the output again and compares it, more strictly than `keeps` would.
     compares_itself: bool,
     standalone: Standalone,
+    tracker: Option<&'static str>,
 }
 
 /// How to make a library's trip without spvtrip.
@@ -165,6 +166,7 @@ impl Library {
             generator: Config::new(self.profile),
             second_trip: !self.compares_itself,
             install_hint: None,
+            tracker: self.tracker.map(str::to_owned),
             driver: Driver::Library(Linked {
                 function: Function::Trip(Box::new(self.trip)),
                 version: (self.version)(),
@@ -215,6 +217,7 @@ impl Subject {
             input: Input::Valid,
             generator: Config::default(),
             second_trip: true,
+            tracker: None,
             install_hint: None,
             driver: Driver::Library(Linked {
                 function,

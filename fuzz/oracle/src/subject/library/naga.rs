@@ -34,6 +34,7 @@ pub(super) const NAGA: Library = Library {
     version: || "naga 31".to_owned(),
     keeps: Keeps::Behaviour,
     profile: Profile::Vulkan,
+    tracker: Some("https://github.com/gfx-rs/wgpu/issues"),
     steps: &["parse", "validate", "write"],
     trip: |case, step| {
         standalone::trip(&case.words, step)

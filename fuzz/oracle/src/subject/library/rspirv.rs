@@ -13,6 +13,7 @@ pub(super) const RSPIRV: Library = Library {
     version: || "rspirv 0.13".to_owned(),
     keeps: Keeps::Structure,
     profile: Profile::Any,
+    tracker: Some("https://github.com/gfx-rs/rspirv/issues"),
     steps: &["load", "assemble"],
     trip: |case, step| {
         standalone::trip(&case.words, step)

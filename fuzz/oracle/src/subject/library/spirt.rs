@@ -13,6 +13,7 @@ pub(super) const SPIRT: Library = Library {
     version: || "spirt 0.4".to_owned(),
     keeps: Keeps::Behaviour,
     profile: Profile::Any,
+    tracker: Some("https://github.com/Rust-GPU/spirt/issues"),
     steps: &["lower", "structurize", "lift"],
     trip: |case, step| {
         standalone::trip(&case.words, step)

@@ -10,6 +10,7 @@ pub(super) const SPIRV_ASM: Library = Library {
     version: spirv_tools::version,
     keeps: Keeps::Words,
     profile: Profile::Any,
+    tracker: Some("https://github.com/KhronosGroup/SPIRV-Tools/issues"),
     steps: &["disassemble", "assemble"],
     trip,
     // Only an installed validator lets through what is newer than the linked SPIRV-Tools.

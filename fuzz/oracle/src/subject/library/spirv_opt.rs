@@ -7,13 +7,14 @@ use spvtrip_smith::Profile;
 
 use super::{Answer, Input, Library, NoAnswer, Standalone, Step};
 use crate::subject::{Passes, presets};
-use crate::{Case, Keeps, spirv_tools, stack_dump};
+use crate::{Case, Keeps, spirv_tools, stack};
 
 pub(super) const SPIRV_OPT: Library = Library {
     name: "spirv-opt",
     version: spirv_tools::version,
     keeps: Keeps::Behaviour,
     profile: Profile::Any,
+    tracker: Some("https://github.com/KhronosGroup/SPIRV-Tools/issues"),
     steps: &["optimize"],
     trip,
     unsupported: &[],
@@ -49,7 +50,7 @@ pub(super) fn passes_and_wordings() -> (Passes, Vec<RegexSet>) {
 fn trip(case: &Case, step: Step) -> Result<Answer, NoAnswer> {
     step("optimize");
     let passes = case.rules.passes.as_deref().unwrap_or_default();
-    let optimized = stack_dump::on_fault(|| spirv_tools::optimize(case, passes));
+    let optimized = stack::linked::on_fault(|| spirv_tools::optimize(case, passes));
     optimized
         .map(Answer::Module)
         .map_err(|log| NoAnswer::Error(log.into()))

@@ -10,6 +10,7 @@ pub(super) const SPIRV_VAL: Library = Library {
     version: spirv_tools::version,
     keeps: Keeps::Nothing,
     profile: Profile::Any,
+    tracker: Some("https://github.com/KhronosGroup/SPIRV-Tools/issues"),
     steps: &["validate"],
     trip: |case, step| {
         step("validate");
