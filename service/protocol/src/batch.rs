@@ -119,6 +119,8 @@ pub struct Support {
 impl Support {
     /// A subject has shown that it works once it has accepted one construct this often.
     pub const ENOUGH: u32 = 20;
+    /// A construct counts as lacking once it has been in this many refused modules and in no accepted one.
+    pub const REFUSALS: u32 = 3;
 }
 
 /// Findings that are only counted. Their signature is [`Known`], or came with a finding in this

@@ -28,6 +28,9 @@ pub struct Diagnosis {
     /// For a clean refusal, the constructs that may be what the subject lacks.
     #[serde(default)]
     pub refused: Vec<String>,
+    /// Those of them that it also refused in several modules that were made to have them.
+    #[serde(default)]
+    pub always_refused: Vec<String>,
     /// The nearest module that passes.
     #[serde(default)]
     pub nearest: Option<Nearest>,
@@ -107,6 +110,6 @@ mod tests {
             fitting_title(&format!("{exact}é")).chars().count(),
             MAX_TITLE_CHARS
         );
-        assert!(fitting_title(&"several words, ".repeat(20)).ends_with("several words…"));
+        assert!(fitting_title(&"words, ".repeat(20)).ends_with("words…"));
     }
 }

@@ -69,6 +69,7 @@ pub(crate) fn diagnosis(diagnosis: &Diagnosis) -> Result<()> {
     (of_cures.chain(remedy).chain(&diagnosis.pass))
         .try_for_each(|it| name("each text of a diagnosis", it))?;
     trigger(&diagnosis.features)?;
+    trigger(&diagnosis.always_refused)?;
     trigger(&diagnosis.refused)
 }
 

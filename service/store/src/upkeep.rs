@@ -91,7 +91,7 @@ impl Store {
         let mut db = self.read().await?;
         let sql = "SELECT page_count * page_size AS database_bytes,
              (SELECT count(*) FROM workers WHERE NOT ended AND last_seen > ?) AS working,
-             (SELECT count(*) FROM tasks WHERE parked = FALSE) AS tasks,
+             (SELECT count(*) FROM tasks WHERE parked = FALSE AND kind != 'diagnose') AS tasks,
              (SELECT count(*) FROM tasks WHERE parked = TRUE) AS parked
          FROM pragma_page_count, pragma_page_size";
         let mut totals: Totals = one!(db, sql, Time::now() - SILENCE)?;

@@ -50,7 +50,8 @@ fn a_subject_sees_no_secret_and_its_escapes_reach_no_report() {
         "{report}"
     );
     assert!(
-        report.starts_with("# tool: error: no room\n") && !report.contains(['\x1b', '\x07']),
+        report.starts_with("# tool: OpIAdd with OpName is refused: no room\n")
+            && !report.contains(['\x1b', '\x07']),
         "{report:?}"
     );
 }

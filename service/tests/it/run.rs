@@ -44,7 +44,9 @@ fn a_real_library_s_bug_is_found_reduced_and_exported() {
     );
     assert!(folder.read("bug/reduced.spv").len() < folder.read("bug/original.spv").len());
     assert!(
-        report.contains(folder.text("bug/reduced.spvasm").trim()),
+        report
+            .replace("  ; <-- at fault", "")
+            .contains(folder.text("bug/reduced.spvasm").trim()),
         "{report}"
     );
     assert!(!folder.path("spvtrip.db.spool").exists());

@@ -1,6 +1,7 @@
 //! Whether a finding is one of the known bugs that have its signature.
 
 use anyhow::Result;
+use spvtrip_codec::stream;
 use spvtrip_oracle::{Case, Verdict};
 use spvtrip_protocol::{cure_of_trigger, lack_of_cure, split_trigger};
 use spvtrip_shrink::{construct_names, cured};
@@ -26,6 +27,8 @@ pub(crate) fn kinship(culprit: Option<&Culprit>, finding: &Verdict, trigger: &[S
     }
 }
 
+const SMALL: usize = 60;
+
 /// What the cures of some bugs do to a finding.
 pub(crate) enum Cured {
     /// It is the bug with this index.
@@ -35,7 +38,7 @@ pub(crate) enum Cured {
 }
 
 /// Applies the cure of each of the bugs with these triggers, one on top of another, until the failure
-/// `is_gone`. A bug that has no cure, or whose cure cannot be tried, takes what no other explains.
+/// `is_gone`. A bug that has no cure, or whose cure cannot be tried on a large module, takes what no other explains.
 pub(crate) fn by_cure(
     case: &Case,
     triggers: &[&[String]],
@@ -62,6 +65,8 @@ pub(crate) fn by_cure(
         match answer.zip(edited) {
             Some((true, _)) => return Ok(Cured::By(index)),
             Some((false, edited)) => case = edited,
+            // A small module is soon shrunk, and its own cures then say where it belongs.
+            None if cure.is_some() && stream::instructions(&case.words).count() <= SMALL => {}
             None => untested = untested.or(Some(index)),
         }
     }

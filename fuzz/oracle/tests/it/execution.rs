@@ -202,11 +202,11 @@ fn assert_differs(summary: &str) {
 const DOUBLE: &str = "%y = OpIMul %u %x %two";
 
 #[test]
-fn a_report_names_the_contents_the_byte_and_both_values() {
+fn a_report_names_the_contents_the_place_and_both_values() {
     assert_eq!(outcome(DOUBLE, "%y = OpIAdd %u %x %x"), "Same");
     assert_eq!(
         outcome(DOUBLE, "%y = OpIAdd %u %x %two"),
-        "on counting words, byte 0 of argument 0 is 0x02 after the input, and 0x03 after the output"
+        "on counting words, the u32 at [0] of argument 0: expected 2, found 3"
     );
 }
 
@@ -232,7 +232,7 @@ fn an_output_that_is_newly_undefined_is_a_finding_only_where_that_shows() {
         outcome(DOUBLE, &format!("%unused = OpUDiv %u %x %zero; {DOUBLE}")),
         "Same"
     );
-    assert!(outcome(DOUBLE, "%y = OpUDiv %u %x %zero").ends_with("and undefined after the output"));
+    assert!(outcome(DOUBLE, "%y = OpUDiv %u %x %zero").ends_with("found an undefined value"));
     let unreachable = format!("{DOUBLE}; OpUnreachable; %dead = OpLabel");
     assert!(outcome(DOUBLE, &unreachable).ends_with("OpUnreachable is reached"));
 }

@@ -180,21 +180,36 @@ pub(super) fn null_constants<'a>(survey: &'a Survey<'a>, sites: &mut Sites<'a>) 
     }
 }
 
+pub(super) fn local_undefined_values<'a>(survey: &'a Survey<'a>, sites: &mut Sites<'a>) {
+    let all = survey.instructions().filter(|(_, it)| it.op == Op::Undef);
+    for (at, id, ty) in all.filter_map(|(at, it)| Some((at, it.id?, it.ty?))) {
+        sites.add("", move |draft| {
+            draft.block(at.block).body.remove(at.index);
+            draft.module.globals.push(
+                Declaration::Constant {
+                    id,
+                    ty,
+                    value: Constant::Undef,
+                }
+                .into(),
+            );
+        });
+    }
+}
+
 pub(super) fn undefined_values<'a>(survey: &'a Survey<'a>, sites: &mut Sites<'a>) {
     for (id, ..) in survey
         .declared_constants()
         .filter(|it| *it.2 == Constant::Undef)
     {
-        sites.add("at module scope", move |draft| {
-            set_constant(draft, id, Constant::Null)
-        });
+        sites.add("", move |draft| set_constant(draft, id, Constant::Null));
     }
     for id in survey
         .instructions()
         .filter(|(_, it)| it.op == Op::Undef)
         .filter_map(|(_, it)| it.id)
     {
-        sites.add("in a function", move |draft| draft.remove(id));
+        sites.add("", move |draft| draft.remove(id));
     }
 }
 

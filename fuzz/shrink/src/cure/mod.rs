@@ -101,7 +101,15 @@ pub fn cured(words: &[u32], name: &str) -> Option<Vec<u32>> {
     }
     let row = TABLE.iter().find(|row| row.name == kind)?;
     let survey = Survey::new(&module);
-    match Sites::of(row, &survey).apply(&survey, |_| true) {
+    // A decoration or an operand is the same one wherever it stands.
+    let thing = |detail: &str| detail.split(" o").next().map(str::to_owned);
+    let own = name
+        .split_once(": ")
+        .filter(|_| matches!(row.detail, Detail::EachApart))
+        .map(|it| thing(it.1));
+    match Sites::of(row, &survey).apply(&survey, |detail| {
+        own.as_ref().is_none_or(|it| *it == thing(detail))
+    }) {
         Some(edited) => Tolerance::of(words).allows(&edited).then_some(edited),
         None => Some(words.to_vec()),
     }

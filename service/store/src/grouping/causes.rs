@@ -23,6 +23,11 @@ pub(crate) fn common_cause(one: &Diagnosed, other: &Diagnosed) -> Option<String>
     let (a, b) = (&one.diagnosis, &other.diagnosis);
     let (same_pass, same_verdict) = (a.pass == b.pass, one.verdict == other.verdict);
     let same_place = a.located && b.located && one.text == other.text;
+    let has_message = matches!(
+        one.verdict,
+        VerdictKind::RejectsValid | VerdictKind::InvalidOutput
+    );
+    let same_message = has_message && same_pass && one.text == other.text;
     let telling = |it: &&Cure| it.reach != Reach::General;
     let is_shared = |it: &&Cure| b.cures.iter().any(|other| other.remedy == it.remedy);
     if let Some(cure) = a
@@ -50,6 +55,14 @@ pub(crate) fn common_cause(one: &Diagnosed, other: &Diagnosed) -> Option<String>
                 Reach::Shared => same_pass || same_verdict,
             };
             (holds || same_place).then(|| format!("one edit cures both: {}", cure.remedy))
+        }
+        (Some(cure), Some(twin))
+            if same_message && cure.reach != Reach::Feature && cure.remedy == twin.remedy =>
+        {
+            Some(format!(
+                "both give one message, and one edit cures both: {}",
+                cure.remedy
+            ))
         }
         (None, None) if same_place && a.features == b.features => {
             Some("both crash in one place, on modules with the same features".to_owned())
@@ -138,7 +151,7 @@ mod tests {
     fn variant(words: &str) -> Diagnosed {
         let words = Vec::from_iter(words.split(' '));
         let cure = |word: &&str| Cure {
-            name: word[..2].into(),
+            name: word.replace("min", "").replace("div", ""),
             construct: word[2..].into(),
             remedy: word[..2].into(),
             reach: match &word[..1] {
@@ -189,6 +202,9 @@ mod tests {
                 false,
             ),
             ("rejects-valid a - c1", "rejects-valid a - c2", false),
+            ("rejects-valid a - c1:or", "rejects-valid a - c1:and", true),
+            ("rejects-valid a - c1:or", "rejects-valid b - c1:and", false),
+            ("wrong-result a - c1:or", "wrong-result a - c1:and", false),
         ] {
             for [a, b] in [[one, other], [other, one]] {
                 assert_eq!(

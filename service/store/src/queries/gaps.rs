@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 use spvtrip_protocol::{BugId, Support};
 use utoipa::ToSchema;
 
-use crate::tables::diagnoses::REFUSALS;
 use crate::{Result, Store};
 
 /// The constructs that one subject accepts, and those that it does not.
@@ -36,7 +35,7 @@ impl Store {
                  json_group_array(construct ORDER BY construct) FILTER (WHERE accepted > 0)
              FROM support GROUP BY subject HAVING max(accepted) >= ? ORDER BY subject";
         let rows: Vec<(String, Vec<String>, Vec<String>)> =
-            all!(db, sql, REFUSALS, Support::ENOUGH)?;
+            all!(db, sql, Support::REFUSALS, Support::ENOUGH)?;
         let mut all = Vec::new();
         for (subject, mut never_accepted, accepted) in rows {
             let sql = "SELECT value AS construct, bug, summary AS message

@@ -80,6 +80,7 @@ pub struct Queue {
     pub queued: Vec<TaskRow>,
 }
 
+/// Nothing waits for a diagnosis that was left out, so that is listed only once a worker has had it.
 macro_rules! tasks_where {
     ($rest:literal) => {
         concat!(
@@ -90,7 +91,8 @@ macro_rules! tasks_where {
                  CASE WHEN parked THEN 'parked' WHEN lease IS NOT NULL AND busy_until > ? THEN 'running'
                      ELSE 'waiting' END AS progress
              FROM tasks t LEFT JOIN signatures s ON s.id = signature LEFT JOIN builds b ON b.id = build
-            LEFT JOIN subjects offers ON name = coalesce(t.subject, target) WHERE ",
+            LEFT JOIN subjects offers ON name = coalesce(t.subject, target)
+            WHERE (kind != 'diagnose' OR parked OR lease IS NOT NULL) AND ",
             $rest
         )
     };

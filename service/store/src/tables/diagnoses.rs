@@ -8,9 +8,6 @@ use crate::grouping::causes::Diagnosed;
 use crate::sql::Json;
 use crate::{Db, Result};
 
-/// A construct counts as lacking once it has been in this many refused modules and in no accepted one.
-pub(crate) const REFUSALS: u32 = 3;
-
 pub(crate) async fn get(db: &mut Db, signature: SignatureId) -> Result<Option<Diagnosis>> {
     let row: Option<(Diagnosis,)> = first!(
         db,
@@ -68,7 +65,7 @@ pub(crate) async fn count_support(
          RETURNING construct, accepted, refused";
     let counts: Vec<(String, u32, u32)> = all!(db, sql, subject, Json(support), Support::ENOUGH)?;
     let is_news = |(construct, accepted, refused): &(String, u32, u32)| {
-        *accepted > 0 || refused - support[construct].refused < REFUSALS
+        *accepted > 0 || refused - support[construct].refused < Support::REFUSALS
     };
     Ok(counts.iter().any(is_news))
 }
@@ -82,12 +79,20 @@ pub(crate) async fn update_lacks(
 ) -> Result<Vec<(SignatureId, Vec<String>)>> {
     let sql = "UPDATE diagnoses SET lacks = found.now FROM (
              SELECT signature, (
-                 SELECT json_group_array(construct) FROM json_each(diagnosis, '$.refused')
-                 CROSS JOIN support ON (support.subject, construct) = (?1, value)
-                 WHERE accepted = 0 AND refused >= ?3) AS now
+                 SELECT json_group_array(it.value) FROM json_each(diagnosis, '$.refused') it
+                LEFT JOIN support ON (support.subject, construct) = (?1, it.value)
+                WHERE coalesce(accepted, 0) = 0
+                    AND (refused >= ?3 OR it.value IN (SELECT value FROM json_each(diagnosis, '$.always_refused')))) AS now
              FROM diagnoses WHERE subject = ?1 AND lacks IS NOT NULL AND signature = coalesce(?2, signature)
              AND EXISTS (SELECT 1 FROM support WHERE subject = ?1 AND accepted >= ?4)) found
          WHERE diagnoses.signature = found.signature AND lacks != found.now
          RETURNING signature, lacks";
-    Ok(all!(db, sql, subject, only, REFUSALS, Support::ENOUGH)?)
+    Ok(all!(
+        db,
+        sql,
+        subject,
+        only,
+        Support::REFUSALS,
+        Support::ENOUGH
+    )?)
 }

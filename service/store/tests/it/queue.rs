@@ -239,6 +239,7 @@ fn every_kind_of_task_has_its_turn() {
     let db = Database::new();
     db.reduced_bug("a");
     db.get(spvtrip_store::Store::prune);
+    assert!(db.offer(lacking("nothing", 1)).unwrap()["task"]["diagnose"].is_object());
     db.report(1, &[finding("SIGSEGV", 50), finding("SIGSEGV", 50)]);
     db.report(2, &[]);
     db.submit(&json!({ "name": "a.spvasm", "bytes": "" }));

@@ -54,7 +54,7 @@ fn retention_drops_the_replays_of_a_build_that_was_replaced() {
         "UPDATE builds SET last_seen = 0 WHERE version = '1.2'",
     );
     db.get(Store::prune);
-    assert_eq!(queued(&db), json!(["replay", "diagnose"]));
+    assert_eq!(queued(&db), json!(["replay"]));
     assert_eq!(db.lease(3)["task"]["replay"]["build"], build(3));
 }
 

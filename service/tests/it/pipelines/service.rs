@@ -59,8 +59,8 @@ fn an_upload_keeps_its_pipeline_and_one_message_from_two_passes_is_two_bugs() {
     let found =
         |bugs: Vec<Value>| Vec::from_iter(bugs.iter().map(|it| json!([it["title"], it["count"]])));
     let (trust, fragile) = (
-        json!(["--trust: no luck", 2]),
-        json!(["--fragile: no luck", 1]),
+        json!(["--trust: OpName is refused: no luck", 2]),
+        json!(["--fragile: OpName is refused: no luck", 1]),
     );
     assert_eq!(found(folder.bugs()), [trust.clone(), fragile]);
     assert_eq!(found(service.list("bugs?culprit=--trust")), [trust]);
@@ -73,7 +73,10 @@ fn an_upload_keeps_its_pipeline_and_one_message_from_two_passes_is_two_bugs() {
     };
     assert!(page("/bugs/2").contains("--passes=--fragile"));
     let list = page("/bugs?culprit=--fragile");
-    assert!(list.contains("--fragile: no luck") && !list.contains("--trust: no luck"));
+    assert!(
+        list.contains("--fragile: OpName is refused: no luck")
+            && !list.contains("--trust: OpName is refused: no luck")
+    );
     assert!(list.contains("/bugs?culprit=--trust"));
 
     folder.run("export 2 -o bug").exits(0);

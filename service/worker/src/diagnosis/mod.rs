@@ -1,5 +1,6 @@
 //! Finds out what the fault of a reduced module is about, by trying the shrinker's cures on it.
 
+mod probes;
 mod title;
 
 use anyhow::Result;
@@ -98,8 +99,14 @@ pub(crate) fn diagnose(
             .as_ref()
             .map(|it| construct_names(&it.module.words()))
             .unwrap_or_default();
-        diagnosis.refused = construct_names(&case.words);
-        diagnosis.refused.retain(|it| !accepted.contains(it));
+        let mut suspects = construct_names(&case.words);
+        suspects.retain(|it| !accepted.contains(it));
+        for (construct, is_sure) in probes::unaccepted(case, verdict, suspects, run)? {
+            diagnosis
+                .always_refused
+                .extend(is_sure.then(|| construct.clone()));
+            diagnosis.refused.push(construct);
+        }
     }
     diagnosis.title = title::title(case, verdict, &diagnosis, suspected.as_deref());
     Ok(diagnosis)

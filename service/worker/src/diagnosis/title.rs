@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use spvtrip_oracle::{Case, Verdict, VerdictKind};
 use spvtrip_protocol::{Diagnosis, MAX_TITLE_CHARS, fitting_title};
-use spvtrip_shrink::swapped_for_twin;
+use spvtrip_shrink::{construct_names, swapped_for_twin};
 
 /// What carries a value to where it is compared, or comes along with another feature.
 const CARRIERS: &[&str] = &[
@@ -26,6 +26,14 @@ const CARRIERS: &[&str] = &[
     "MemoryAccess Aligned",
     "UniformConstant variable",
     "selection",
+];
+
+const STAGES: &[&str] = &[
+    "Vertex",
+    "TessellationControl",
+    "TessellationEvaluation",
+    "Geometry",
+    "Fragment",
 ];
 
 /// The features of a module that most likely matter first.
@@ -54,7 +62,10 @@ pub(super) fn title(
         .as_ref()
         .map(|it| format!("{it}: "))
         .unwrap_or_default();
-    let (what, message) = (construct(diagnosis, suspected), plain(&verdict.summary));
+    let (what, message) = (
+        construct(case, diagnosis, suspected),
+        plain(&verdict.summary),
+    );
     let own = if verdict.notes.second_trip {
         " on a second trip"
     } else {
@@ -104,11 +115,18 @@ pub(super) fn title(
 }
 
 /// The subject of the sentence.
-fn construct(diagnosis: &Diagnosis, suspected: Option<&str>) -> String {
+fn construct(case: &Case, diagnosis: &Diagnosis, suspected: Option<&str>) -> String {
     if let Some(construct) = diagnosis.main_cure().map(|it| &*it.construct).or(suspected) {
         return construct.to_owned();
     }
     let features = salient(&diagnosis.features);
+    if features.first() == Some(&"BuiltIn")
+        && let Some(name) = construct_names(&case.words)
+            .iter()
+            .find_map(|it| it.strip_prefix("BuiltIn "))
+    {
+        return format!("the built-in {name}");
+    }
     let telling = features
         .iter()
         .take_while(|it| !is_carrier(it))
@@ -131,6 +149,7 @@ fn in_words(feature: &str) -> String {
         Some(("OpExtInst", name)) if name.starts_with("Debug") => name.to_owned(),
         Some(("ImageOperands" | "MemoryAccess", name)) => format!("the operand {name}"),
         None if feature == "BuiltIn" => "a built-in".to_owned(),
+        None if STAGES.contains(&feature) => format!("the {feature} stage"),
         Some((decoration, "member")) => format!("{decoration} on a member"),
         _ if feature.starts_with(char::is_lowercase) && !feature.ends_with('s')
             || feature.ends_with(" variable") =>
@@ -177,11 +196,11 @@ fn plain(message: &str) -> String {
                 r" \[\d+\]| ?\(\d+\)| #\d+| at offset \d+| id:? \d+| 0x[0-9a-f]+",
                 "",
             ),
-            (r#" (?:'main'|"main"|''|\(\)|\( ->\))"#, ""),
+            (r#" (?:'main'|"main"|''|\( *(?:-> *)?\))"#, ""),
             (r"(?:\(\w*)? ?\{.*", ""),
             (r"(?: (?:on|for|of|in|at|with|to))+ *[.:]?$", ""),
             (r"\([^()]*$", "$0)"),
-            (r" +([,.:]|'s\b)", "$1"),
+            (r" +([,.:)]|'s\b)", "$1"),
             (r" +", " "),
         ];
         rules
@@ -225,6 +244,10 @@ mod tests {
                 "Function is invalid: Expression is invalid",
             ),
             ("Result Type <id> '3[%3]'s vector", "Result Type's vector"),
+            (
+                "Back-edges ('9[%9]' -> '7[%7]') (of %4) end",
+                "Back-edges (of) end",
+            ),
             ("from Uniform[2] to Uniform", "from Uniform[2] to Uniform"),
             (
                 "SIGSEGV in spvtools::opt::Pass::Run",

@@ -37,7 +37,8 @@ fn against(relaxed: &[&str], ops: [&str; 2]) -> String {
 fn the_values_beside_a_relaxed_one_are_still_compared() {
     assert_eq!(against(&["%a"], ["OpISub", "OpIAdd"]), "Same");
     assert_eq!(against(&[], ["OpIAdd", "OpIAdd"]), "Same");
-    let wrong = "on counting words, byte 4 of the buffer at set 0, binding 0 is 0x02 after the input, and 0x00 after the output";
+    let wrong =
+        "on counting words, the u32 at .1 of the buffer at set 0, binding 0: expected 2, found 0";
     assert_eq!(against(&["%a"], ["OpIAdd", "OpISub"]), wrong);
     assert_eq!(against(&["%a", "%b"], ["OpIAdd", "OpISub"]), wrong);
 }
