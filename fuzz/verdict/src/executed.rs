@@ -28,6 +28,9 @@ impl Executed {
     /// The reason why an output that is its input was not run.
     pub const UNCHANGED: &str = "unchanged";
 
+    /// The reason where both modules ran to their end and left every buffer as it was.
+    pub const NO_RESULT: &str = "no-result";
+
     /// No values were compared.
     pub fn skipped(reason: &str, detail: impl fmt::Display) -> Self {
         let (reason, detail) = (reason.to_owned(), detail.to_string());

@@ -72,14 +72,19 @@ fn one_message_with_two_cures_is_two_bugs() {
     // It refuses NoContraction and RelaxedPrecision in the same words.
     let line = r#"od -An -v -tx4 -w4 "$1" | tr -d '\n' | grep -Eq '00030047 [0-9a-f]{8} 000000(2a|00)' && { echo bad module >&2; exit 1; }"#;
     folder.subjects(&[("tool", line)]);
-    let decorated = |name| with(&format!("OpDecorate %x {name}"), "OpIMul %int %one %one");
+    let decorated = |(name, op)| {
+        with(
+            &format!("OpDecorate %x {name}"),
+            &format!("{op} %int %one %one"),
+        )
+    };
     submit(
         &folder,
         &[
-            "NoContraction",
-            "RelaxedPrecision",
-            "NoContraction",
-            "RelaxedPrecision",
+            ("NoContraction", "OpIMul"),
+            ("RelaxedPrecision", "OpIMul"),
+            ("NoContraction", "OpISub"),
+            ("RelaxedPrecision", "OpISub"),
         ]
         .map(decorated),
     );

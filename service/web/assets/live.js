@@ -16,7 +16,8 @@ const rendered = new Map(
 function update(region, fresh) {
   const selection = getSelection();
   const isSelected = selection && !selection.isCollapsed && region.contains(selection.anchorNode);
-  if (isSelected || region.querySelector(":checked") || rendered.get(region.id) === fresh.innerHTML) return;
+  if (isSelected || region.querySelector(":checked") || rendered.get(region.id) === fresh.innerHTML)
+    return;
 
   const focused = region.contains(document.activeElement) ? document.activeElement : null;
   const twins = (/** @type {Element} */ root) =>
@@ -79,7 +80,9 @@ addEventListener("keydown", (event) => {
   } else if (event.key === "j" || event.key === "k") {
     const rows = [...document.querySelectorAll("a.row")];
     const next =
-      rows[rows.indexOf(row?.querySelector("a.row") ?? document.body) + (event.key === "j" ? 1 : -1)];
+      rows[
+        rows.indexOf(row?.querySelector("a.row") ?? document.body) + (event.key === "j" ? 1 : -1)
+      ];
     if (next instanceof HTMLElement) next.focus();
   } else if (event.key === "x") {
     boxes(row ?? undefined)[0]?.click();

@@ -1,5 +1,6 @@
 //! A bug as its subject's maintainers want it: a report for their tracker.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use spvtrip_codec::{deserialize, disassemble, spec::Op, stream};
@@ -139,16 +140,15 @@ fn write_markdown(out: &mut String, detail: &BugDetail, commands: &[String]) -> 
             "## Output\n\n<details><summary>The module that it wrote</summary>\n\n{assembly}\n</details>\n"
         )?;
     }
-    if let [_, others @ ..] = &detail.signatures[..]
-        && !others.is_empty()
-    {
+    let titles = detail
+        .signatures
+        .iter()
+        .map(|it| it.title.as_ref().unwrap_or(&it.text));
+    let others = BTreeSet::from_iter(titles.skip(1).filter(|it| **it != detail.bug.title));
+    if !others.is_empty() {
         writeln!(out, "## Other ways in which it shows\n")?;
-        for variant in others {
-            writeln!(
-                out,
-                "- {}",
-                escape(variant.title.as_ref().unwrap_or(&variant.text))
-            )?;
+        for title in others {
+            writeln!(out, "- {}", escape(title))?;
         }
         writeln!(out)?;
     }

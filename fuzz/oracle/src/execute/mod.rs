@@ -131,7 +131,7 @@ pub(crate) fn extent<'a>(
             "it was not run to its end, which takes too many steps",
         ),
         Some(stop) => Executed::skipped("unsupported", format_args!("it was not run: {stop}")),
-        None => Executed::skipped("no-result", "it changes no buffer"),
+        None => Executed::skipped(Executed::NO_RESULT, "it changes no buffer"),
     };
     Executed {
         skip: skip.skip,

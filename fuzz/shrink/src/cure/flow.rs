@@ -334,6 +334,41 @@ pub(super) fn equal_targets<'a>(survey: &'a Survey<'a>, sites: &mut Sites<'a>) {
     }
 }
 
+pub(super) fn meeting_arms<'a>(survey: &'a Survey<'a>, sites: &mut Sites<'a>) {
+    for (header, block) in survey.blocks() {
+        let (
+            Some(Merge::Selection { block: merge, .. }),
+            Flow::Conditional {
+                then, otherwise, ..
+            },
+        ) = (&block.terminator.merge, &block.terminator.flow)
+        else {
+            continue;
+        };
+        let blocks = &survey.module.functions[header.function].blocks;
+        for (index, inner) in blocks
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| *index != header.block)
+        {
+            for (own, other) in [(then, otherwise), (otherwise, then)] {
+                if inner.label == *own
+                    && own != other
+                    && own != merge
+                    && other != merge
+                    && branches(inner).any(|to| to == *other)
+                {
+                    let at = BlockAt {
+                        block: index,
+                        ..header
+                    };
+                    sites.add("", move |draft| redirect(draft, at, *other, *merge));
+                }
+            }
+        }
+    }
+}
+
 /// A phi that takes only itself and one other value is that value.
 pub(super) fn self_phis<'a>(survey: &'a Survey<'a>, sites: &mut Sites<'a>) {
     for (at, block) in survey.blocks() {
@@ -419,7 +454,14 @@ fn loop_controls<'a>(survey: &'a Survey<'a>, sites: &mut Sites<'a>, with_paramet
         if let Some(Merge::Loop { control, .. }) = block.terminator.merge {
             let bits = Kind::LoopControl.enumerants_in(control.0).flatten();
             for bit in bits.filter(|it| it.parameters.is_empty() != with_parameters) {
-                sites.add(bit.name, move |draft| clear_loop_bit(draft, at, bit.value));
+                let carrier = if with_parameters {
+                    ""
+                } else {
+                    "a loop with the hint "
+                };
+                sites.add(format_args!("{carrier}{}", bit.name), move |draft| {
+                    clear_loop_bit(draft, at, bit.value)
+                });
             }
         }
     }
@@ -435,16 +477,18 @@ pub(super) fn hints<'a>(survey: &'a Survey<'a>, sites: &mut Sites<'a>) {
         if let Some(Merge::Selection { block, control }) = block.terminator.merge
             && control != SelectionControl::None
         {
-            sites.add(control, move |draft| {
-                draft.block(at).terminator.merge = Some(Merge::selection(block))
-            });
+            sites.add(
+                format_args!("a selection with the hint {control}"),
+                move |draft| draft.block(at).terminator.merge = Some(Merge::selection(block)),
+            );
         }
     }
     for (at, function) in survey.module.functions.iter().enumerate() {
         if function.control != FunctionControl::None {
-            sites.add(function.control, move |draft| {
-                draft.module.functions[at].control = FunctionControl::None
-            });
+            sites.add(
+                format_args!("a function with the hint {}", function.control),
+                move |draft| draft.module.functions[at].control = FunctionControl::None,
+            );
         }
     }
 }

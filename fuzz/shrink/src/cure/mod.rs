@@ -146,10 +146,16 @@ impl Cure {
 
 impl Row {
     fn cure(&self, details: &[&str], words: Vec<u32>) -> Cure {
-        let shown = match details {
+        // Places that end alike, such as in "on unsigned operands", say so once.
+        let ending = |it: &str| it.find(" on ").map(|at| it[at..].to_owned());
+        let shared = ending(details[0])
+            .filter(|end| details.iter().all(|it| it.ends_with(end)))
+            .unwrap_or_default();
+        let heads = Vec::from_iter(details.iter().map(|it| &it[..it.len() - shared.len()]));
+        let shown = match &heads[..] {
             [first, second, _, ..] => format!("{first}, {second} or others"),
             few => few.join(" or "),
-        };
+        } + &shared;
         Cure {
             name: match self.detail {
                 Detail::Shown => self.name.to_owned(),

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spvtrip_codec::cfg::{Cfg, RegionKind, Regions};
 use spvtrip_codec::spec::{Kind, Op};
-use spvtrip_codec::{Flow, Function, Merge};
+use spvtrip_codec::{Block, Flow, Function, Id, Merge, Operand};
 
 use super::Features;
 use crate::draft::Edit;
@@ -18,17 +18,61 @@ const ESCAPING: &str = "value used after its construct";
 /// An edit for each block that uses a value of a construct that it is not in.
 pub(crate) fn escaping_values<'a>(survey: &'a Survey<'a>) -> Vec<Edit<'a>> {
     let mut features = Features(BTreeMap::new());
-    features.flow(survey);
+    features.flow(survey, &FxHashSet::default());
     features.0.remove(ESCAPING).unwrap_or_default()
 }
 
+/// The phi, the step and the test of each loop's counter. Any loop that ends needs them, in one of
+/// many forms, so they tell no bug from another.
+pub(super) fn loop_counters(survey: &Survey<'_>) -> FxHashSet<Id> {
+    let mut with_constant = FxHashMap::default();
+    for (_, instruction) in survey.instructions() {
+        if let (Some(id), &[Operand::Id(left), Operand::Id(right)]) =
+            (instruction.id, &instruction.operands[..])
+            && survey.constants.contains_key(&right)
+        {
+            with_constant.insert(id, (instruction.op, left));
+        }
+    }
+    let is_header = |it: &Block| matches!(it.terminator.merge, Some(Merge::Loop { .. }));
+    let headers: FxHashMap<_, _> = (survey.blocks().filter(|(_, it)| is_header(it)))
+        .map(|(_, it)| (it.label, it))
+        .collect();
+    let mut found = FxHashSet::default();
+    for (_, block) in survey.blocks() {
+        for header in branches(block).filter_map(|to| headers.get(&to)) {
+            for (phi, step) in header
+                .params
+                .iter()
+                .zip(block.terminator.args_for(header.label))
+            {
+                if matches!(with_constant.get(step), Some(&(Op::IAdd | Op::ISub, of)) if of == phi.id)
+                {
+                    found.extend([phi.id, *step]);
+                }
+            }
+        }
+    }
+    for header in headers.values() {
+        if let Flow::Conditional { condition, .. } = header.terminator.flow
+            && with_constant
+                .get(&condition)
+                .is_some_and(|(_, of)| found.contains(of))
+        {
+            found.insert(condition);
+        }
+    }
+    found
+}
+
 impl<'a> Features<'a> {
-    pub(super) fn flow(&mut self, survey: &'a Survey<'a>) {
+    pub(super) fn flow(&mut self, survey: &'a Survey<'a>, counters: &FxHashSet<Id>) {
         for (at, block) in survey.blocks() {
             let terminator = &block.terminator;
             block
                 .params
                 .iter()
+                .filter(|param| !counters.contains(&param.id))
                 .for_each(|param| self.add(Op::Phi, move |draft| draft.remove(param.id)));
             if survey.dead.contains(&block.label) && !terminator.args.is_empty() {
                 self.add("dead predecessor", move |draft| {

@@ -8,8 +8,9 @@ mod flow;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
+use rustc_hash::FxHashSet;
 use spvtrip_codec::spec::Op;
-use spvtrip_codec::{Operand, deserialize, serialize};
+use spvtrip_codec::{Id, Operand, deserialize, serialize};
 
 pub(crate) use self::declarations::PLACEMENT;
 pub(crate) use self::flow::escaping_values;
@@ -121,8 +122,9 @@ impl<'a> Features<'a> {
         let mut features = Self(BTreeMap::new());
         features.declarations(survey);
         features.annotations(survey);
-        features.instructions(survey);
-        features.flow(survey);
+        let counters = flow::loop_counters(survey);
+        features.instructions(survey, &counters);
+        features.flow(survey, &counters);
         features
     }
 
@@ -133,7 +135,7 @@ impl<'a> Features<'a> {
             .push(Box::new(take_out));
     }
 
-    fn instructions(&mut self, survey: &'a Survey<'a>) {
+    fn instructions(&mut self, survey: &'a Survey<'a>, counters: &FxHashSet<Id>) {
         for (at, instruction) in survey.instructions() {
             for (position, operand) in instruction.operands.iter().enumerate() {
                 let Operand::Enum(kind, bits) = *operand else {
@@ -154,7 +156,9 @@ impl<'a> Features<'a> {
                     draft.instruction(at).operands.truncate(1)
                 });
             }
-            if PLUMBING.contains(&instruction.op) {
+            if PLUMBING.contains(&instruction.op)
+                || instruction.id.is_some_and(|id| counters.contains(&id))
+            {
                 continue;
             }
             let name = survey.name_of(instruction);

@@ -90,6 +90,16 @@ fn a_cure_changes_only_what_is_peculiar() {
             "OpBranchConditional",
         ),
         (
+            "arms that meet",
+            compute(
+                "",
+                "%bool = OpTypeBool\n %no = OpConstantFalse %bool",
+                "OpSelectionMerge %end None\n OpBranchConditional %no %a %b\n %b = OpLabel\n OpBranch %a\n %a = OpLabel\n OpBranch %end\n %end = OpLabel",
+            ),
+            "OpBranchConditional",
+            "OpUnreachable",
+        ),
+        (
             "dead block",
             compute(
                 "",

@@ -97,6 +97,8 @@ fn two_faults_in_plain_constructs_are_told_apart() {
             %void = OpTypeVoid
             %bool = OpTypeBool
             %no = OpConstantFalse %bool
+            %uint = OpTypeInt 32 0
+            %one = OpConstant %uint 1
             %fn = OpTypeFunction %void
             %f = OpFunction %void None %fn
             %entry = OpLabel
@@ -110,6 +112,20 @@ fn two_faults_in_plain_constructs_are_told_apart() {
     };
     let spinning = function("OpLoopMerge %end %head None\nOpBranchConditional %no %head %end");
     assert_eq!(trigger(&spinning), ["loop", "single-block loop"]);
+
+    for (step, test) in [("OpIAdd", "OpULessThan"), ("OpISub", "OpSGreaterThan")] {
+        let counting = function(&format!(
+            "%i = OpPhi %uint %one %entry %j %next
+            %more = {test} %bool %i %one
+            OpLoopMerge %end %next None
+            OpBranchConditional %more %next %end
+            %next = OpLabel
+            %j = {step} %uint %i %one
+            %square = OpIMul %uint %i %i
+            OpBranch %head"
+        ));
+        assert_eq!(trigger(&counting), ["OpIMul", "loop"]);
+    }
 
     let continuing = function(
         "OpLoopMerge %end %next None

@@ -207,7 +207,7 @@ fn export(detail: &BugDetail, reproducer: &Reproducer) -> Markup {
                         a.button href=(links.new) rel="noreferrer" { "Open a report" }
                     }
                 }
-                p { a #archive href={ "/api/v1/bugs/" (id) "/export.zip" } download { "bug-" (id) ".zip" } " has the report, its modules, a script and a regression test. So has" }
+                p { a #archive href={ "/api/v1/bugs/" (id) "/export.zip" } download { "bug-" (id) ".zip" } " has the report, its modules, a script and a regression test. This command writes the same files:" }
                 (command(&format!("spvtrip export {id} -o bug-{id}")))
                 div.links {
                     a href={ "/api/v1/bugs/" (id) "/report.md" } { "report.md" }

@@ -21,8 +21,8 @@ pub(super) async fn page(visit: Visit) -> Result<Markup> {
     };
     let content = html! {
         div.heading { h1 { "Gaps" } }
-        p.faint { "A gap is a clean refusal of something that the subject has never accepted. It becomes a bug if the subject ever does." }
         div.stack {
+            p.faint { "A gap is a clean refusal of something that the subject has never accepted. It becomes a bug if the subject ever does." }
             @if subjects.is_empty() {
                 section.card { (empty("Nothing is known yet", html! { p { "Fuzzing shows what each subject accepts." } })) }
             }

@@ -23,9 +23,11 @@ fn with_defaults(query: &BugQuery) -> BugQuery {
     let state = query.state.unwrap_or(StateFilter::Active);
     BugQuery {
         state: Some(state),
-        gap: query
-            .gap
-            .or((state == StateFilter::Active).then_some(false)),
+        gap: query.gap.or(matches!(
+            state,
+            StateFilter::Active | StateFilter::Only(spvtrip_protocol::State::Open)
+        )
+        .then_some(false)),
         per_page: query.per_page.or(Some(PER_PAGE)),
         ..query.clone()
     }

@@ -117,7 +117,7 @@ pub(crate) fn diagnose(
 fn is_cured(fault: &Verdict, now: &Verdict) -> bool {
     let is_compared = |it: &Executed| {
         it.total_skip()
-            .is_none_or(|skip| skip.reason == Executed::UNCHANGED)
+            .is_none_or(|skip| [Executed::UNCHANGED, Executed::NO_RESULT].contains(&&*skip.reason))
     };
     // A subject that only loses a hint has read the module, and written a valid one.
     let gets_through =

@@ -73,6 +73,10 @@ pub(super) fn title(
     };
     let (effect, detail) = match verdict.kind {
         VerdictKind::WrongResult => (wrong_result(case, verdict), ""),
+        // A linked library's exception ends in Rust, which cannot name it.
+        VerdictKind::Crash if verdict.log.contains("cannot catch foreign exceptions") => {
+            ("throws an exception that nothing catches".into(), "")
+        }
         VerdictKind::Crash => match message.split_once(": ") {
             Some((how, words)) if how.starts_with("assertion") => (
                 format!("fails an assertion{own}"),

@@ -1,7 +1,7 @@
 //! Shrinking tasks: places a finding with the bug that it belongs to, or makes its input small and
 //! diagnoses that.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use spvtrip_oracle::{Case, PassList, VerdictKind};
@@ -72,6 +72,7 @@ pub(super) fn shrink(
             &mut |input, _| *best.lock().unwrap() = Some(input.clone()),
         )
     };
+    let started = Instant::now();
     // A process for each candidate would take most of the time, and the validators seldom disagree.
     let mut reduced = context.child.screening(reduce_with)?;
     if context.child.has_two_validators() && !stop.is_raised() {
@@ -95,6 +96,7 @@ pub(super) fn shrink(
             failure
         },
     );
+    let shrinking = started.elapsed();
     let diagnosis = match reduced.input.case().filter(|_| !released) {
         Some(case) => Some(context.child.screening(|child| {
             let run = &mut |input: &Input, timeout| judge(child, input, timeout);
@@ -107,6 +109,11 @@ pub(super) fn shrink(
         })?),
         None => None,
     };
+    tracing::debug!(
+        "shrinking took {} ms, and diagnosis {} ms",
+        shrinking.as_millis(),
+        (started.elapsed() - shrinking).as_millis()
+    );
     let trigger = trigger_of(&reduced, diagnosis.as_ref());
     let culprit = (tested.subject())
         .and_then(|it| Culprit::name(reduced.culprit.as_ref(), it, &reduced.verdict));
