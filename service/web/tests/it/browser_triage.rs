@@ -115,7 +115,7 @@ fn a_page_leads_with_the_cause_and_marks_the_instruction_at_fault() {
     service.work(1, "shrink", diagnosed("a", "name"));
     browser.open(&format!("{}/bugs/1", service.url));
     browser.sees("#cause", "goes away if you drop the name");
-    browser.sees("#module .fault", "OpName");
+    browser.sees("#module tr:has(.fault)", "OpName");
     browser.click("nav a[href='/gaps']");
     browser.sees("h1", "Gaps");
 }
