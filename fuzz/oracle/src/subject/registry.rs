@@ -17,13 +17,27 @@ pub struct Subjects {
 
 /// A configuration file that cannot be used, or a name that is no subject.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct ConfigError(String);
+#[error(transparent)]
+pub struct ConfigError(Problem);
+
+#[derive(Debug, thiserror::Error)]
+enum Problem {
+    #[error("{0}")]
+    File(String),
+    /// Listing the others reads every preset and all of `PATH`, so that waits until someone reads this.
+    #[error("there is no subject {name:?}; the known ones are {}", .among.names().join(", "))]
+    Unknown { name: String, among: Subjects },
+}
 
 impl Subjects {
     /// Adds the `[subjects]` of a configuration file. One with a preset's name replaces the preset.
     pub fn load(config: &Path) -> Result<Self, ConfigError> {
-        let unreadable = |error| ConfigError(format!("cannot read {}: {error}", config.display()));
+        let unreadable = |error| {
+            ConfigError(Problem::File(format!(
+                "cannot read {}: {error}",
+                config.display()
+            )))
+        };
         let text = fs::read_to_string(config).map_err(unreadable)?;
         let absolute = path::absolute(config).map_err(unreadable)?;
         let line_of = |span: Range<usize>| {
@@ -39,7 +53,8 @@ impl Subjects {
                     .to_owned(),
             }
         };
-        let error = |Mistake { span, message }| ConfigError(line_of(span).error(&message));
+        let error =
+            |Mistake { span, message }| ConfigError(Problem::File(line_of(span).error(&message)));
         let file = File::parse(&text).map_err(error)?;
         let subject = |name| {
             let described = file.describe(name, &|span| Some(line_of(span)))?;
@@ -72,13 +87,15 @@ impl Subjects {
             .or_else(|| library::named(name))
             .or_else(|| preset(name))
             .ok_or_else(|| {
-                let all = self.all();
-                let names: Vec<&str> = all.iter().map(Subject::name).collect();
-                ConfigError(format!(
-                    "there is no subject {name:?}; the known ones are {}",
-                    names.join(", ")
-                ))
+                ConfigError(Problem::Unknown {
+                    name: name.to_owned(),
+                    among: self.clone(),
+                })
             })
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.all().iter().map(|it| it.name().to_owned()).collect()
     }
 
     /// The linked libraries that are tested when no subject is named.
