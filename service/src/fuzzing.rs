@@ -8,8 +8,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
+use spvtrip_oracle::Subject;
 use spvtrip_protocol::{
-    Blob, MAX_INPUT_BYTES, Service, Sighting, State, Worker, fitting_name, is_cut_short,
+    Blob, Input, MAX_INPUT_BYTES, Service, Sighting, State, Worker, fitting_name, is_cut_short,
 };
 use spvtrip_smith::Profile;
 use spvtrip_worker::backoff::retry;
@@ -199,11 +200,14 @@ impl FuzzOptions {
             let lists: Result<Vec<_>> = subjects.iter().map(|it| child.passes(it)).collect();
             self.rules.check_passes(subjects.iter().zip(&lists?))?;
         }
-        let corpus = if subjects.is_empty() {
-            Vec::new()
-        } else {
-            self.read_corpus(&mut child)?
-        };
+        self.rules.check_forms(&subjects)?;
+        let (mut corpus, mut sources) = (Vec::new(), Vec::new());
+        for (name, input) in self.read_corpus(&subjects, global, &mut child)? {
+            match input {
+                Input::Module(case) => corpus.push((name, case)),
+                other => sources.extend(other.source().map(|it| (name, it.clone()))),
+            }
+        }
         let mut target_seeds = Vec::new();
         for file in modules::list_where(&self.corpus, |_| true, "no files")
             .into_iter()
@@ -245,6 +249,8 @@ impl FuzzOptions {
                 required,
                 size: self.features.size,
                 corpus,
+                sources,
+                forms: self.rules.rules().forms,
                 passes: self.rules.rules().passes,
             },
             target_seeds,
@@ -257,15 +263,28 @@ impl FuzzOptions {
         Ok(Prepared { plan, summary })
     }
 
-    /// The corpus's modules. A file that is none is reported and passed over.
-    fn read_corpus(&self, child: &mut Child) -> Result<Vec<(String, spvtrip_oracle::Case)>> {
-        let rules = self.rules.rules();
-        let mut corpus = Vec::new();
-        for file in modules::list(&self.corpus) {
-            match file.and_then(|file| Ok((modules::read(&file, &rules, child)?, file))) {
-                Ok((case, file)) => {
-                    check_size(&file, case.words.len() * 4)?;
-                    corpus.push((file.display().to_string(), case));
+    /// The corpus's modules, and the source files that one of the subjects reads. Any other file is
+    /// reported and passed over.
+    fn read_corpus(
+        &self,
+        subjects: &[Subject],
+        global: &Global,
+        child: &mut Child,
+    ) -> Result<Vec<(String, Input)>> {
+        let (rules, mut corpus) = (self.rules.rules(), Vec::new());
+        if subjects.is_empty() {
+            return Ok(corpus);
+        }
+        let is_read = |language| subjects.iter().any(|it| it.reads(language));
+        for file in modules::list_inputs(&self.corpus, &is_read) {
+            let read = |file: PathBuf| {
+                global.check_readers(&file, subjects)?;
+                Ok((modules::read_input(&file, &rules, child)?, file))
+            };
+            match file.and_then(read) {
+                Ok((input, file)) => {
+                    check_size(&file, input.to_blob().0.len())?;
+                    corpus.push((file.display().to_string(), input));
                 }
                 Err(error) if error.is::<Stopped>() => return Err(error),
                 Err(error) => terminal::error(&error),

@@ -6,7 +6,7 @@ use std::sync::{Once, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use spvtrip_oracle::{NewerValidator, Settings, Subject, Subjects, Validator};
+use spvtrip_oracle::{Language, NewerValidator, Settings, Subject, Subjects, Validator};
 use spvtrip_smith::{Config, Features};
 use spvtrip_worker::child::{Child, Setup};
 use spvtrip_worker::client::Client;
@@ -54,6 +54,17 @@ impl Global {
         first_mentions
             .map(|(_, name)| Ok(subjects.get(name)?))
             .collect()
+    }
+
+    /// Fails for a source file that none of these subjects reads, and names those that do.
+    pub(crate) fn check_readers(&self, file: &Path, subjects: &[Subject]) -> Result<()> {
+        let is_unread = |language: &Language| !subjects.iter().any(|it| it.reads(*language));
+        let Some((language, first)) = Language::of(file).filter(is_unread).zip(subjects.first())
+        else {
+            return Ok(());
+        };
+        let why = self.subjects()?.why_unread(first, language);
+        anyhow::bail!("{}: {}", file.display(), why.unwrap_or_default())
     }
 
     pub(crate) fn targets(&self) -> Result<Vec<Target>> {

@@ -1,6 +1,7 @@
 //! What shows a stored bug without spvtrip, from its subject's definition on this machine.
 
 use anyhow::Result;
+use spvtrip_protocol::Input;
 use spvtrip_store::BugDetail;
 use spvtrip_web::Reproducer;
 use spvtrip_worker::libfuzzer::Target;
@@ -11,7 +12,7 @@ pub(crate) fn of_bug(detail: &BugDetail, global: &Global) -> Result<Reproducer> 
     let (name, smallest) = (&detail.bug.subject, &detail.smallest().finding);
     // A bug that shows in one run of ten is then missed once in 200 times.
     let runs = detail.bug.flaky.map_or(1, |_| 50);
-    let Some(case) = smallest.input.case() else {
+    if let Input::Bytes(_) = smallest.input {
         let command = Target::filed_as(name, &global.targets()?)?.shell_line("reduced.bin");
         let files = vec![("repro.sh".into(), script_of_fuzz_target(&command, runs))];
         return Ok(Reproducer {
@@ -19,15 +20,20 @@ pub(crate) fn of_bug(detail: &BugDetail, global: &Global) -> Result<Reproducer> 
             commands: vec![command],
             tracker: None,
         });
-    };
+    }
     let subject = global.subjects()?.get(name)?;
     let mut verdict = smallest
         .derive_verdict(name)
-        .expect("a module has a verdict");
+        .expect("only bytes may have no verdict");
     verdict.summary.clone_from(&smallest.outcome.summary);
     let title = detail.diagnosis.as_ref().map(|it| &*it.title);
-    let it = subject.titled_reproduction(case, &verdict, runs, title);
+    let it = match &smallest.input {
+        Input::Module(case) => subject.titled_reproduction(case, &verdict, runs, title),
+        Input::Source(source) => subject.source_reproduction(source, &verdict, runs),
+        Input::Bytes(_) => unreachable!("bytes go to a fuzz target"),
+    };
     let mut files = vec![("repro.sh".into(), it.script), (it.test_name, it.test)];
+    files.extend(it.llvm_ir.map(|text| ("reduced.ll".into(), text)));
     files.extend(it.gtest.map(|text| ("regression.cpp".into(), text)));
     Ok(Reproducer {
         files,

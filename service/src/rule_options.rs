@@ -2,6 +2,7 @@
 
 use anyhow::{Error, Result, ensure};
 use clap::{Arg, ArgAction, ArgMatches};
+use spvtrip_llvm::{Forms, UnknownForm};
 use spvtrip_oracle::{
     MAX_PASSES, OptionFlag, PassList, StatedRules, Subject, TargetEnv, ValidatorOptions,
 };
@@ -19,6 +20,9 @@ pub(crate) struct RuleOptions {
     /// The pipeline, such as "--ssa-rewrite --loop-unroll", for a subject that has passes [default: the subject's own, or for fuzzing one drawn for each module]
     #[arg(long, value_name = "PASSES", allow_hyphen_values = true, value_parser = pipeline)]
     passes: Option<Pipeline>,
+    /// The forms to write a kernel in, with commas between them, for a subject that is given LLVM IR [default: none, or for fuzzing some drawn for each kernel]
+    #[arg(long, value_name = "FORMS", value_parser = forms)]
+    forms: Option<Forms>,
     #[command(flatten)]
     options: ValidatorFlags,
 }
@@ -29,7 +33,16 @@ impl RuleOptions {
         (rules.env, rules.options, rules.broken) =
             (self.target_env, self.options.0, self.broken.clone());
         rules.passes = self.passes.clone().map(|it| it.0);
+        rules.forms = self.forms.map(Forms::names);
         rules
+    }
+
+    pub(crate) fn check_forms(&self, subjects: &[Subject]) -> Result<()> {
+        ensure!(
+            self.forms.is_none() || subjects.iter().any(Subject::takes_llvm_ir),
+            "--forms needs a subject that is given LLVM IR, such as llc"
+        );
+        Ok(())
     }
 
     /// Fails unless the pipeline, if there is one, suits each of these subjects that has passes.
@@ -62,6 +75,11 @@ fn pipeline(text: &str) -> Result<Pipeline> {
         "a pipeline has at most {MAX_PASSES} passes"
     );
     Ok(Pipeline(passes))
+}
+
+pub(crate) fn forms(text: &str) -> Result<Forms, UnknownForm> {
+    let names = text.split(',').map(str::trim).filter(|it| !it.is_empty());
+    names.map(str::parse).collect()
 }
 
 /// Every option of spirv-val.

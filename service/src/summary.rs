@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
-use spvtrip_oracle::{Keeps, VerdictKind};
+use spvtrip_oracle::{Keeps, Source, VerdictKind};
 use spvtrip_protocol::{Sighting, Sightings, State};
 use spvtrip_web::markdown::escape;
-use spvtrip_worker::{FuzzPlan, Report, Totals};
+use spvtrip_worker::{FuzzPlan, InputOptions, Report, Totals};
 
 use crate::terminal::{self, count, printable};
 
@@ -198,13 +198,21 @@ impl Summary<'_> {
                 "{modules} modules did not reach it, since a scaffold step failed or declined"
             ));
         }
+        let unspelled = totals.unspelled.iter();
+        notes.extend(
+            unspelled.map(|(why, &kernels)| format!("{} did not reach it: {why}", count(kernels))),
+        );
         notes.extend(
             totals
                 .first_unjudged
                 .iter()
                 .map(|why| format!("the first unjudged module: {why}")),
         );
-        let corpus = self.plan.inputs.corpus.len();
+        let InputOptions {
+            corpus, sources, ..
+        } = &self.plan.inputs;
+        let is_read = |it: &&(_, Source)| self.plan.local.reads(subject, it.1.language);
+        let corpus = corpus.len() + sources.iter().filter(is_read).count();
         if self.plan.subjects.iter().any(|it| it == subject) && totals.corpus < corpus {
             notes.push(format!(
                 "the time ran out after {} of the corpus's {corpus} modules",

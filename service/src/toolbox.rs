@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, ensure};
-use spvtrip_oracle::FuzzTarget;
+use spvtrip_oracle::{FuzzTarget, Language};
 use spvtrip_protocol::Artifact;
 use spvtrip_store::BugDetail;
 use spvtrip_web::{Options, Reproducer, Server, Toolbox};
@@ -90,9 +90,15 @@ impl Toolbox for Configured {
         if let Some((passes, subject)) = rules.passes.as_ref().zip(subject.as_ref()) {
             self.check_passes(subject, passes)?;
         }
-        let parse =
-            |mut child| modules::parse(Path::new(name), bytes.0.clone(), rules.env, &mut child);
-        self.global.child().and_then(parse).map(drop).map_err(|error| match modules::has_module_name(Path::new(name)) {
+        let (file, known) = (Path::new(name), self.global.subjects().ok());
+        if let Some(subject) = subject.as_ref().and_then(|it| known?.get(it).ok()) {
+            (self.global.check_readers(file, &[subject])).map_err(|error| format!("{error:#}"))?;
+        }
+        let parse = |mut child| match Language::of(file) {
+            Some(_) => modules::input(file, bytes.0.clone(), rules, &mut child).map(drop),
+            None => modules::parse(file, bytes.0.clone(), rules.env, &mut child).map(drop),
+        };
+        self.global.child().and_then(parse).map_err(|error| match modules::has_module_name(file) || Language::of(file).is_some() {
             true => format!("{name}: {error:#}"),
             false => format!("{name} is not a module ({error:#}); for an artifact of libFuzzer, name its fuzz target"),
         })

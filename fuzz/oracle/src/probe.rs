@@ -83,6 +83,7 @@ pub(crate) fn take_one(
     for case in KNOWN_GOOD.map(known_good) {
         match trip(&case)? {
             Ok(_) => return Ok(case),
+            Err(failure) if failure.log.notes().unspelled => {}
             Err(failure) => failures.push(failure),
         }
     }

@@ -60,8 +60,12 @@ impl Scratch {
     }
 
     pub(crate) fn write_module(&self, name: &str, words: &[u32]) -> Result<PathBuf, SetupError> {
+        self.write(name, &spvtrip_codec::words_to_bytes(words))
+    }
+
+    pub(crate) fn write(&self, name: &str, bytes: &[u8]) -> Result<PathBuf, SetupError> {
         let path = self.path().join(name);
-        match fs::write(&path, spvtrip_codec::words_to_bytes(words)) {
+        match fs::write(&path, bytes) {
             Ok(()) => Ok(path),
             Err(error) => Err(SetupError::new(format!(
                 "cannot write {}: {error}",

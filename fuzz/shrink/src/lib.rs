@@ -41,6 +41,7 @@ mod schedule;
 mod search;
 mod stream;
 mod survey;
+mod text;
 mod trigger;
 
 use std::time::Duration;
@@ -179,5 +180,18 @@ pub fn shrink_bytes(
 ) -> Result<Shrunk<u8>, Error> {
     let mut search = Search::start(bytes, budget, &mut test, &mut progress)?;
     let ending: Result<(), Stopped> = search.exhaust(|search| bytes::improve(search, 0));
+    Ok(search.finish(ending))
+}
+
+/// Shrinks a source file, by deleting lines, blocks, what is between brackets, and items of lists.
+/// It cuts only beside ASCII characters, so UTF-8 stays valid.
+pub fn shrink_text(
+    text: &[u8],
+    budget: Budget,
+    mut test: impl FnMut(&[u8]) -> Answer,
+    mut progress: impl FnMut(Progress<'_, u8>),
+) -> Result<Shrunk<u8>, Error> {
+    let mut search = Search::start(text, budget, &mut test, &mut progress)?;
+    let ending = search.exhaust(text::improve);
     Ok(search.finish(ending))
 }

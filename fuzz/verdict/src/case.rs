@@ -35,6 +35,9 @@ pub struct Rules<Env = TargetEnv> {
     /// pipeline. An empty one runs no pass.
     #[serde(default)]
     pub passes: Option<Vec<String>>,
+    /// The forms in which the module is written, for a subject that is given LLVM IR.
+    #[serde(default)]
+    pub forms: Option<Vec<String>>,
 }
 
 /// Rules as a user states them, before the module is read.
@@ -49,12 +52,14 @@ impl StatedRules {
             options,
             broken,
             passes,
+            forms,
         } = self.clone();
         let rules = Rules {
             env: env.unwrap_or_else(|| TargetEnv::of(&words)),
             options,
             broken,
             passes,
+            forms,
         };
         Case { words, rules }
     }
@@ -88,20 +93,41 @@ impl Case {
         case
     }
 
+    /// The forms of its LLVM IR.
+    pub fn forms(&self) -> &[String] {
+        self.rules.forms.as_deref().unwrap_or_default()
+    }
+
+    /// The same module in other forms.
+    pub fn with_forms(&self, forms: &[String]) -> Self {
+        let mut case = self.clone();
+        case.rules.forms = (!forms.is_empty()).then(|| forms.to_vec());
+        case
+    }
+
     /// The flags with which `spvtrip check` judges the module under these rules.
+    pub fn flags(&self) -> Vec<String> {
+        self.rules.flags()
+    }
+}
+
+impl Rules {
+    /// The flags that give `spvtrip check` these rules.
     pub fn flags(&self) -> Vec<String> {
         let Rules {
             env,
             options,
             broken,
             passes,
-        } = &self.rules;
+            forms,
+        } = self;
         let mut flags = vec!["--target-env".to_owned(), env.to_string()];
         if let Some(rule) = broken {
             flags.extend(["--broken".to_owned(), rule.clone()]);
         }
         flags.extend(options.flags());
         flags.extend(passes.iter().map(|it| format!("--passes={}", it.join(" "))));
+        flags.extend(forms.iter().map(|it| format!("--forms={}", it.join(","))));
         flags
     }
 }

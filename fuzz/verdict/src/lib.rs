@@ -8,6 +8,7 @@ mod executed;
 mod log;
 mod options;
 pub mod signature;
+mod source;
 mod verdict;
 
 pub use case::{Case, Rules, StatedRules};
@@ -16,4 +17,5 @@ pub use env::{TargetEnv, UnknownTargetEnv};
 pub use executed::{Executed, Skip};
 pub use log::{Log, Notes, without_escapes};
 pub use options::{DescriptorLayout, OptionFlag, ValidatorOptions};
+pub use source::{Language, Source};
 pub use verdict::{Verdict, VerdictKind};

@@ -39,11 +39,15 @@ pub struct Notes {
     pub added_stack: bool,
     /// The module as a step wrote it in MLIR.
     pub mlir: Option<String>,
+    /// The LLVM IR that the subject was given for the kernel.
+    pub llvm_ir: Option<String>,
+    /// The kernel could not be written as LLVM IR, so it too did not reach the subject.
+    pub unspelled: bool,
 }
 
 impl Notes {
-    /// A longer text in MLIR is not kept. That of a reduced module is far shorter.
-    pub const MAX_MLIR_BYTES: usize = 8 << 10;
+    /// A longer text in MLIR or LLVM IR is not kept. That of a reduced module is far shorter.
+    pub const MAX_TEXT_BYTES: usize = 8 << 10;
 }
 
 impl fmt::Display for Notes {

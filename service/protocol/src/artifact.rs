@@ -15,7 +15,8 @@ pub struct Artifact {
     pub name: String,
     /// The file. It may be empty.
     pub bytes: Blob,
-    /// The fuzz target that left it. Without one, the file is a module, binary or assembly.
+    /// The fuzz target that left it. Without one, the file is a module, binary or assembly, or
+    /// a source file if its name ends in `.ll`, `.mlir` or `.wgsl`.
     #[serde(default)]
     pub target: Option<String>,
     /// The `.spv` file that the target saved beside it.

@@ -140,7 +140,7 @@ impl Finding {
     /// show no failure.
     pub fn derive_verdict(&self, subject: &str) -> Option<Verdict> {
         let outcome = &self.outcome;
-        if self.input.case().is_none() {
+        if self.input.rules().is_none() {
             let verdict = Verdict::from_fuzzer_log(subject, &outcome.log)?;
             return Some(
                 match outcome.notes.as_ref().and_then(|it| it.masked.as_ref()) {

@@ -3,11 +3,11 @@
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use spvtrip_codec::stream::instruction_count;
-use spvtrip_verdict::{Case, Rules};
+use spvtrip_verdict::{Case, Language, Rules, Source};
 use utoipa::ToSchema;
 
 use crate::Blob;
-use crate::schema::CaseSchema;
+use crate::schema::{CaseSchema, SourceSchema};
 
 /// What a subject is given.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -19,6 +19,9 @@ pub enum Input {
     Module(Case),
     /// The raw input of a user's own fuzz target.
     Bytes(Blob),
+    /// A user's own source file.
+    #[schema(value_type = SourceSchema)]
+    Source(Source),
 }
 
 /// The kind of an [`Input`], which is stored beside its bytes.
@@ -32,21 +35,37 @@ pub enum Format {
     Module,
     /// Bytes that only a fuzz target understands.
     Bytes,
+    /// A source file in LLVM IR.
+    LlvmIr,
+    /// One in MLIR.
+    Mlir,
+    /// One in WGSL.
+    Wgsl,
 }
 
 impl Format {
     /// The name of a file that holds an input of this format.
     pub fn file_name(self, stem: &str) -> String {
+        let other = if self == Self::Module { "spv" } else { "bin" };
+        format!(
+            "{stem}.{}",
+            self.language().map_or(other, Language::extension)
+        )
+    }
+
+    fn language(self) -> Option<Language> {
         match self {
-            Self::Module => format!("{stem}.spv"),
-            Self::Bytes => format!("{stem}.bin"),
+            Self::Module | Self::Bytes => None,
+            Self::LlvmIr => Some(Language::LlvmIr),
+            Self::Mlir => Some(Language::Mlir),
+            Self::Wgsl => Some(Language::Wgsl),
         }
     }
 }
 
 impl Input {
     /// Puts together what [`Self::format`], [`Self::to_blob`] and [`Self::rules`] gave. A module
-    /// needs its rules.
+    /// and a source file need their rules.
     pub fn from_parts(format: Format, bytes: Blob, rules: Option<Rules>) -> Option<Self> {
         match format {
             Format::Module => Some(Self::Module(Case {
@@ -54,6 +73,11 @@ impl Input {
                 rules: rules?,
             })),
             Format::Bytes => Some(Self::Bytes(bytes)),
+            _ => Some(Self::Source(Source {
+                language: format.language()?,
+                text: String::from_utf8(bytes.0).ok()?,
+                rules: rules?,
+            })),
         }
     }
 
@@ -62,6 +86,11 @@ impl Input {
         match self {
             Self::Module(_) => Format::Module,
             Self::Bytes(_) => Format::Bytes,
+            Self::Source(source) => match source.language {
+                Language::LlvmIr => Format::LlvmIr,
+                Language::Mlir => Format::Mlir,
+                Language::Wgsl => Format::Wgsl,
+            },
         }
     }
 
@@ -69,7 +98,15 @@ impl Input {
     pub fn case(&self) -> Option<&Case> {
         match self {
             Self::Module(case) => Some(case),
-            Self::Bytes(_) => None,
+            Self::Bytes(_) | Self::Source(_) => None,
+        }
+    }
+
+    /// The source file, if it is one.
+    pub fn source(&self) -> Option<&Source> {
+        match self {
+            Self::Source(source) => Some(source),
+            Self::Module(_) | Self::Bytes(_) => None,
         }
     }
 
@@ -78,16 +115,21 @@ impl Input {
         match self {
             Self::Module(case) => Blob::from_words(&case.words),
             Self::Bytes(bytes) => bytes.clone(),
+            Self::Source(source) => Blob(source.text.clone().into()),
         }
     }
 
-    /// The size by which inputs are compared: their bytes, and a word for each pass.
+    /// The size by which inputs are compared: their bytes, and a word for each pass and form.
     pub fn size(&self) -> usize {
         match self {
             Self::Module(case) => {
-                (case.words.len() + case.rules.passes.as_ref().map_or(0, Vec::len)) * 4
+                (case.words.len()
+                    + case.rules.passes.as_ref().map_or(0, Vec::len)
+                    + case.forms().len())
+                    * 4
             }
             Self::Bytes(bytes) => bytes.0.len(),
+            Self::Source(source) => source.text.len(),
         }
     }
 
@@ -96,12 +138,22 @@ impl Input {
         match self {
             Self::Module(case) => (instruction_count(&case.words), "instruction"),
             Self::Bytes(bytes) => (bytes.0.len(), "byte"),
+            Self::Source(source) => (source.text.lines().count(), "line"),
         }
     }
 
-    /// The rules that judge a module.
+    /// The rules that judge a module, or the output for a source file.
     pub fn rules(&self) -> Option<&Rules> {
-        self.case().map(|case| &case.rules)
+        let of_source = self.source().map(|it| &it.rules);
+        self.case().map(|case| &case.rules).or(of_source)
+    }
+
+    /// [`Self::rules`], to change.
+    pub fn rules_mut(&mut self) -> Option<&mut Rules> {
+        match self {
+            Self::Module(Case { rules, .. }) | Self::Source(Source { rules, .. }) => Some(rules),
+            Self::Bytes(_) => None,
+        }
     }
 
     /// The number of a module's instructions.

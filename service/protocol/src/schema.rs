@@ -23,6 +23,21 @@ pub(crate) struct RulesSchema {
     /// The pipeline, for a subject that has passes. Null is the subject's default. A worker runs only
     /// names that its own subject has.
     passes: Option<Vec<String>>,
+    /// The forms in which a kernel is written, for a subject that is given LLVM IR.
+    forms: Option<Vec<String>>,
+}
+
+/// A user's own source file.
+#[derive(ToSchema)]
+#[schema(as = Source)]
+#[expect(dead_code, reason = "it is only described")]
+pub(crate) struct SourceSchema {
+    /// `llvm-ir`, `mlir` or `wgsl`.
+    language: String,
+    /// The file's contents.
+    text: String,
+    /// The pipeline, and the rules that the output must follow.
+    rules: RulesSchema,
 }
 
 /// The rules, with the module beside them and the environment settled.

@@ -1,6 +1,6 @@
 //! `spvtrip check`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::iter::once;
 use std::num::NonZero;
@@ -9,8 +9,11 @@ use std::sync::{Mutex, mpsc};
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
-use spvtrip_oracle::{Case, Executed, PassList, StatedRules, Subject, Verdict, VerdictKind};
-use spvtrip_worker::child::{Child, Setup};
+use spvtrip_oracle::{
+    Case, Executed, Language, PassList, StatedRules, Subject, Verdict, VerdictKind,
+};
+use spvtrip_protocol::Input;
+use spvtrip_worker::child::{Child, Setup, fitted};
 use spvtrip_worker::confirm::{Confirmed, judge_twice};
 use spvtrip_worker::culprit::{self, Culprit};
 use spvtrip_worker::modules;
@@ -27,13 +30,14 @@ use crate::{Answer, Global};
 #[command(after_help = "Examples:
   spvtrip check shader.spv --subject naga
   spvtrip check shader.spv --subject spirv-opt --passes=\"--ssa-rewrite --loop-unroll\"
+  spvtrip check kernel.ll --subject llvm-spirv-writer-15 --subject llc-22
   spvtrip check bug.spvasm --subject mlir-13 --subject mlir-19 --subject mlir-22
   git bisect run sh -c 'make || exit 125; spvtrip check --bisect bug.spv --subject my-tool'")]
 pub(crate) struct Args {
-    /// Modules, folders that stand for the modules under them, or - for the standard input
+    /// Modules, source files (.ll, .mlir, .wgsl), folders that stand for those under them, or - for the standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// A subject; may be repeated, which gives a matrix [default: every built-in one]
+    /// A subject; may be repeated, which gives a matrix [default: every built-in one, and for a source file the installed ones that read it]
     #[arg(long = "subject", value_name = "NAME")]
     subjects: Vec<String>,
     /// Print a line of JSON for each module and subject
@@ -96,6 +100,10 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
 
 fn check(args: &Args, global: &Global) -> Result<Answer> {
     let mut subjects = global.subjects_named(&args.subjects)?;
+    if args.subjects.is_empty() {
+        subjects = default_subjects(subjects, &args.paths, global)?;
+    }
+    args.rules.check_forms(&subjects)?;
     if args.subjects.is_empty() && args.rules.rules().passes.is_some() {
         subjects.retain(Subject::has_passes);
     }
@@ -120,7 +128,14 @@ fn check(args: &Args, global: &Global) -> Result<Answer> {
         setup: &setup,
         stop: &stop,
     };
-    judge.each(modules::list(&args.paths), args.jobs.get(), &mut |row| {
+    let is_read = |language| subjects.iter().any(|it| it.reads(language));
+    let readable = |file: Result<PathBuf>| {
+        file.and_then(|it| global.check_readers(&it, &subjects).map(|()| it))
+    };
+    let files = modules::list_inputs(&args.paths, &is_read)
+        .into_iter()
+        .map(readable);
+    judge.each(files.collect(), args.jobs.get(), &mut |row| {
         let row = match row {
             Ok(row) => row,
             Err(error) if error.is::<DoesNotStart>() => return Err(error),
@@ -156,6 +171,27 @@ fn check(args: &Args, global: &Global) -> Result<Answer> {
         _ if any(VerdictKind::Unjudged) => Answer::Incomplete,
         _ => Answer::Yes,
     })
+}
+
+/// The built-in subjects if a path may be a module, and the readers of each source file that is named.
+fn default_subjects(
+    mut subjects: Vec<Subject>,
+    paths: &[PathBuf],
+    global: &Global,
+) -> Result<Vec<Subject>> {
+    let (languages, all) = (
+        Vec::from_iter(paths.iter().map(Language::of)),
+        global.subjects()?,
+    );
+    let readers = BTreeSet::from_iter(languages.iter().flatten())
+        .into_iter()
+        .flat_map(|it| all.readers_of(*it));
+    let mut readers = Vec::from_iter(readers);
+    if !languages.contains(&None) && !readers.is_empty() {
+        subjects.clear();
+    }
+    readers.retain(|it| subjects.iter().all(|other| other.name() != it.name()));
+    Ok([subjects, readers].concat())
 }
 
 struct Judge<'a> {
@@ -207,13 +243,13 @@ impl Judge<'_> {
     }
 
     fn row(&self, file: PathBuf, child: &mut Child) -> Result<Row> {
-        let case = modules::read(&file, &self.rules, child)?;
+        let input = modules::read_input(&file, &self.rules, child)?;
         let judge = |(it, passes): (&Subject, &PassList)| {
-            let case = it.fitted(case.clone());
+            let input = fitted(it, input.clone());
             let Confirmed {
                 verdict,
                 unconfirmed,
-            } = judge_twice(it, &case, child, self.stop)?;
+            } = judge_twice(it, &input, child, self.stop)?;
             if let Some(Verdict { kind, summary, .. }) = unconfirmed {
                 let (file, name) = (file.display(), it.name());
                 let note = format!(
@@ -223,11 +259,13 @@ impl Judge<'_> {
             }
             let run = &mut |case: &Case| {
                 let again = persist(BRIEF, self.stop, || {
-                    child.judge(it, case, it.timeout_for(case))
+                    child.judge(it, &Input::Module(case.clone()), it.timeout_for(case))
                 })?;
                 Ok(again.fitted_to(&verdict.signature))
             };
-            let pass = culprit::find(passes, &case, &verdict, run)?;
+            let pass = input
+                .case()
+                .map_or(Ok(None), |case| culprit::find(passes, case, &verdict, run))?;
             let culprit =
                 Culprit::name(pass.as_ref(), it, &verdict).filter(|_| verdict.is_finding());
             Ok(Cell { verdict, culprit })

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use spvtrip_codec::deserialize;
 use spvtrip_oracle::Keeps;
-use spvtrip_oracle::compare::compare;
+use spvtrip_oracle::compare::{compare, compare_written};
 use spvtrip_oracle::execute::{self, Execution, Semantics};
 use spvtrip_worker::modules;
 use strum::VariantArray;
@@ -35,6 +35,9 @@ pub(crate) struct Args {
     /// Take the first module's undefined values for LLVM's poison, which spreads through every operation
     #[arg(long)]
     poison: bool,
+    /// The second was compiled from the first one's LLVM IR: compare the interface and annotations that this holds, and executed results
+    #[arg(long, conflicts_with_all = ["keeps", "values"])]
+    through_llvm_ir: bool,
     /// Show only differences of this kind, as a signature words it, such as "member lost Coherent"
     #[arg(long, value_name = "KIND")]
     only: Option<String>,
@@ -50,7 +53,10 @@ fn levels() -> impl TypedValueParser<Value = Keeps> {
     PossibleValuesParser::new(Keeps::VARIANTS.iter().map(value)).try_map(|name| name.parse())
 }
 
-pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
+pub(crate) fn main(mut args: Args, global: &Global) -> Result<Answer> {
+    if args.through_llvm_ir {
+        (args.keeps, args.poison) = (Keeps::Behaviour, true);
+    }
     let mut child = global.child()?;
     let mut read = |file: &Path| -> Result<_> {
         let words = modules::read_words(file, args.version.target_env, &mut child)?;
@@ -61,6 +67,7 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
     let ((a, a_words), (b, b_words)) = (read(&args.a)?, read(&args.b)?);
     let mut differences = match args.values {
         true => Vec::new(),
+        false if args.through_llvm_ir => compare_written(&a_words, &b_words)?,
         false => compare(&a_words, &b_words, args.keeps)?,
     };
     differences.retain(|it| args.only.as_ref().is_none_or(|kind| it.key == *kind));

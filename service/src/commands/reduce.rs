@@ -8,11 +8,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use indicatif::ProgressBar;
-use spvtrip_codec::stream::instruction_count;
-use spvtrip_oracle::{Case, Validity, Verdict};
+use spvtrip_oracle::{Case, Language, Validity, Verdict};
 use spvtrip_protocol::Input;
 use spvtrip_shrink::{self as shrink, Budget};
-use spvtrip_worker::child::Child;
+use spvtrip_worker::child::{Child, fitted, timeout_of};
 use spvtrip_worker::confirm::judge_twice;
 use spvtrip_worker::culprit::Culprit;
 use spvtrip_worker::interestingness::TestCommand;
@@ -26,14 +25,15 @@ use crate::rule_options::RuleOptions;
 use crate::terminal::{self, printable};
 use crate::{Answer, Global};
 
-/// Shrink one module, while a subject fails on it in the same way or a command exits 0
+/// Shrink one module or source file, while a subject fails on it in the same way or a command exits 0
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   spvtrip reduce shader.spv -o small.spv --subject naga
+  spvtrip reduce kernel.ll -o small.ll --subject llc-22
   spvtrip reduce shader.spv -o small.spv -- ./interesting.sh")]
 #[command(group = clap::ArgGroup::new("test").args(["subject", "command"]).required(true))]
 pub(crate) struct Args {
-    /// The module
+    /// The module, or a source file (.ll, .mlir, .wgsl)
     file: PathBuf,
     /// Always holds the smallest module so far; a name that ends in .spvasm gets assembly
     #[arg(short, long, value_name = "OUT")]
@@ -55,7 +55,7 @@ pub(crate) struct Args {
 }
 
 struct Outcome {
-    case: Case,
+    input: Input,
     culprit: Option<String>,
     tests: u64,
     finished: bool,
@@ -69,30 +69,44 @@ struct Saver<'a> {
 }
 
 impl Saver<'_> {
-    fn save(&self, case: &Case, pass: &str) {
-        self.status.set_message(format!(
-            "{} instructions ({pass})",
-            instruction_count(&case.words)
-        ));
+    fn save(&self, input: &Input, pass: &str) {
+        let (length, unit) = input.length();
+        self.status
+            .set_message(format!("{length} {unit}s ({pass})"));
         // The last write, of the result, reports a failure.
-        let _ = write(self.output, case);
+        let _ = write(self.output, input);
     }
 }
 
-/// A pipeline shrinks with its module, so it is saved beside that, where `check` finds it.
-fn write(output: &Path, case: &Case) -> Result<()> {
+/// A pipeline and forms shrink with their module, so they are saved beside that, where `check` finds them.
+fn write(output: &Path, input: &Input) -> Result<()> {
     let file = output.with_extension(modules::RULES_EXTENSION);
-    if case.rules.passes.is_some() || file.exists() {
-        let rules = serde_json::to_vec_pretty(&case.rules)?;
+    if input
+        .rules()
+        .is_some_and(|it| it.passes.is_some() || it.forms.is_some())
+        || file.exists()
+    {
+        let rules = serde_json::to_vec_pretty(&input.rules())?;
         fs::write(&file, rules).with_context(|| format!("cannot write {}", file.display()))?;
     }
-    modules::write(output, &case.words)
+    match input.case() {
+        Some(case) => modules::write(output, &case.words),
+        None => fs::write(output, input.to_blob().0)
+            .with_context(|| format!("cannot write {}", output.display())),
+    }
 }
 
 pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
     let stop = Stop::on_signal()?;
     let mut child = Child::new(&global.setup()?, &stop);
-    let case = modules::read(&args.file, &args.rules.rules(), &mut child)?;
+    let input = modules::read_input(&args.file, &args.rules.rules(), &mut child)?;
+    if Language::of(&args.output) != Language::of(&args.file) {
+        let name = input.format().file_name("small");
+        bail!(
+            "the result has the input's format, so name it like {name}, and not {}",
+            args.output.display()
+        );
+    }
     let saver = Saver {
         output: &args.output,
         status: terminal::status_line(),
@@ -111,21 +125,29 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
         );
     }
 
-    let outcome = match &args.subject {
-        Some(name) => by_subject(&args, name, &case, global, &stop, &mut child, &saver),
-        None => by_command(&args, &case, &stop, &mut child, &saver),
+    let outcome = match (&args.subject, input.case()) {
+        (Some(name), _) => by_subject(&args, name, &input, global, &stop, &mut child, &saver),
+        (None, Some(case)) => by_command(&args, case, &stop, &mut child, &saver),
+        (None, None) => bail!("a source file is reduced with --subject, and not with a command"),
     };
     drop(saver);
     let outcome = outcome?;
-    let (words, tests) = (&outcome.case.words, outcome.tests);
-    write(&args.output, &outcome.case)?;
-    let (before, after) = (instruction_count(&case.words), instruction_count(words));
+    write(&args.output, &outcome.input)?;
+    let ((before, unit), (after, _), tests) =
+        (input.length(), outcome.input.length(), outcome.tests);
     writeln!(
         io::stdout(),
-        "{}: {before} instructions reduced to {after}, in {tests} tests",
+        "{}: {before} {unit}s reduced to {after}, in {tests} tests",
         args.output.display()
     )?;
-    if let Some(passes) = &outcome.case.rules.passes {
+    if let Some(forms) = outcome.input.rules().and_then(|it| it.forms.as_ref()) {
+        writeln!(
+            io::stdout(),
+            "forms: {}",
+            printable(format!("--forms={}", forms.join(",")))
+        )?;
+    }
+    if let Some(passes) = outcome.input.rules().and_then(|it| it.passes.as_ref()) {
         let flag = format!("--passes=\"{}\"", passes.join(" "));
         writeln!(io::stdout(), "pipeline: {}", printable(flag))?;
     }
@@ -144,59 +166,53 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
 fn by_subject(
     args: &Args,
     name: &str,
-    case: &Case,
+    input: &Input,
     global: &Global,
     stop: &Stop,
     child: &mut Child,
     saver: &Saver<'_>,
 ) -> Result<Outcome> {
     let subject = global.subjects()?.get(name)?;
+    global.check_readers(&args.file, std::slice::from_ref(&subject))?;
+    args.rules.check_forms(std::slice::from_ref(&subject))?;
     child.try_out(&subject)?;
-    let (case, passes) = (&subject.fitted(case.clone()), child.passes(&subject)?);
+    let (input, passes) = (fitted(&subject, input.clone()), child.passes(&subject)?);
     args.rules.check_passes([(&subject, &passes)])?;
     // A failure that is too rare to be confirmed may still be reduced.
-    let first = judge_twice(&subject, case, child, stop)?.verdict;
+    let first = judge_twice(&subject, &input, child, stop)?.verdict;
     let signature = first.is_finding().then_some(&*first.signature);
-    let input = Input::Module(case.clone());
     let mut run = |input: &Input, timeout| {
-        let verdict = persist(BRIEF, stop, || {
-            child.judge(&subject, module(input), timeout)
-        })?;
+        let verdict = persist(BRIEF, stop, || child.judge(&subject, input, timeout))?;
         Ok(verdict.fitted_to(&first.signature))
     };
-    let failure = match Failure::reproduce(&input, signature, subject.timeout_for(case), &mut run)?
-    {
-        Ok(failure) => failure,
-        Err((_, Verdict { kind, summary, .. })) => {
-            bail!("there is nothing to keep: the verdict of {name} is {kind}: {summary}")
-        }
-    };
+    let failure =
+        match Failure::reproduce(&input, signature, timeout_of(&subject, &input), &mut run)? {
+            Ok(failure) => failure,
+            Err((_, Verdict { kind, summary, .. })) => {
+                bail!("there is nothing to keep: the verdict of {name} is {kind}: {summary}")
+            }
+        };
     saver
         .status
         .suspend(|| eprintln!("keeping {}", printable(&failure.verdict.signature)));
-    let mut save = |best: &Input, pass: &str| saver.save(module(best), pass);
+    let mut save = |best: &Input, pass: &str| saver.save(best, pass);
     let reducer = Reducer {
         failure: &failure,
         passes: &passes,
         // Whoever names no pipeline will try the result with none.
-        keeps_pipeline: case.rules.passes.is_none(),
+        keeps_pipeline: input.rules().is_none_or(|it| it.passes.is_none()),
+        llvm_reduce: subject.llvm_reduce(),
         time: args.time,
         give_up: &|| false,
     };
     let reduced = reducer.reduce(&input, &mut run, &mut save)?;
     Ok(Outcome {
-        case: module(&reduced.input).clone(),
         culprit: Culprit::name(reduced.culprit.as_ref(), &subject, &reduced.verdict),
         tests: reduced.tests,
         finished: reduced.finished,
         flaky: reduced.flaky,
+        input: reduced.input,
     })
-}
-
-fn module(input: &Input) -> &Case {
-    input
-        .case()
-        .expect("a module is only ever reduced to modules")
 }
 
 fn by_command(
@@ -236,12 +252,12 @@ fn by_command(
             })
     };
     let shrunk = shrink::shrink(&case.words, budget, answer, |now| {
-        saver.save(&case.with_words(now.best.to_vec()), now.pass)
+        saver.save(&Input::Module(case.with_words(now.best.to_vec())), now.pass)
     });
     match (shrunk, failure) {
         (_, Some(error)) if !error.is::<Stopped>() => Err(error),
         (Ok(shrunk), _) => Ok(Outcome {
-            case: case.with_words(shrunk.best),
+            input: Input::Module(case.with_words(shrunk.best)),
             culprit: None,
             tests: shrunk.tests,
             finished: shrunk.finished,

@@ -5,6 +5,7 @@ use std::path::{self, Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
+use spvtrip_oracle::{Language, VerdictKind};
 use spvtrip_protocol::{
     Artifact, ArtifactStatus, Blob, PendingResult, Progress, Service, ServiceError,
 };
@@ -25,7 +26,7 @@ use crate::{Answer, Global};
 const PATIENCE: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(200);
 
-/// Upload cargo-fuzz artifacts, modules or a worker's bundle
+/// Upload cargo-fuzz artifacts, modules, source files or a worker's bundle
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  spvtrip submit fuzz/artifacts --server http://127.0.0.1:7878")]
 pub(crate) struct Args {
@@ -56,6 +57,7 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
     let wanted = |file: &Path| {
         spool::is_batch(file)
             || is_artifact(file)
+            || args.subject.is_some() && args.target.is_none() && Language::of(file).is_some()
             || modules::is_module(file) && !is_beside_artifact(file)
     };
     let mut answer = Answer::Yes;
@@ -100,6 +102,7 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
             .iter()
             .any(|pending| is_stuck(&status, pending))
             || status.progress == Progress::Cancelled
+            || is_unread(&status)
         {
             answer = Answer::Incomplete;
         }
@@ -125,7 +128,7 @@ impl Args {
             modules::read_bytes(file)?,
             modules::rules_of(file, &self.rules.rules())?,
         );
-        modules::parse(file, bytes.clone(), rules.env, child)?;
+        modules::input(file, bytes.clone(), &rules, child)?;
         Ok(Artifact {
             name: modules::file_name(file),
             bytes: Blob(bytes),
@@ -142,6 +145,15 @@ fn is_hopeless(error: &anyhow::Error) -> bool {
         error.downcast_ref(),
         Some(Unavailable { .. } | Unauthorized(_))
     )
+}
+
+/// Whether it is a source file that no subject could read, which is its sender's to mend.
+fn is_unread(status: &ArtifactStatus) -> bool {
+    let verdicts = || status.results.iter().map(|it| it.verdict);
+    let is_source = status.target.is_none() && Language::of(&status.name).is_some();
+    is_source
+        && verdicts().any(|it| it == VerdictKind::Unjudged)
+        && verdicts().all(|it| matches!(it, VerdictKind::Unjudged | VerdictKind::Unsupported))
 }
 
 /// Whether a file goes to the service as part of an artifact.

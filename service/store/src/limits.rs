@@ -102,6 +102,8 @@ pub(crate) fn notes(mut notes: Notes) -> Notes {
     notes.cause = notes.cause.map(|cause| line(&cause).into());
     notes.masked = notes.masked.map(|cause| line(&cause).into());
     notes.guilty_step = notes.guilty_step.map(|step| line(&step).into());
-    notes.mlir.take_if(|it| it.len() > Notes::MAX_MLIR_BYTES);
+    for text in [&mut notes.mlir, &mut notes.llvm_ir] {
+        text.take_if(|it| it.len() > Notes::MAX_TEXT_BYTES);
+    }
     notes
 }

@@ -11,6 +11,7 @@ mod fuzz_targets;
 mod gate;
 mod kills;
 mod leftovers;
+mod llvm_ir;
 mod module_forms;
 mod module_input;
 mod network;
@@ -25,6 +26,7 @@ mod reduce;
 mod released;
 mod run;
 mod service;
+mod sources;
 mod trouble;
 mod uploads;
 

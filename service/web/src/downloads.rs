@@ -24,11 +24,11 @@ pub(crate) fn file_name(stored: &StoredFinding, file: &str) -> String {
 pub(crate) fn check_command(app: &App, stored: &StoredFinding, file: &str) -> String {
     let quote = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
     let subject = &stored.build.subject;
-    let Some(case) = stored.finding.input.case() else {
+    let Some(rules) = stored.finding.input.rules() else {
         let target = quote(app.toolbox.fuzz_target_of(subject));
         return format!("cargo fuzz run {target} {file}");
     };
-    let flags: String = case
+    let flags: String = rules
         .flags()
         .iter()
         .map(|it| format!(" {}", quote(it)))

@@ -50,13 +50,15 @@ pub fn files(detail: &BugDetail, reproducer: &Reproducer) -> Vec<File> {
     );
     if let Some(case) = smallest.input.case() {
         files.push(("reduced.spvasm".into(), disassemble(&case.words).into()));
-        for (stem, rules) in [
-            ("reduced", Some(&case.rules)),
-            ("original", original.input.rules()),
-        ] {
-            let json = serde_json::to_vec_pretty(&rules).expect("rules are plain data");
-            files.push((format!("{stem}.rules.json"), json));
-        }
+    }
+    for (stem, finding) in [("reduced", smallest), ("original", original)] {
+        let json = finding.input.rules().map(serde_json::to_vec_pretty);
+        files.extend(json.map(|it| {
+            (
+                format!("{stem}.rules.json"),
+                it.expect("rules are plain data"),
+            )
+        }));
     }
     let nearest = detail.diagnosis.iter().flat_map(|it| &it.nearest);
     files.extend(nearest.map(|it| {

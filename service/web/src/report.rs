@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use spvtrip_codec::{deserialize, disassemble, spec::Op, stream};
-use spvtrip_protocol::{Finding, Flaky};
+use spvtrip_protocol::{Finding, Flaky, Input};
 use spvtrip_store::BugDetail;
 use spvtrip_verdict::{Case, TargetEnv, VerdictKind, without_escapes};
 
@@ -15,7 +15,7 @@ use crate::marks::Marks;
 const MOST_LINES: usize = 300;
 const MOST_LOG_LINES: usize = 60;
 
-/// `report.md`. `commands` show the bug on `reduced.spv`, or `reduced.bin`; there may be none.
+/// `report.md`. `commands` show the bug on the reduced input; there may be none.
 pub fn markdown(detail: &BugDetail, commands: &[String]) -> String {
     let mut report = String::new();
     write_markdown(&mut report, detail, commands).expect("writing to a string does not fail");
@@ -32,10 +32,11 @@ fn write_markdown(out: &mut String, detail: &BugDetail, commands: &[String]) -> 
     let Finding { input, outcome, .. } = &detail.smallest().finding;
     let subject = escape(&bug.subject);
     writeln!(out, "# {subject}: {}\n", escape(&bug.title))?;
-    let what = if input.case().is_some() {
-        what_happens(outcome.verdict)
-    } else {
-        "fails on the input below"
+    let spelled = outcome.notes.as_ref().and_then(|it| it.llvm_ir.as_ref());
+    let what = match input {
+        Input::Module(_) if spelled.is_none() => what_happens(outcome.verdict),
+        Input::Bytes(_) => "fails on the input below",
+        _ => what_a_compiler_does(outcome.verdict),
     };
     write!(
         out,
@@ -71,8 +72,10 @@ fn write_markdown(out: &mut String, detail: &BugDetail, commands: &[String]) -> 
     let marks = Marks::of(detail);
 
     let mut steps = Vec::new();
-    match input.case() {
-        Some(case) => {
+    match input {
+        Input::Module(_) if let Some(text) = spelled => write_source(out, "reduced.ll", text)?,
+        Input::Source(it) => write_source(out, &input.format().file_name("reduced"), &it.text)?,
+        Input::Module(case) => {
             let size = stream::instruction_count(&case.words);
             writeln!(out, "## Module\n\n`reduced.spvasm`, {size} instructions:\n")?;
             let mark = |line: &str| {
@@ -99,8 +102,7 @@ fn write_markdown(out: &mut String, detail: &BugDetail, commands: &[String]) -> 
             }
             steps.extend(validation(case, outcome.verdict));
         }
-        None => {
-            let bytes = input.to_blob();
+        Input::Bytes(bytes) => {
             writeln!(out, "## Input\n\n`reduced.bin`, {} bytes:\n", bytes.0.len())?;
             let line = |bytes: &[u8]| format!("{}\n", bytes.escape_ascii());
             let text: String = bytes.0.chunks(32).map(line).collect();
@@ -188,6 +190,15 @@ fn write_markdown(out: &mut String, detail: &BugDetail, commands: &[String]) -> 
     writeln!(out)
 }
 
+fn write_source(out: &mut String, name: &str, text: &str) -> std::fmt::Result {
+    writeln!(
+        out,
+        "## Input\n\n`{name}`, {} lines:\n",
+        text.lines().count()
+    )?;
+    writeln!(out, "{}", excerpt(text, MOST_LINES))
+}
+
 fn write_cures(out: &mut String, detail: &BugDetail, marks: &Marks) -> std::fmt::Result {
     let Some(diagnosis) = detail
         .diagnosis
@@ -212,7 +223,9 @@ fn write_cures(out: &mut String, detail: &BugDetail, marks: &Marks) -> std::fmt:
             "The module passes after this edit: {}.\n",
             escape(&nearest.remedy)
         )?;
-        if !diff.is_empty() {
+        // The lines are SPIR-V's, which a report on LLVM IR does not show.
+        let notes = &detail.smallest().finding.outcome.notes;
+        if !diff.is_empty() && notes.as_ref().is_none_or(|it| it.llvm_ir.is_none()) {
             writeln!(out, "{}", code_block("diff", &diff.join("\n")))?;
         }
     }
@@ -247,6 +260,20 @@ fn what_happens(verdict: VerdictKind) -> &'static str {
         VerdictKind::AcceptsInvalid => "accepts the invalid module below",
         VerdictKind::RejectsValid => "fails on the valid module below",
         _ => "fails on the module below",
+    }
+}
+
+fn what_a_compiler_does(verdict: VerdictKind) -> &'static str {
+    match verdict {
+        VerdictKind::WrongResult => {
+            "compiles the code below to a module that computes something else"
+        }
+        VerdictKind::Crash => "crashes on the code below",
+        VerdictKind::InvalidOutput => "compiles the code below to a module that spirv-val rejects",
+        VerdictKind::Changed => "loses or alters part of the code below",
+        VerdictKind::Hang => "does not finish on the code below",
+        VerdictKind::OutOfMemory => "runs out of memory on the code below",
+        _ => "fails on the code below",
     }
 }
 

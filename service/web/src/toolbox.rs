@@ -8,7 +8,7 @@ use spvtrip_store::BugDetail;
 pub struct Reproducer {
     /// The script and the regression tests, by name.
     pub files: Vec<(String, String)>,
-    /// Shell lines that show the bug on `reduced.spv`, or `reduced.bin`.
+    /// Shell lines that show the bug on the reduced input, such as `reduced.spv`.
     pub commands: Vec<String>,
     /// Where the subject's bugs are filed.
     pub tracker: Option<String>,

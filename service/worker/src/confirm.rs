@@ -2,9 +2,10 @@
 //! on the machine looks like a bug, and a random word in a message like a new bug each time.
 
 use anyhow::Result;
-use spvtrip_oracle::{Case, Subject, Verdict, VerdictKind};
+use spvtrip_oracle::{Subject, Verdict, VerdictKind};
+use spvtrip_protocol::Input;
 
-use crate::child::Child;
+use crate::child::{Child, timeout_of};
 use crate::patience::{BRIEF, persist};
 use crate::stop::Stop;
 
@@ -31,16 +32,16 @@ impl From<Verdict> for Confirmed {
     }
 }
 
-/// Judges a case, and again in a new process if it fails, for a command that keeps no builds apart.
+/// Judges an input, and again in a new process if it fails, for a command that keeps no builds apart.
 pub fn judge_twice(
     subject: &Subject,
-    case: &Case,
+    input: &Input,
     child: &mut Child,
     stop: &Stop,
 ) -> Result<Confirmed> {
     let run = |child: &mut Child| {
         persist(BRIEF, stop, || {
-            child.judge(subject, case, subject.timeout_for(case))
+            child.judge(subject, input, timeout_of(subject, input))
         })
     };
     let first = run(child)?;

@@ -4,9 +4,9 @@ use anyhow::Result;
 use spvtrip_codec::stream;
 use spvtrip_oracle::{Case, Verdict};
 use spvtrip_protocol::{cure_of_trigger, lack_of_cure, split_trigger};
-use spvtrip_shrink::{construct_names, cured};
 
 use crate::culprit::Culprit;
+use crate::forms::{construct_names, cured};
 
 /// What a finding's guilty pass says of a bug with the same signature.
 pub(crate) enum Kinship {
@@ -48,15 +48,13 @@ pub(crate) fn by_cure(
     for (index, trigger) in triggers.iter().enumerate() {
         let cure = cure_of_trigger(trigger);
         if let Some(mut lacking) = cure.and_then(lack_of_cure) {
-            let present = construct_names(&case.words);
+            let present = construct_names(&case);
             match lacking.any(|it| present.iter().any(|name| name == it)) {
                 true => return Ok(Cured::By(index)),
                 false => continue,
             }
         }
-        let edited = cure
-            .and_then(|cure| cured(&case.words, cure))
-            .map(|it| case.with_words(it));
+        let edited = cure.and_then(|cure| cured(&case, cure));
         let answer = match &edited {
             Some(edited) if *edited == case => Some(false),
             Some(edited) => is_gone(edited)?,

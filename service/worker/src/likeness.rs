@@ -9,10 +9,10 @@ use std::time::Duration;
 use anyhow::Result;
 use spvtrip_oracle::{Case, PassList, Verdict, VerdictKind};
 use spvtrip_protocol::{Input, Resemblance};
-use spvtrip_shrink::{trigger, without};
 
 use crate::child::Child;
 use crate::culprit::{self, Culprit};
+use crate::forms::{trigger, without};
 use crate::kinship::{Cured, Kinship, by_cure, kinship};
 use crate::pending::PendingResults;
 use crate::reduction::short_timeout_for_hangs;
@@ -100,7 +100,7 @@ fn compare(
     let features = input
         .case()
         .filter(|_| verdict.is_vague())
-        .map(|case| trigger(&case.words))
+        .map(trigger)
         .unwrap_or_default();
     let passes = input.rules().and_then(|rules| rules.passes.as_deref());
     let own = passes.map(Culprit::last_of);
@@ -123,9 +123,9 @@ fn compare(
             all => (100 * shared / all.max(1)) as u8,
         };
         if let Some(case) = input.case().filter(|_| percent == 100)
-            && let Some(words) = without(&case.words, &needed)
+            && let Some(rest) = without(case, &needed)
         {
-            match run(&Input::Module(case.with_words(words)))? {
+            match run(&Input::Module(rest))? {
                 again if again.kind == VerdictKind::Unjudged => {}
                 // The failure does not need that bug, however much it looks like it.
                 again if again.signature == verdict.signature => continue,

@@ -15,6 +15,8 @@ pub struct Recipe {
     pub module: ModuleRecipe,
     /// Replaces the module's own pipeline.
     pub passes: Option<Vec<String>>,
+    /// Replaces the forms of its LLVM IR. The case keeps those that apply to it.
+    pub forms: Option<Vec<String>>,
     /// Also find out whether the last pass changes the module, which takes another run.
     pub measures_last_pass: bool,
 }
@@ -48,6 +50,10 @@ impl Recipe {
     pub fn make(&self) -> Made {
         let mut made = self.module.make();
         made.case.rules.passes = self.passes.clone().or(made.case.rules.passes);
+        if let Some(forms) = &self.forms {
+            let used = crate::forms::used(&made.case.with_forms(forms));
+            made.case = made.case.with_forms(&used.names());
+        }
         made
     }
 }

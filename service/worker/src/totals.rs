@@ -18,6 +18,8 @@ pub struct Totals {
     pub first_unjudged: Option<String>,
     /// Modules on which a scaffold step failed or declined.
     pub unreached: u64,
+    /// Kernels that could not be written as LLVM IR, by the reason.
+    pub unspelled: BTreeMap<String, u64>,
     /// How many findings never happened again, by their verdict and summary.
     pub unconfirmed: BTreeMap<String, u64>,
     /// How many of the user's own modules it was given.
@@ -40,7 +42,10 @@ impl Totals {
             }
             None => {}
         }
-        self.unreached += u64::from(verdict.notes.unreached);
+        match verdict.notes.unspelled {
+            true => *self.unspelled.entry(verdict.summary.clone()).or_default() += 1,
+            false => self.unreached += u64::from(verdict.notes.unreached),
+        }
         if verdict.kind == VerdictKind::Unjudged {
             self.first_unjudged
                 .get_or_insert_with(|| verdict.summary.clone());

@@ -10,9 +10,12 @@ mod interface;
 mod report;
 mod structure;
 mod words;
+mod written;
 
 pub use report::Difference;
 use spvtrip_codec::{Error, Module, deserialize};
+pub use written::compare_written;
+pub(crate) use written::misplaced_annotations;
 
 use self::index::Index;
 use self::report::Report;

@@ -3,7 +3,7 @@
 use spvtrip_codec::deserialize;
 
 use super::{INPUT, OUTPUT, Trial};
-use crate::compare::compare;
+use crate::compare::{Difference, compare, compare_written, misplaced_annotations};
 use crate::execute::{self, Buffers, Execution, Launch};
 use crate::validator::has_garbage_capability;
 use crate::{Case, Executed, Keeps, Log, SetupError, Stage, Validity, Verdict, VerdictKind};
@@ -47,6 +47,10 @@ impl Trial<'_> {
                 let log = format!("the output is newer than the validator: {message}");
                 self.verdict(VerdictKind::Unjudged, OUTPUT, log)
             }
+            // With typed pointers every annotation has a string that some writers make invalid.
+            Validity::Invalid(_) if let Some(verdict) = self.misplaced_annotation(output) => {
+                verdict
+            }
             Validity::Invalid(message) | Validity::TooNew(message) => {
                 match self.subject.promise(self.case).breaker_of(&message) {
                     Some(pass) => {
@@ -77,7 +81,13 @@ impl Trial<'_> {
     }
 
     fn compare(&self, output: &Case) -> Verdict {
-        let mut differences = match compare(&self.case.words, &output.words, self.subject.keeps()) {
+        let compared = match self.subject.keeps() {
+            Keeps::Behaviour if self.subject.takes_llvm_ir() => {
+                compare_written(&self.case.words, &output.words)
+            }
+            keeps => compare(&self.case.words, &output.words, keeps),
+        };
+        let mut differences = match compared {
             Ok(differences) => differences,
             Err(error) => {
                 let log = format!("spvtrip cannot read a valid module: {error}");
@@ -86,19 +96,29 @@ impl Trial<'_> {
         };
         let promise = self.subject.promise(self.case);
         differences.retain(|difference| !promise.allows(&difference.key));
-        let Some(first) = differences.first() else {
-            return self.kept(output);
-        };
+        self.changed(&differences)
+            .unwrap_or_else(|| self.kept(output))
+    }
+
+    fn misplaced_annotation(&self, output: &Case) -> Option<Verdict> {
+        let is_compared = self.subject.takes_llvm_ir() && self.subject.keeps() == Keeps::Behaviour;
+        let differences =
+            is_compared.then(|| misplaced_annotations(&self.case.words, &output.words));
+        self.changed(&differences?.ok()?)
+    }
+
+    fn changed(&self, differences: &[Difference]) -> Option<Verdict> {
+        let first = differences.first()?;
         let report: String = differences
             .iter()
             .map(|difference| format!("{difference}\n"))
             .collect();
         let log = Log::from(report).caused_by(&first.key);
         let verdict = self.verdict(VerdictKind::Changed, OUTPUT, log);
-        Verdict {
+        Some(Verdict {
             minor: first.minor,
             ..verdict
-        }
+        })
     }
 
     /// Runs input and output, unless the comparison has already found more than a lost hint.
@@ -146,5 +166,5 @@ impl Trial<'_> {
 
 /// Whether two modules differ at most in the generator's number, so that no check could tell them apart.
 pub(super) fn is_same_module(a: &[u32], b: &[u32]) -> bool {
-    a.len() == b.len() && a[..2] == b[..2] && a[3..] == b[3..]
+    a.len() == b.len() && a.len() > 2 && a[..2] == b[..2] && a[3..] == b[3..]
 }

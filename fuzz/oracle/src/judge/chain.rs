@@ -60,7 +60,9 @@ impl Trial<'_> {
         }
         let is_opaque = |(_, it): &(_, _)| matches!(it, Intermediate::LlvmBitcode);
         let has_scaffold = subject.steps().any(|step| subject.is_scaffold(step));
+        // An assembler has nothing to fail on, once it has taken the text.
         if has_scaffold
+            && !subject.takes_llvm_ir()
             && intermediates.iter().all(is_opaque)
             && let Some(alone) = self.fault_of_scaffold(&verdict, failed.is_some())?
         {
@@ -156,7 +158,7 @@ impl Trial<'_> {
     }
 
     /// The verdict on a module that `who` failed on, as `failure` shows.
-    fn unreached(&self, who: &str, failure: Verdict) -> Verdict {
+    pub(super) fn unreached(&self, who: &str, failure: Verdict) -> Verdict {
         let verdict = match failure.kind {
             VerdictKind::Unsupported => failure,
             kind => {

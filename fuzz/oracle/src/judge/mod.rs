@@ -3,16 +3,18 @@
 mod answer;
 mod chain;
 mod glsl;
+mod source;
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use self::answer::is_same_module;
+pub use self::source::judge_source;
 use crate::subject::{Answer, Failure, Route};
 use crate::{
-    Case, Ending, Keeps, Log, MAX_PASSES, PassList, Subject, Validator, ValidatorOptions, Validity,
-    Verdict, VerdictKind, panics,
+    Case, Ending, Keeps, Log, MAX_PASSES, Notes, PassList, Subject, Validator, ValidatorOptions,
+    Validity, Verdict, VerdictKind, panics,
 };
 
 /// The step of a verdict on what was sent to the subject.
@@ -75,8 +77,16 @@ pub fn judge(
         settings,
         enter,
     };
-    // The subject's panics are caught further in, so one that gets here is ours.
-    let verdict = panics::catch(|| trial.run()).unwrap_or_else(|panic| {
+    guarded(subject, case, || trial.run())
+}
+
+/// The subject's panics are caught further in, so one that gets here is ours.
+fn guarded(
+    subject: &Subject,
+    case: &Case,
+    trial: impl FnOnce() -> Result<Verdict, SetupError>,
+) -> Result<Verdict, SetupError> {
+    let verdict = panics::catch(trial).unwrap_or_else(|panic| {
         let log = format!(
             "spvtrip itself failed: {}",
             panic.trim_end().replacen('\n', " ", 1)
@@ -211,7 +221,7 @@ impl Trial<'_> {
             }
             _ => return Ok(None),
         };
-        Ok(match self.trip(self.case, Stage::Subject)? {
+        Ok(match self.routed_trip(&mut Route::default())? {
             Ok(_) => Some(self.verdict(VerdictKind::AcceptsInvalid, INPUT, evidence)),
             Err(_) if broken.is_none() => None,
             Err(failure) if failure.is_refusal() => {
@@ -230,13 +240,20 @@ impl Trial<'_> {
         let trip = self.routed_trip(&mut route)?;
         let failed = trip.as_ref().err().map(|failure| failure.step);
         let verdict = match trip {
+            Err(failure) if failure.log.notes().unspelled => {
+                return Ok(self.verdict(failure.kind, INPUT, failure.log));
+            }
             Ok(Answer::Module(words)) => self.judge_module(words)?,
             Ok(Answer::Buffers(results)) => return Ok(self.check_buffers(&results)),
             Ok(Answer::Ended) => return Ok(Verdict::pass(NOTHING_COMPARED)),
             Err(failure) => self.judge_failure(failure)?,
         };
         let mut verdict = self.attribute(verdict, failed, &route.intermediates)?;
-        verdict.notes.mlir = route.mlir.filter(|_| verdict.is_finding());
+        if verdict.is_finding() {
+            let spelled = route.source.map(|it| it.text);
+            verdict.notes.llvm_ir = spelled.filter(|it| it.len() <= Notes::MAX_TEXT_BYTES);
+            verdict.notes.mlir = route.mlir;
+        }
         Ok(verdict)
     }
 
@@ -261,11 +278,16 @@ impl Trial<'_> {
             return Ok(Verdict::pass(NOTHING_COMPARED));
         }
         let output = self.output_case(words);
-        let mut verdict = self.check_output(&output)?;
+        let verdict = self.check_output(&output)?;
+        self.read_back(output, verdict)
+    }
+
+    /// Has the subject read its output, unless that is already known to be faulty.
+    fn read_back(&mut self, output: Case, mut verdict: Verdict) -> Result<Verdict, SetupError> {
         if (verdict.kind == VerdictKind::Pass || verdict.minor)
             && !is_same_module(&self.case.words, &output.words)
             && self.subject.takes_second_trip(self.case)
-            && let Err(failure) = self.trip(&output, Stage::SecondTrip)?
+            && let Err(failure) = self.second_trip(&output)?
             && !self.subject.is_scaffold(failure.step)
             && !self.was_not_told(&output, &failure)?
         {
@@ -312,14 +334,10 @@ impl Trial<'_> {
         }
     }
 
-    fn trip(
-        &mut self,
-        case: &Case,
-        stage: fn(u8) -> Stage,
-    ) -> Result<Result<Answer, Failure>, SetupError> {
-        self.subject.trip(case, self.settings.timeout, &mut |step| {
-            (self.enter)(stage(step))
-        })
+    fn second_trip(&mut self, output: &Case) -> Result<Result<Answer, Failure>, SetupError> {
+        let enter = &mut |step| (self.enter)(Stage::SecondTrip(step));
+        self.subject
+            .second_trip(output, self.settings.timeout, enter)
     }
 
     fn routed_trip(&mut self, route: &mut Route) -> Result<Result<Answer, Failure>, SetupError> {

@@ -64,6 +64,8 @@ impl Regression<'_> {
     /// `None` where no line tells the wrong output from the input.
     pub(super) fn expectation(&self) -> Option<Expectation> {
         let wrong = match &self.expect {
+            // A compiler may use any instructions, so those of the kernel say nothing of a right output.
+            _ if self.source.is_some() => return None,
             Expect::Mentions(word) => return Some(Expectation::Has(word.clone())),
             Expect::Agrees(_) | Expect::SameWords => self.wrong_output?,
             _ => return None,

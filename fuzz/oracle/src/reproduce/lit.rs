@@ -11,27 +11,41 @@ use crate::subject::{Piece, Steps};
 pub(super) fn test(regression: &Regression, steps: &Steps) -> Option<String> {
     let escape = |text: &str| text.replace('%', "%%");
     let dialect = Dialect {
-        input: "%t/in.spv",
+        input: regression.source.map_or("%t/in.spv", |_| "%s").to_owned(),
+        kernel: "%S/reduced.spv",
         scratch: "%t",
         not: "not",
         escape,
     };
-    let version = TargetEnv::of(&regression.case.words);
-    let mut lines = vec![
-        "rm -rf %t && mkdir %t".to_owned(),
-        format!("spirv-as --preserve-numeric-ids --target-env {version} %s -o %t/in.spv"),
-    ];
-    let assembly = disassemble(&regression.case.words);
+    let mut lines = vec!["rm -rf %t && mkdir %t".to_owned()];
+    let (assembly, comment) = match regression.source {
+        Some(source) => (source.text.clone(), source.language.comment()),
+        None => {
+            let version = TargetEnv::of(&regression.case.words);
+            lines.push(format!(
+                "spirv-as --preserve-numeric-ids --target-env {version} %s -o %t/in.spv"
+            ));
+            (disassemble(&regression.case.words), ";")
+        }
+    };
     let mut checks = String::new();
     match of_llvm(steps) {
-        Some(steps) => checks = with_filecheck(regression, &steps, &dialect, &assembly, &mut lines),
+        Some(steps) => {
+            checks = with_filecheck(regression, &steps, &dialect, &assembly, &mut lines)
+                .replace("\n; ", &format!("\n{comment} "))
+        }
         None => {
             lines.extend(
                 steps
                     .directory
                     .map(|it| format!("cd {}", escape(&quote(&it.to_string_lossy())))),
             );
-            lines.extend(regression.lines(&with_whole_paths(steps), &dialect));
+            let second = regression.second_steps.map(with_whole_paths);
+            lines.extend(
+                regression
+                    .with_second_steps(second.as_ref())
+                    .lines(&with_whole_paths(steps), &dialect),
+            );
         }
     }
     if lines.iter().any(|line| line.contains(['\n', '\r'])) {
@@ -40,7 +54,7 @@ pub(super) fn test(regression: &Regression, steps: &Steps) -> Option<String> {
 
     let runs: String = lines
         .iter()
-        .map(|line| format!("; RUN: {line}\n"))
+        .map(|line| format!("{comment} RUN: {line}\n"))
         .collect();
     let remarks = match checks.is_empty() {
         true => regression.remarks(),
@@ -48,10 +62,24 @@ pub(super) fn test(regression: &Regression, steps: &Steps) -> Option<String> {
     };
     let remarks: String = remarks
         .iter()
-        .map(|remark| format!("; {remark}\n"))
+        .map(|remark| format!("{comment} {remark}\n"))
         .collect();
     // lit reads no further than END., so nothing in the message or the module can be a command.
-    Some(format!("{runs}; END.\n\n{remarks}{checks}\n{assembly}"))
+    Some(format!(
+        "{runs}{comment} END.\n\n{remarks}{checks}\n{assembly}"
+    ))
+}
+
+impl<'a> Regression<'a> {
+    fn with_second_steps(&self, second_steps: Option<&'a Steps<'a>>) -> Self {
+        Self {
+            second_steps,
+            title: self.title.clone(),
+            expect: self.expect.clone(),
+            limits: self.limits.clone(),
+            ..*self
+        }
+    }
 }
 
 /// lit's own shell looks for a program on PATH, even if its name has a slash.
@@ -87,6 +115,7 @@ fn of_llvm<'a>(steps: &Steps<'a>) -> Option<Steps<'a>> {
         lines,
         environment: &[],
         directory: None,
+        ..*steps
     })
 }
 
@@ -103,6 +132,7 @@ fn with_filecheck(
         regression.expect,
         Expect::Mentions(_) | Expect::Agrees(_) | Expect::SameWords
     );
+    let second = regression.second_steps.and_then(of_llvm);
     let checked = Regression {
         expect: match expectation {
             Some(_) => Expect::Success,
@@ -111,8 +141,7 @@ fn with_filecheck(
         // Without the wrong output's digest, the last resort is `spvtrip diff`.
         wrong_output: None,
         title: String::new(),
-        limits: regression.limits.clone(),
-        ..*regression
+        ..regression.with_second_steps(second.as_ref().or(regression.second_steps))
     };
     lines.extend(
         checked

@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 use spvtrip_codec::{disassemble, words_to_bytes};
 
 use crate::subject::{Driver, Paths, Piece, Standalone, Steps};
-use crate::{Case, Ending, Keeps, Subject, TargetEnv, Verdict, VerdictKind, signature};
+use crate::{Case, Ending, Keeps, Source, Subject, TargetEnv, Verdict, VerdictKind, signature};
 
 /// What the first trip and the second one write.
 const OUTPUTS: [&str; 2] = ["out.spv", "again.spv"];
@@ -31,6 +31,8 @@ pub struct Reproduction {
     pub test: String,
     /// For SPIRV-Tools, the same test as a GoogleTest case, `regression.cpp`.
     pub gtest: Option<String>,
+    /// For a subject that is given LLVM IR, the text of `reduced.ll`, which the commands start from.
+    pub llvm_ir: Option<String>,
 }
 
 impl Subject {
@@ -49,15 +51,66 @@ impl Subject {
         runs: u32,
         title: Option<&str>,
     ) -> Reproduction {
+        // The text that failed is better than what a later release would write.
+        let spelled =
+            self.spelling(case)
+                .and_then(Result::ok)
+                .map(|it| match &verdict.notes.llvm_ir {
+                    Some(text) => it.with_text(text.clone()),
+                    None => it,
+                });
+        let files = self.files_for(case, spelled.as_ref(), verdict, runs, title);
+        Reproduction {
+            llvm_ir: spelled.map(|it| it.text),
+            ..files
+        }
+    }
+
+    /// The same for a source file, to be put beside it as `reduced.ll`, `reduced.mlir` or `reduced.wgsl`.
+    pub fn source_reproduction(
+        &self,
+        source: &Source,
+        verdict: &Verdict,
+        runs: u32,
+    ) -> Reproduction {
+        self.files_for(&source.empty_case(), Some(source), verdict, runs, None)
+    }
+
+    fn files_for(
+        &self,
+        case: &Case,
+        source: Option<&Source>,
+        verdict: &Verdict,
+        runs: u32,
+        title: Option<&str>,
+    ) -> Reproduction {
         let mut regression = Regression::new(self, case, verdict, runs);
+        regression.source = source;
         if let Some(title) = title {
             regression.title = ascii(title);
         }
+        let second_steps;
         let steps = match self.driver() {
-            Driver::Commands(commands) => commands.steps(self, case),
+            Driver::Commands(commands) => {
+                second_steps = commands.second_steps(self, case);
+                regression.second_steps = Some(&second_steps);
+                commands.steps(self, case, source)
+            }
             Driver::Library(linked) => match linked.standalone {
-                Standalone::Crate { dependency, source } => {
-                    return rust::of_crate(&regression, dependency, source);
+                Standalone::Crate {
+                    dependency,
+                    source: trip,
+                } => {
+                    return match linked
+                        .compiler
+                        .filter(|_| source.is_some())
+                        .map(|it| it.standalone)
+                    {
+                        Some((dependency, compile)) => {
+                            rust::of_crate(&regression, dependency, &[compile, trip])
+                        }
+                        None => rust::of_crate(&regression, dependency, &[trip]),
+                    };
                 }
                 Standalone::Unknown => return rust::of_unknown_function(&regression),
                 Standalone::Commands(templates) => {
@@ -79,7 +132,12 @@ impl Subject {
 
 /// What to run, and what holds once the bug is gone.
 struct Regression<'a> {
+    /// It has no words if the input is a user's source file.
     case: &'a Case,
+    /// What the first step is given in place of the module.
+    source: Option<&'a Source>,
+    /// What reads the output on a second trip, where that may differ from the first.
+    second_steps: Option<&'a Steps<'a>>,
     /// One line, in ASCII, so that it can stand in any comment.
     title: String,
     expect: Expect,
@@ -115,7 +173,9 @@ enum Expect {
 
 /// How a script or a lit test spells the module's path and those in its scratch directory.
 struct Dialect {
-    input: &'static str,
+    input: String,
+    /// The kernel that the LLVM IR was written from.
+    kernel: &'static str,
     scratch: &'static str,
     not: &'static str,
     /// Protects literal text that is already quoted for a shell.
@@ -131,6 +191,9 @@ impl<'a> Regression<'a> {
                 Expect::Valid(subject.output_env(case, output.unwrap_or(&case.words)))
             }
             VerdictKind::Changed if subject.keeps() == Keeps::Words => Expect::SameWords,
+            VerdictKind::Changed if subject.takes_llvm_ir() => {
+                Expect::Agrees("--through-llvm-ir".to_owned())
+            }
             VerdictKind::Changed => output
                 .and_then(|output| lost_word(&verdict.summary, &case.words, output))
                 .map_or_else(
@@ -154,6 +217,8 @@ impl<'a> Regression<'a> {
         let endless = matches!(verdict.kind, VerdictKind::Hang | VerdictKind::OutOfMemory);
         Self {
             case,
+            source: None,
+            second_steps: None,
             title: ascii(&format!(
                 "{}, {}: {}",
                 subject.name(),
@@ -176,11 +241,15 @@ impl<'a> Regression<'a> {
     fn by_commands(&self, steps: &Steps, passes: &[String]) -> Reproduction {
         let script = script::of_commands(self, steps);
         let (test_name, test) = match lit::test(self, steps) {
-            Some(test) => ("regression.spvasm", test),
-            None => ("regression.sh", script.clone()),
+            Some(test) => (
+                self.source.map_or("spvasm", |it| it.language.extension()),
+                test,
+            ),
+            None => ("sh", script.clone()),
         };
         let plain = Dialect {
-            input: "reduced.spv",
+            input: self.input_file(),
+            kernel: "reduced.spv",
             scratch: ".",
             not: "!",
             escape: str::to_owned,
@@ -188,7 +257,8 @@ impl<'a> Regression<'a> {
         Reproduction {
             commands: self.lines(steps, &plain),
             script,
-            test_name: test_name.to_owned(),
+            test_name: format!("regression.{test_name}"),
+            llvm_ir: None,
             test,
             gtest: steps
                 .lines
@@ -197,19 +267,28 @@ impl<'a> Regression<'a> {
         }
     }
 
+    /// The name of the file that the first step reads.
+    fn input_file(&self) -> String {
+        format!(
+            "reduced.{}",
+            self.source.map_or("spv", |it| it.language.extension())
+        )
+    }
+
     /// The subject's steps, on the module and then perhaps on their own output.
     fn trips(&self, steps: &Steps, dialect: &Dialect) -> Vec<String> {
         let [output, again] = OUTPUTS.map(|name| format!("{}/{name}", dialect.scratch));
-        let mut lines = self.trip(steps, dialect, dialect.input, &output);
+        let mut lines = self.trip(steps, dialect, &dialect.input, &output);
         if self.second_trip {
-            lines.extend(self.trip(steps, dialect, &output, &again));
+            lines.extend(self.trip(self.second_steps.unwrap_or(steps), dialect, &output, &again));
         }
         lines
     }
 
     /// The files that those steps must write.
     fn outputs(&self) -> &'static [&'static str] {
-        &OUTPUTS[..usize::from(self.has_output) * (1 + usize::from(self.second_trip))]
+        let writes_again = self.second_trip && self.second_steps.is_none_or(|it| it.writes);
+        &OUTPUTS[..usize::from(self.has_output) * (1 + usize::from(writes_again))]
     }
 
     /// Shell lines that all succeed once the bug is gone.
@@ -255,6 +334,9 @@ impl<'a> Regression<'a> {
                     exists(&OUTPUTS[0]),
                     format!("tail -c +21 {output} | sha256sum | grep -v {digest}"),
                 ]),
+                None if self.source.is_some() => {
+                    lines.push(format!("spvtrip diff {flags} {} {output}", dialect.kernel))
+                }
                 None => lines.push(format!("spvtrip diff {flags} {input} {output}")),
             },
         }

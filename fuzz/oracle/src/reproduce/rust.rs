@@ -32,8 +32,19 @@ fn run(program: &str, arguments: &[&str], words: &[u32]) -> (bool, String) {
 }
 "#;
 
-/// `source` defines the `trip` function by which the subject is driven.
-pub(super) fn of_crate(regression: &Regression, dependency: &str, source: &str) -> Reproduction {
+/// `functions` are those by which the subject is driven: `trip`, and for a source file `compile` before it.
+pub(super) fn of_crate(
+    regression: &Regression,
+    dependency: &str,
+    functions: &[&str],
+) -> Reproduction {
+    let needed = &functions[..if regression.second_trip {
+        functions.len()
+    } else {
+        1
+    }];
+    let source =
+        Vec::from_iter(needed.iter().map(|it| it.trim_start_matches("pub(crate) "))).join("\n");
     Reproduction {
         commands: vec![format!(
             "cargo test --test regression    # with {TEST_NAME} in tests/, and {dependency}"
@@ -41,7 +52,8 @@ pub(super) fn of_crate(regression: &Regression, dependency: &str, source: &str) 
         script: script::of_crate(regression, dependency, TEST_NAME),
         test_name: TEST_NAME.to_owned(),
         gtest: None,
-        test: test(regression, source.trim_start_matches("pub(crate) ")),
+        test: test(regression, &source),
+        llvm_ir: None,
     }
 }
 
@@ -49,12 +61,16 @@ pub(super) fn of_crate(regression: &Regression, dependency: &str, source: &str) 
 pub(super) fn of_unknown_function(regression: &Regression) -> Reproduction {
     let source = "// fn trip(words: &[u32], step: &mut dyn FnMut(&str)) -> Result<Vec<u32>, Box<dyn Error>>\n\
                   include!(\"trip.rs\");\n";
-    of_crate(regression, "# your crate", source)
+    of_crate(regression, "# your crate", &[source])
 }
 
 fn test(regression: &Regression, source: &str) -> String {
-    let mut body =
-        vec![r#"let output = trip(MODULE, &mut |step| eprintln!("{step}")).unwrap();"#.to_owned()];
+    let call = regression
+        .source
+        .map_or("trip(MODULE", |_| "compile(SOURCE");
+    let mut body = vec![format!(
+        r#"let output = {call}, &mut |step| eprintln!("{{step}}")).unwrap();"#
+    )];
     body.push("save(&output);".to_owned());
     if regression.second_trip {
         body.push(r#"trip(&output, &mut |step| eprintln!("{step} again")).unwrap();"#.to_owned());
@@ -98,7 +114,10 @@ fn test(regression: &Regression, source: &str) -> String {
         .map(|remark| format!("// {remark}\n"))
         .collect();
     let body: String = body.iter().map(|line| format!("    {line}\n")).collect();
-    let module = constant("MODULE", &regression.case.words, 0);
+    let module = match regression.source {
+        Some(source) => format!("const SOURCE: &str = {:?};\n", source.text),
+        None => constant("MODULE", &regression.case.words, 0),
+    };
     format!("{remarks}\n#[test]\nfn regression() {{\n{body}}}\n\n{source}\n{module}{items}")
 }
 

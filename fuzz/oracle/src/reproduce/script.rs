@@ -12,7 +12,8 @@ const OUTPUT: &str = r#""$work"/out.spv"#;
 
 pub(super) fn of_commands(regression: &Regression, steps: &Steps) -> String {
     let dialect = Dialect {
-        input: INPUT,
+        input: format!(r#""$here"/{}"#, regression.input_file()),
+        kernel: INPUT,
         scratch: r#""$work""#,
         not: "!",
         escape: str::to_owned,
@@ -21,9 +22,9 @@ pub(super) fn of_commands(regression: &Regression, steps: &Steps) -> String {
     if let Some(directory) = steps.directory {
         setup += &format!("cd {} || exit 2\n", quote(&directory.to_string_lossy()));
     }
-    let programs = steps
-        .lines
-        .iter()
+    let second = regression.second_steps.filter(|_| regression.second_trip);
+    let programs = (steps.lines.iter())
+        .chain(second.iter().flat_map(|it| &it.lines))
         .filter_map(|line| match &**line.first()? {
             [Piece::Text(program)] => Some(program.as_str()),
             _ => None,
@@ -112,16 +113,19 @@ fn checks(regression: &Regression) -> Vec<String> {
         ));
     }
     let validate = |env| format!("spirv-val {}", regression.validator_flags(env).join(" "));
+    let of_input = regression.source.is_none().then(|| {
+        let validate = validate(regression.case.rules.env);
+        format!("{validate} {INPUT} || cannot_tell 'this spirv-val rejects the input too'")
+    });
     match &regression.expect {
         Expect::Success | Expect::Passes | Expect::Refusal => {}
-        Expect::Valid(env) => lines.extend([
-            format!("{} {INPUT} || cannot_tell 'this spirv-val rejects the input too'", validate(regression.case.rules.env)),
+        Expect::Valid(env) => lines.extend(of_input.into_iter().chain([
             format!("{} {OUTPUT} || still_there", validate(*env)),
             format!(
                 r#"{} "$here"/output.spv 2> /dev/null && cannot_tell 'this spirv-val does not see the fault of output.spv'"#,
                 validate(*env)
             ),
-        ]),
+        ])),
         Expect::SameWords => lines.push(format!("cmp {INPUT} {OUTPUT} 20 20 || still_there")),
         Expect::Mentions(word) => lines.extend([
             format!(r#"spirv-dis --raw-id {OUTPUT} -o "$work"/out.txt || cannot_tell 'spirv-dis cannot read the output'"#),
@@ -156,7 +160,7 @@ fn needs<'a>(regression: &Regression, programs: impl Iterator<Item = &'a str>) -
 
 /// `lines` are one run, and end it unless the bug is gone.
 fn script(regression: &Regression, setup: &str, lines: &[String]) -> String {
-    let (title, runs) = (&regression.title, regression.runs);
+    let (title, runs, file) = (&regression.title, regression.runs, regression.input_file());
     let body: String = lines.iter().map(|line| format!("  {line}\n")).collect();
     let step = match regression.expect {
         Expect::Passes => String::new(),
@@ -188,7 +192,7 @@ needs() {{ command -v "$1" > /dev/null || cannot_tell "$1 is not on PATH"; }}
 here=$(cd "$(dirname "$0")" && pwd) || exit 2
 work=$(mktemp -d) || exit 2
 trap 'rm -rf "$work"' EXIT
-[ -f {INPUT} ] || cannot_tell 'reduced.spv is not beside this script'
+[ -f "$here"/{file} ] || cannot_tell '{file} is not beside this script'
 
 {setup}runs={runs}
 while [ $((runs -= 1)) -ge 0 ]; do

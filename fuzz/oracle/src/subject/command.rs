@@ -8,9 +8,9 @@ use std::{env, fs};
 use spvtrip_codec::words_from_bytes;
 
 use super::route::pass_through;
-use super::{Answer, Failure, Paths, Route, Steps, Subject};
+use super::{Answer, Failure, Paths, Route, Steps, Subject, languages};
 use crate::process::{Limits, Scratch};
-use crate::{Case, Ending, Keeps, Log, SetupError, VerdictKind, signature, stack};
+use crate::{Case, Ending, Keeps, Log, SetupError, Source, VerdictKind, signature, stack};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Commands {
@@ -23,15 +23,46 @@ pub(crate) struct Commands {
     pub(super) configured: Option<SystemTime>,
     pub(super) version: Option<Vec<String>>,
     pub(super) list_passes: Option<Vec<String>>,
+    pub(super) read_back: Option<Vec<String>>,
 }
 
 impl Commands {
-    /// The steps for one case.
-    pub(crate) fn steps(&self, subject: &Subject, case: &Case) -> Steps<'_> {
+    /// The steps for one case, or those from where a source file enters.
+    pub(crate) fn steps(
+        &self,
+        subject: &Subject,
+        case: &Case,
+        source: Option<&Source>,
+    ) -> Steps<'_> {
+        let (mut templates, mut first) = (self.templates.clone(), 0);
+        if let Some(entrance) = source.and_then(|it| subject.entrance(it.language)) {
+            first = entrance.step;
+            templates.drain(..usize::from(first));
+            let arguments = templates.iter_mut().flatten();
+            (arguments.filter(|it| **it == entrance.argument))
+                .for_each(|it| *it = "{in}".to_owned());
+        }
+        let passes = subject.passes().arguments(subject.pipeline(case));
+        let triple = languages::triple(source.map_or("", |it| &it.text));
         Steps {
+            first,
             environment: &self.environment,
             directory: self.directory.as_deref(),
-            ..subject.lines(&self.templates, case)
+            ..Steps::of(&templates, case, &passes, &triple)
+        }
+    }
+
+    /// The steps that read the subject's own output.
+    pub(crate) fn second_steps(&self, subject: &Subject, output: &Case) -> Steps<'_> {
+        let own = self.steps(subject, output, None);
+        match &self.read_back {
+            Some(line) => Steps {
+                lines: subject.lines(&[line], output).lines,
+                first: self.templates.len() as u8,
+                writes: false,
+                ..own
+            },
+            None => own,
         }
     }
 
@@ -86,7 +117,7 @@ impl Commands {
     /// The programs, and the arguments that name a file, such as an interpreter's script.
     pub(super) fn files(&self) -> Vec<PathBuf> {
         let mut files = Vec::new();
-        for step in &self.templates {
+        for step in self.templates.iter().chain(&self.read_back) {
             files.extend(self.locate(&step[0]));
             if let Some(directory) = &self.directory {
                 files.extend(
@@ -111,7 +142,13 @@ pub(super) fn trip(
     enter: &mut dyn FnMut(u8),
 ) -> Result<Result<Answer, Failure>, SetupError> {
     let scratch = Scratch::new()?;
-    let input = scratch.write_module("in.spv", &case.words)?;
+    let input = match &route.source {
+        Some(it) => scratch.write(
+            &format!("in.{}", it.language.extension()),
+            it.text.as_bytes(),
+        )?,
+        None => scratch.write_module("in.spv", &case.words)?,
+    };
     let output = scratch.path().join("out.spv");
     let [input_name, output_name, scratch_name] =
         [&*input, &*output, scratch.path()].map(Path::to_string_lossy);
@@ -122,13 +159,13 @@ pub(super) fn trip(
     };
 
     let mut last = (0, String::new());
-    for (step, line) in (0..=u8::MAX).zip(&steps.lines) {
+    for (step, line) in (steps.first..=u8::MAX).zip(&steps.lines) {
         enter(step);
         let arguments: Vec<_> = line
             .iter()
             .map(|it| paths.fill(it, str::to_owned))
             .collect();
-        if step > 0 {
+        if step > steps.first {
             route.collect(scratch.path(), step - 1, case);
         }
         if route.scaffold_only && !subject.is_scaffold(step) {
@@ -168,7 +205,7 @@ pub(super) fn trip(
             }
         }
     }
-    if subject.keeps() == Keeps::Nothing {
+    if subject.keeps() == Keeps::Nothing || !steps.writes {
         return Ok(Ok(Answer::Ended));
     }
 

@@ -8,7 +8,7 @@ use regex::RegexSet;
 use spvtrip_smith::Config;
 
 use super::command::Commands;
-use super::{Driver, Input, Parts, Passes, Subject};
+use super::{Driver, Input, LlvmInput, Parts, Passes, Subject};
 use crate::Keeps;
 use crate::process::Limits;
 
@@ -16,6 +16,8 @@ use crate::process::Limits;
 #[derive(Clone)]
 pub(super) struct Description {
     pub(super) steps: Vec<Vec<String>>,
+    pub(super) llvm_input: Option<LlvmInput>,
+    pub(super) read_back: Option<Vec<String>>,
     pub(super) keeps: Keeps,
     pub(super) step_names: Vec<String>,
     pub(super) scaffold: Vec<String>,
@@ -40,6 +42,8 @@ impl Description {
     pub(super) fn new(keeps: Keeps) -> Self {
         Self {
             steps: Vec::new(),
+            llvm_input: None,
+            read_back: None,
             keeps,
             step_names: Vec::new(),
             scaffold: Vec::new(),
@@ -60,17 +64,22 @@ impl Description {
         }
     }
 
-    /// The steps, and the commands that ask for the version and the passes.
+    /// The steps, and the commands that ask for the version and the passes or read the output back.
     pub(super) fn commands_mut(&mut self) -> impl Iterator<Item = &mut Vec<String>> {
         (self.steps.iter_mut())
             .chain(&mut self.version)
             .chain(&mut self.list_passes)
+            .chain(&mut self.read_back)
     }
 
     /// Takes other steps, which may come with `names`. What belongs to the old ones is kept by position
     /// if they are as many, and else by name.
     pub(super) fn replace_steps(&mut self, steps: Vec<Vec<String>>, names: Option<&Vec<String>>) {
-        for question in [&mut self.version, &mut self.list_passes] {
+        for question in [
+            &mut self.version,
+            &mut self.list_passes,
+            &mut self.read_back,
+        ] {
             *question = question.take().and_then(|mut command| {
                 command[0] = counterpart(&command[0], &steps)?.clone();
                 Some(command)
@@ -103,8 +112,14 @@ impl Description {
     /// The wordings of each step. Only one that is given the module may decline it as a matter of
     /// course: a later one that fails cannot handle what an earlier one made.
     pub(super) fn wordings(&self) -> Result<Vec<RegexSet>, regex::Error> {
+        let first_tested = self
+            .step_names
+            .iter()
+            .find(|it| !self.scaffold.contains(it));
         let of_step = |(step, name): (&Vec<String>, &String)| {
-            let reads_input = step.iter().any(|argument| argument.contains("{in}"));
+            // LLVM IR is still the input once the scaffold has assembled it.
+            let reads_input = step.iter().any(|argument| argument.contains("{in}"))
+                || self.llvm_input.is_some() && first_tested == Some(name);
             let general = self.unsupported.iter().filter(|_| reads_input);
             RegexSet::new(general.chain(self.unsupported_in.get(name).into_iter().flatten()))
         };
@@ -131,12 +146,14 @@ impl Description {
                 true => Input::ValidOrBroken,
                 false => Input::Valid,
             },
+            llvm_input: self.llvm_input,
             generator: self.generator,
             second_trip: self.second_trip,
             install_hint: self.install,
             tracker: self.tracker,
             driver: Driver::Commands(Commands {
                 templates: self.steps,
+                read_back: self.read_back,
                 version: self.version,
                 list_passes: self.list_passes,
                 environment: self.environment.into_iter().collect(),

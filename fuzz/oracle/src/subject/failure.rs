@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 
 use super::Subject;
-use crate::{Ending, Log, VerdictKind, signature};
+use crate::{Ending, Log, Notes, VerdictKind, signature};
 
 /// A trip that did not end with an answer.
 pub(crate) struct Failure {
@@ -13,6 +13,17 @@ pub(crate) struct Failure {
 }
 
 impl Failure {
+    /// A kernel that cannot be written as LLVM IR says nothing about the subject.
+    pub(super) fn unspelled(reason: String) -> Self {
+        let mut notes = Notes::default();
+        (notes.unreached, notes.unspelled) = (true, true);
+        Self {
+            kind: VerdictKind::Unsupported,
+            step: 0,
+            log: Log::stored(reason, Some(notes)),
+        }
+    }
+
     pub(crate) fn is_refusal(&self) -> bool {
         matches!(
             self.kind,

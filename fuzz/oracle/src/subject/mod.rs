@@ -4,6 +4,7 @@ mod command;
 mod definition;
 mod description;
 mod failure;
+mod languages;
 mod library;
 mod passes;
 mod presets;
@@ -21,6 +22,7 @@ use spvtrip_smith::Config;
 
 pub(crate) use self::command::Commands;
 pub(crate) use self::failure::Failure;
+use self::languages::LlvmInput;
 pub use self::library::Refusal;
 pub(crate) use self::library::{NoAnswer, Standalone, reads_back};
 pub(crate) use self::passes::{Pass, Passes};
@@ -29,10 +31,13 @@ pub(crate) use self::route::{Intermediate, Route};
 pub(crate) use self::steps::{Paths, Piece, Steps};
 use crate::execute::{Buffers, Launch, Semantics};
 use crate::process::Limits;
-use crate::{Case, Keeps, LoaderTrace, SetupError, TargetEnv, Verdict};
+use crate::{Case, Keeps, LoaderTrace, SetupError, Source, TargetEnv, Verdict};
 
 /// A step gets its time limit once more for every so many words of the module (256 KiB).
 const WORDS_PER_TIMEOUT: usize = 1 << 16;
+
+/// The name of the step in which a subject that is given LLVM IR reads its own output.
+const READ_BACK: &str = "read";
 
 /// The address space that a process which runs linked subjects should have.
 pub const LIBRARY_MEMORY_MIB: u64 = 4096;
@@ -56,6 +61,7 @@ struct Parts {
     keeps_vulkan: bool,
     limits: Limits,
     input: Input,
+    llvm_input: Option<LlvmInput>,
     generator: Config,
     second_trip: bool,
     install_hint: Option<String>,
@@ -106,8 +112,16 @@ impl Subject {
     /// How long one step may take on this case. [`judge`](crate::judge) enforces it for commands,
     /// and cannot for libraries.
     pub fn timeout_for(&self, case: &Case) -> Duration {
-        self.timeout()
-            .saturating_mul(1 + (case.words.len() / WORDS_PER_TIMEOUT) as u32)
+        self.timeout_for_words(case.words.len())
+    }
+
+    /// As [`Self::timeout_for`], for a source file.
+    pub fn timeout_for_source(&self, source: &Source) -> Duration {
+        self.timeout_for_words(source.text.len() / 4)
+    }
+
+    fn timeout_for_words(&self, words: usize) -> Duration {
+        (self.timeout()).saturating_mul(1 + (words / WORDS_PER_TIMEOUT) as u32)
     }
 
     /// Whether it runs as other processes, and not inside this one.
@@ -144,10 +158,13 @@ impl Subject {
     }
 
     pub(crate) fn step_name(&self, step: u8) -> &str {
-        self.0
-            .step_names
-            .get(usize::from(step))
-            .map_or("run", String::as_str)
+        let other = if self.takes_llvm_ir() {
+            READ_BACK
+        } else {
+            "run"
+        };
+        let name = self.0.step_names.get(usize::from(step));
+        name.map_or(other, String::as_str)
     }
 
     /// The environment in which what it made of a case must be valid.
@@ -181,7 +198,11 @@ impl Subject {
 
     /// A second trip through a drawn pipeline would only be a longer pipeline.
     pub(crate) fn takes_second_trip(&self, case: &Case) -> bool {
-        self.0.second_trip && !(self.has_passes() && case.rules.passes.is_some())
+        let can_read = match self.driver() {
+            Driver::Commands(it) => !self.takes_llvm_ir() || it.read_back.is_some(),
+            Driver::Library(_) => true,
+        };
+        can_read && self.0.second_trip && !(self.has_passes() && case.rules.passes.is_some())
     }
 
     /// The indexes of its steps.
@@ -215,7 +236,7 @@ impl Subject {
     pub(crate) fn semantics(&self, case: &Case) -> Semantics {
         Semantics {
             no_client_api: !case.rules.env.has_client(),
-            poison: self.0.poison,
+            poison: self.0.poison || self.takes_llvm_ir(),
             renames_entry_point: self.keeps() == Keeps::Values,
         }
     }
@@ -230,6 +251,7 @@ impl Subject {
             templates,
             case,
             &self.0.passes.arguments(self.pipeline(case)),
+            "",
         )
     }
 
@@ -256,22 +278,46 @@ impl Subject {
         route: &mut Route,
         enter: &mut dyn FnMut(u8),
     ) -> Result<Result<Answer, Failure>, SetupError> {
-        match &self.0.driver {
-            Driver::Library(linked) => Ok(linked.trip(self, case, enter)),
-            Driver::Commands(commands) => {
-                let limits = Limits {
-                    time: timeout.unwrap_or_else(|| self.timeout_for(case)),
-                    ..self.0.limits
-                };
-                command::trip(
-                    self,
-                    &commands.steps(self, case),
-                    case,
-                    limits,
-                    route,
-                    enter,
-                )
+        if route.source.is_none() {
+            match self.spelling(case).transpose() {
+                Ok(spelled) => route.source = spelled,
+                Err(reason) => return Ok(Err(Failure::unspelled(reason))),
             }
+        }
+        match (&self.0.driver, &route.source) {
+            (Driver::Library(linked), source) => {
+                Ok(linked.trip(self, case, source.as_ref(), enter))
+            }
+            (Driver::Commands(commands), source) => {
+                let mut steps = commands.steps(self, case, source.as_ref());
+                let environment = [steps.environment, &route.environment].concat();
+                steps.environment = &environment;
+                command::trip(self, &steps, case, self.limits(case, timeout), route, enter)
+            }
+        }
+    }
+
+    /// Has it read its own output.
+    pub(crate) fn second_trip(
+        &self,
+        output: &Case,
+        timeout: Option<Duration>,
+        enter: &mut dyn FnMut(u8),
+    ) -> Result<Result<Answer, Failure>, SetupError> {
+        let Driver::Commands(commands) = &self.0.driver else {
+            return self.trip(output, timeout, enter);
+        };
+        let (steps, limits) = (
+            commands.second_steps(self, output),
+            self.limits(output, timeout),
+        );
+        command::trip(self, &steps, output, limits, &mut Route::default(), enter)
+    }
+
+    fn limits(&self, case: &Case, timeout: Option<Duration>) -> Limits {
+        Limits {
+            time: timeout.unwrap_or_else(|| self.timeout_for(case)),
+            ..self.0.limits
         }
     }
 
@@ -281,22 +327,9 @@ impl Subject {
         case: &Case,
         trace: &LoaderTrace<'_>,
     ) -> Result<Result<Answer, Failure>, SetupError> {
-        let Driver::Commands(commands) = &self.0.driver else {
-            return self.trip(case, None, &mut |_| {});
-        };
-        let environment = &[&commands.environment[..], &trace.environment()].concat();
-        let steps = Steps {
-            environment,
-            ..commands.steps(self, case)
-        };
-        command::trip(
-            self,
-            &steps,
-            case,
-            self.0.limits,
-            &mut Route::default(),
-            &mut |_| {},
-        )
+        let mut route = Route::default();
+        route.environment = trace.environment().to_vec();
+        self.routed_trip(case, None, &mut route, &mut |_| {})
     }
 
     /// The file of a program or a library that one of its steps named, if that is still there.
@@ -304,6 +337,17 @@ impl Subject {
         match &self.0.driver {
             Driver::Library(_) => None,
             Driver::Commands(commands) => commands.locate(name),
+        }
+    }
+
+    /// Whether the program of each of its steps is there.
+    fn has_programs(&self) -> bool {
+        match &self.0.driver {
+            Driver::Library(_) => true,
+            Driver::Commands(it) => it
+                .templates
+                .iter()
+                .all(|step| it.locate(&step[0]).is_some()),
         }
     }
 

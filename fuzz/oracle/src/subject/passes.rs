@@ -6,7 +6,7 @@ use spvtrip_codec::stream;
 
 use super::{Driver, Subject, steps};
 use crate::pass_list::is_same_but_for_a_number;
-use crate::{Case, SetupError};
+use crate::{Case, Rules, SetupError};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Passes {
@@ -216,10 +216,18 @@ impl Subject {
         &self.0.passes
     }
 
-    /// The case as this subject takes it: with no pipeline, if it has no passes.
+    /// The case as this subject takes it: with no pipeline if it has no passes, and no forms if it takes SPIR-V.
     pub fn fitted(&self, mut case: Case) -> Case {
-        case.rules.passes.take_if(|_| !self.has_passes());
+        self.fit(&mut case.rules);
         case
+    }
+
+    /// As [`Self::fitted`], for the rules of any input.
+    pub fn fit(&self, rules: &mut Rules) {
+        rules.passes.take_if(|_| !self.has_passes());
+        rules
+            .forms
+            .take_if(|it| it.is_empty() || !self.takes_llvm_ir());
     }
 
     /// The passes that it runs on a case.

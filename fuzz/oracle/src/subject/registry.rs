@@ -7,6 +7,7 @@ use std::path::{self, Path, PathBuf};
 use super::definition::{File, Mistake};
 use super::passes::Declaration;
 use super::{Subject, library, presets};
+use crate::Language;
 
 /// The built-in subjects, the presets, and those of a configuration file.
 #[derive(Clone, Debug, Default)]
@@ -96,6 +97,41 @@ impl Subjects {
 
     fn names(&self) -> Vec<String> {
         self.all().iter().map(|it| it.name().to_owned()).collect()
+    }
+
+    /// Why `subject` cannot be given a source file in this language, and which can. `None` if it can.
+    pub fn why_unread(&self, subject: &Subject, language: Language) -> Option<String> {
+        if subject.reads(language) {
+            return None;
+        }
+        let readers = Vec::from_iter(self.all().into_iter().filter(|it| it.reads(language)));
+        let has_programs = |it: &&Subject| it.has_programs();
+        let mut names = Vec::from_iter(readers.iter().filter(has_programs).map(Subject::name));
+        if names.is_empty() {
+            names.extend(readers.iter().map(Subject::name));
+        }
+        let (name, names) = (subject.name(), names.join(", "));
+        Some(format!(
+            "{name} does not read {language}; these subjects do: {names}"
+        ))
+    }
+
+    /// The subjects that read a language and have their programs here. Of a preset's releases that is
+    /// the last, and of the libraries the one that is built in.
+    pub fn readers_of(&self, language: Language) -> Vec<Subject> {
+        let mut readers = self.all();
+        readers.retain(|it| it.reads(language) && it.has_programs());
+        let built_in = Self::built_in();
+        readers.retain(|it| it.is_command() || built_in.iter().any(|own| own.name() == it.name()));
+        let family = |it: &Subject| {
+            it.name()
+                .trim_end_matches(|c: char| c.is_ascii_digit() || c == '-')
+                .to_owned()
+        };
+        readers.reverse();
+        readers.dedup_by_key(|it| family(it));
+        readers.reverse();
+        readers
     }
 
     /// The linked libraries that are tested when no subject is named.

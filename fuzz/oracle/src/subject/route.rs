@@ -9,7 +9,7 @@ use spvtrip_codec::stream::MAGIC;
 use spvtrip_codec::{words_from_bytes, words_to_bytes};
 
 use super::Piece;
-use crate::{Case, Notes};
+use crate::{Case, Notes, Source};
 
 const BITCODE_MAGIC: [u8; 4] = *b"BC\xC0\xDE";
 
@@ -18,6 +18,10 @@ const BITCODE_MAGIC: [u8; 4] = *b"BC\xC0\xDE";
 pub(crate) struct Route {
     /// Each step under test is replaced by [`pass_through`].
     pub(crate) scaffold_only: bool,
+    /// What the subject gets in place of the module: a user's file, or the kernel once it is spelled.
+    pub(crate) source: Option<Source>,
+    /// Variables beyond the subject's own.
+    pub(super) environment: Vec<(String, String)>,
     /// Filled with what each step but the last wrote, by the step's index.
     pub(crate) intermediates: Vec<(u8, Intermediate)>,
     /// The first text in MLIR that a step wrote, if it is short.
@@ -35,13 +39,20 @@ pub(crate) enum Intermediate {
 }
 
 impl Route {
+    pub(crate) fn from_source(source: &Source) -> Self {
+        Self {
+            source: Some(source.clone()),
+            ..Self::default()
+        }
+    }
+
     /// Notes the modules that `step` has written into the scratch directory.
     pub(super) fn collect(&mut self, folder: &Path, step: u8, case: &Case) {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         for entry in entries.filter(|entry| entry.file_type().is_ok_and(|it| it.is_file())) {
             let is_short = entry
                 .metadata()
-                .is_ok_and(|it| it.len() <= Notes::MAX_MLIR_BYTES as u64);
+                .is_ok_and(|it| it.len() <= Notes::MAX_TEXT_BYTES as u64);
             if self.mlir.is_none()
                 && is_short
                 && entry.path().extension().is_some_and(|it| it == "mlir")

@@ -8,12 +8,13 @@ use regex::Regex;
 
 use crate::Case;
 
-pub(super) const PLACEHOLDERS: [&str; 8] = [
+pub(super) const PLACEHOLDERS: [&str; 9] = [
     "{in}",
     "{out}",
     "{tmp}",
     "{env}",
     "{stage}",
+    "{triple}",
     "{options}",
     "{passes}",
     "{,passes}",
@@ -26,6 +27,10 @@ pub(super) static PLACEHOLDER: LazyLock<Regex> =
 pub(crate) struct Steps<'a> {
     /// Each is a program and its arguments, and each of those is made of pieces.
     pub(crate) lines: Vec<Vec<Vec<Piece>>>,
+    /// The index of the first among the subject's steps.
+    pub(crate) first: u8,
+    /// Whether they write `{out}`, if the subject has an output at all.
+    pub(crate) writes: bool,
     pub(crate) environment: &'a [(String, String)],
     /// Where they run, unless that is the scratch directory.
     pub(crate) directory: Option<&'a Path>,
@@ -67,15 +72,18 @@ impl Steps<'_> {
         templates: &[impl AsRef<[Word]>],
         case: &Case,
         passes: &[String],
+        triple: &str,
     ) -> Self {
         let line = |template: &[Word]| {
             let words = template.iter();
             words
-                .flat_map(|word| arguments(word.as_ref(), case, passes))
+                .flat_map(|word| arguments(word.as_ref(), case, passes, triple))
                 .collect()
         };
         Self {
             lines: templates.iter().map(|it| line(it.as_ref())).collect(),
+            first: 0,
+            writes: true,
             environment: &[],
             directory: None,
         }
@@ -91,7 +99,7 @@ pub(super) fn has_passes(template: &[impl AsRef<str>]) -> bool {
 }
 
 /// A word is one argument, except that `{options}` or `{passes}` alone is one for each of those.
-fn arguments(word: &str, case: &Case, passes: &[String]) -> Vec<Vec<Piece>> {
+fn arguments(word: &str, case: &Case, passes: &[String], triple: &str) -> Vec<Vec<Piece>> {
     let flags = case.rules.options.flags();
     let separate = |all: &[String]| all.iter().map(|it| vec![Piece::Text(it.clone())]).collect();
     match word {
@@ -113,6 +121,7 @@ fn arguments(word: &str, case: &Case, passes: &[String]) -> Vec<Vec<Piece>> {
                 text += match name {
                     "{env}" => case.rules.env.into(),
                     "{stage}" => stage(&case.words),
+                    "{triple}" => triple,
                     "{options}" => &options,
                     "{passes}" => &spaced,
                     "{,passes}" => &after_commas,

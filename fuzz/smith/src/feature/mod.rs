@@ -228,6 +228,7 @@ features! {
     Identities "identities" (ALL | RUNS) [] "Algebraic identities, and chains of operations with constants";
     Repetition "repetition" (ALL | RUNS) [] "Expressions, loads and access chains that are repeated";
     Diamonds "diamonds" (ALL | RUNS) [] "Selections that only choose a value";
+    Flags "flags" (ALL | RUNS) [Logic Select] "Booleans that are combined, and turned into numbers and back";
     CompositeIdioms "composite-idioms" (ALL | RUNS) [Vectors] "Composites that are built, copied and taken apart";
     SmallFunctions "small-functions" (ALL | RUNS) [Calls EarlyReturns] "Small functions with several returns";
     DeadCode "dead-code" (ALL | RUNS) [] "Stores, members, chains and declarations that nothing uses";

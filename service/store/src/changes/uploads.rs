@@ -65,7 +65,7 @@ async fn add(db: &mut Db, artifact: &Artifact) -> Result<ArtifactId> {
     // The digests that release 0.1.0 stored are of its fields and options, so a later one counts only if set.
     let mut set_rules = serde_json::json!(rules);
     if let Some(fields) = set_rules.as_object_mut() {
-        fields.retain(|name, value| name != "passes" || !value.is_null());
+        fields.retain(|name, value| !["passes", "forms"].contains(&&**name) || !value.is_null());
     }
     if let Some(options) = set_rules["options"].as_object_mut() {
         let first = [

@@ -42,6 +42,13 @@ enum File {
     /// The input of a user's own fuzz target.
     #[serde(rename = "input.bin")]
     Bytes,
+    /// A source file in LLVM IR, or the text that a kernel was written as.
+    #[serde(rename = "input.ll")]
+    LlvmIr,
+    #[serde(rename = "input.mlir")]
+    Mlir,
+    #[serde(rename = "input.wgsl")]
+    Wgsl,
     #[serde(rename = "output.spv")]
     Output,
     #[serde(rename = "output.spvasm")]
@@ -72,6 +79,15 @@ async fn file(app: State, Path((id, file)): Path<(FindingId, File)>) -> Result<i
     let content = match file {
         File::Input | File::Bytes => {
             (name == input_file(&stored)).then(|| binary(input.to_blob().0))
+        }
+        File::LlvmIr if case.is_some() => outcome
+            .notes
+            .as_ref()
+            .and_then(|it| it.llvm_ir.clone())
+            .map(text),
+        File::LlvmIr | File::Mlir | File::Wgsl => {
+            let source = input.source().filter(|_| name == input_file(&stored));
+            source.map(|it| text(it.text.clone()))
         }
         File::InputAssembly => case.map(|case| text(disassemble(&case.words))),
         File::Flow => case

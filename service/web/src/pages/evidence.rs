@@ -41,6 +41,15 @@ pub(super) fn download(stored: &StoredFinding, file: &str, label: &str) -> Marku
     html! { a href={ "/api/v1/findings/" (stored.id) "/" (file) } download { (label) } }
 }
 
+/// The start of a file. The whole of it is a download.
+fn source_text(text: &str) -> String {
+    const MOST_BYTES: usize = 64 << 10;
+    match text.len() {
+        ..=MOST_BYTES => text.trim_end().to_owned(),
+        _ => format!("{}…", &text[..text.floor_char_boundary(MOST_BYTES)]),
+    }
+}
+
 pub(super) fn evidence(app: &App, stored: &StoredFinding, title: &str, marks: &Marks) -> Markup {
     let (input, outcome) = (&stored.finding.input, &stored.finding.outcome);
     let file = input_file(stored);
@@ -72,6 +81,12 @@ pub(super) fn evidence(app: &App, stored: &StoredFinding, title: &str, marks: &M
                 pre.log tabindex="0" { (without_escapes(&outcome.log).trim_end()) }
             }
         }
+        @if let Some(text) = outcome.notes.as_ref().and_then(|it| it.llvm_ir.as_ref()) {
+            section #llvm-ir.card {
+                header { h2 { "The LLVM IR that it was given" } span.links { (download(stored, "input.ll", "input.ll")) } }
+                pre.log tabindex="0" { (text.trim_end()) }
+            }
+        }
         section #module.card {
             header {
                 h2 {
@@ -91,7 +106,10 @@ pub(super) fn evidence(app: &App, stored: &StoredFinding, title: &str, marks: &M
             @match (input.case(), &output) {
                 (Some(case), Some(output)) => (assembly::side_by_side(&case.words, output, &outcome.log, marks)),
                 (Some(case), None) => (assembly::listing(&case.words, &outcome.log, marks)),
-                (None, _) => (assembly::bytes(&input.to_blob().0)),
+                (None, _) => @match input.source() {
+                    Some(source) => pre.log tabindex="0" { (source_text(&source.text)) },
+                    None => (assembly::bytes(&input.to_blob().0)),
+                },
             }
         }
         @if let Some(text) = outcome.notes.as_ref().and_then(|it| it.mlir.as_ref()) {

@@ -25,12 +25,13 @@ pub(super) async fn page(visit: Visit, Query(paging): Query<Paging>) -> Result<M
                 div.body.inline {
                     label { "Files" input type="file" name="file" multiple required; }
                     label { "Fuzz target, for artifacts" input name="target" placeholder="such as naga"; }
-                    label { "Subject, for modules" input name="subject" placeholder="all"; }
+                    label { "Subject, for modules and sources" input name="subject" placeholder="all"; }
                     label { "Passes, for modules" input name="passes" placeholder="the subject's default"; }
                     button.primary { "Replay" }
                 }
                 p.note {
-                    "Modules (" code { ".spv" } ", " code { ".spvasm" } "), or all the files in " code { "fuzz/artifacts/TARGET" }
+                    "Modules (" code { ".spv" } ", " code { ".spvasm" } "), source files (" code { ".ll" } ", " code { ".mlir" } ", "
+                    code { ".wgsl" } "), or all the files in " code { "fuzz/artifacts/TARGET" }
                     ". Up to " (MAX_BODY_BYTES >> 20) " MiB at a time."
                 }
             }

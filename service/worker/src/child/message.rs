@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use spvtrip_oracle::{
-    Case, Settings, Stage, StatedRules, Subject, TargetEnv, Verdict, VerdictKind,
+    Case, Settings, Source, Stage, StatedRules, Subject, TargetEnv, Verdict, VerdictKind,
 };
 use spvtrip_smith::{Features, Terms};
 
@@ -44,6 +44,12 @@ pub(super) enum Request {
         timeout: Duration,
         screen: bool,
     },
+    JudgeSource {
+        subject: String,
+        source: Source,
+        timeout: Duration,
+        screen: bool,
+    },
     Fuzz(String, Vec<Recipe>),
 }
 
@@ -61,6 +67,8 @@ pub struct Execution {
     pub features: Features,
     /// The opcodes and enumerants that it could have gone without.
     pub chosen: Terms,
+    /// The forms of LLVM IR that it was written in.
+    pub forms: Vec<String>,
     /// The module, if the verdict is a finding.
     pub case: Option<Case>,
     /// Opcodes of a module that passed, unless this child has named them for the subject before.
@@ -73,11 +81,13 @@ pub struct Execution {
 
 impl Execution {
     pub(super) fn new(made: Made, verdict: Verdict) -> Self {
+        let forms = made.case.forms().to_vec();
         let case = verdict.is_finding().then_some(made.case);
         Self {
             verdict,
             features: made.features,
             chosen: made.chosen,
+            forms,
             case,
             new_opcodes: Vec::new(),
             constructs: Vec::new(),
@@ -92,6 +102,7 @@ impl Execution {
             verdict,
             features: Features::NONE,
             chosen: Terms::NONE,
+            forms: Vec::new(),
             case: None,
             new_opcodes: Vec::new(),
             constructs: Vec::new(),

@@ -11,9 +11,11 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use serde::de::DeserializeOwned;
 use spvtrip_oracle::{
-    AssembleError, Assembled, Build, Case, PassList, Rules, SetupError, StatedRules, Subject,
-    TargetEnv, Validator, Validity, Verdict, Working, post_mortem,
+    AssembleError, Assembled, Build, Case, PassList, Rules, SetupError, Source, StatedRules,
+    Subject, TargetEnv, Validator, Validity, Verdict, Working, post_mortem,
 };
+
+use spvtrip_protocol::Input;
 
 pub use message::{Execution, Setup};
 pub use serve::serve;
@@ -125,14 +127,37 @@ impl Child {
         }
     }
 
-    /// Judges one case, giving each of the subject's steps `timeout`.
-    pub fn judge(&mut self, subject: &Subject, case: &Case, timeout: Duration) -> Result<Verdict> {
-        let request = Request::Judge {
-            subject: subject.name().to_owned(),
-            case: case.clone(),
-            timeout,
-            screen: self.screen,
+    /// Judges a module or a source file, giving each of the subject's steps `timeout`.
+    pub fn judge(
+        &mut self,
+        subject: &Subject,
+        input: &Input,
+        timeout: Duration,
+    ) -> Result<Verdict> {
+        let (name, screen, rules_only) = (
+            subject.name().to_owned(),
+            self.screen,
+            input.source().map(Source::empty_case),
+        );
+        let request = match input.clone() {
+            Input::Module(case) => Request::Judge {
+                subject: name,
+                case,
+                timeout,
+                screen,
+            },
+            Input::Source(source) => Request::JudgeSource {
+                subject: name,
+                source,
+                timeout,
+                screen,
+            },
+            Input::Bytes(_) => bail!("{name} takes no input of the format {}", input.format()),
         };
+        let case = input
+            .case()
+            .or(rules_only.as_ref())
+            .expect("it is one of the two");
         match self.ask::<Result<Verdict, SetupError>>(&request, step_limit(subject, timeout))? {
             Ok(verdict) => Ok(verdict?),
             Err(death) => verdict_on(subject, case, &death),
@@ -208,6 +233,24 @@ impl Child {
         }
         Ok(exchange)
     }
+}
+
+/// How long one of a subject's steps may take on an input.
+pub fn timeout_of(subject: &Subject, input: &Input) -> Duration {
+    match input {
+        Input::Module(case) => subject.timeout_for(case),
+        Input::Source(source) => subject.timeout_for_source(source),
+        Input::Bytes(_) => subject.timeout(),
+    }
+}
+
+/// The input as a subject takes it: see [`Subject::fit`].
+pub fn fitted(subject: &Subject, mut input: Input) -> Input {
+    input
+        .rules_mut()
+        .into_iter()
+        .for_each(|rules| subject.fit(rules));
+    input
 }
 
 /// The oracle ends a command that overruns, so for those this limit is only a backstop.

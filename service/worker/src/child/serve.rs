@@ -13,8 +13,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use spvtrip_codec::stream::HEADER_WORDS;
 use spvtrip_oracle::{
-    Case, LIBRARY_MEMORY_MIB, PassList, Settings, SetupError, Subject, Subjects, Verdict,
-    VerdictKind, judge, output_of, try_out,
+    Case, LIBRARY_MEMORY_MIB, PassList, SetupError, Stage, Subject, Subjects, Verdict, VerdictKind,
+    judge, judge_source, output_of, try_out,
 };
 
 use super::message::{DONE, Event, Execution, GIVING_UP, JOURNAL, Request, Setup};
@@ -73,7 +73,20 @@ fn answer_all(socket: &mut UnixStream) -> Result<()> {
                 // Shrinking takes the module from between two passes.
                 settings.keeps_output = case.rules.passes.is_some();
                 let subject = &look_up(&mut known, &subjects, subject)?.subject;
-                let verdict = journal.judge(subject, &case, &settings)?;
+                let verdict = journal.follow(|enter| judge(subject, &case, &settings, enter))?;
+                journal.answer(verdict)?;
+            }
+            Request::JudgeSource {
+                subject,
+                source,
+                timeout,
+                screen,
+            } => {
+                let mut settings = settings.clone();
+                (settings.timeout, settings.screen) = (Some(timeout), screen);
+                let subject = &look_up(&mut known, &subjects, subject)?.subject;
+                let verdict =
+                    journal.follow(|enter| judge_source(subject, &source, &settings, enter))?;
                 journal.answer(verdict)?;
             }
             Request::Fuzz(subject, recipes) => {
@@ -88,7 +101,8 @@ fn answer_all(socket: &mut UnixStream) -> Result<()> {
                         !matches!(recipe.module, ModuleRecipe::Given { mutation: None, .. });
                     settings.keeps_output = recipe.measures_last_pass;
                     let (made, start) = (recipe.make(), Instant::now());
-                    let verdict = journal.judge(subject, &made.case, &settings)?;
+                    let verdict =
+                        journal.follow(|enter| judge(subject, &made.case, &settings, enter))?;
                     journal.answer(verdict.map(|mut verdict| {
                         let is_pass = !verdict.is_finding();
                         let output = verdict.output.take_if(|_| is_pass);
@@ -159,18 +173,17 @@ struct Journal {
 }
 
 impl Journal {
-    fn judge(
+    /// Notes each stage that a trial enters.
+    fn follow(
         &mut self,
-        subject: &Subject,
-        case: &Case,
-        settings: &Settings,
+        trial: impl FnOnce(&mut dyn FnMut(Stage)) -> Result<Verdict, SetupError>,
     ) -> Result<Result<Verdict, SetupError>> {
         // The log of a crash holds nothing that was printed for an earlier module.
         if self.log.metadata()?.len() > 0 {
             self.log.set_len(0)?;
         }
         let mut written = Ok(());
-        let verdict = judge(subject, case, settings, &mut |stage| {
+        let verdict = trial(&mut |stage| {
             if written.is_ok() {
                 written = self.write(&Event::<()>::Entered(stage));
             }

@@ -13,6 +13,7 @@ const SHARE: f32 = 0.03;
 
 pub(super) struct SupportSampler {
     accepted: FxHashMap<Construct, u32>,
+    accepted_forms: FxHashMap<String, u32>,
     judging: Duration,
     listing: Duration,
 }
@@ -33,6 +34,7 @@ impl SupportSampler {
     pub(super) fn new() -> Self {
         Self {
             accepted: FxHashMap::default(),
+            accepted_forms: FxHashMap::default(),
             judging: Duration::ZERO,
             listing: Duration::ZERO,
         }
@@ -49,15 +51,17 @@ impl SupportSampler {
             return Vec::new();
         };
         let (start, mut found) = (Instant::now(), constructs(&case.words));
-        found.retain(|&construct| {
-            let count = self.accepted.entry(construct).or_default();
+        let is_news = |count: &mut u32| {
             let is_news = *count < if is_accepted { Support::ENOUGH } else { 1 };
             *count += u32::from(is_accepted && is_news);
             is_news
-        });
+        };
+        found.retain(|&it| is_news(self.accepted.entry(it).or_default()));
+        let mut forms = crate::forms::names(case);
+        forms.retain(|it| is_news(self.accepted_forms.entry(it.clone()).or_default()));
         if verdict.kind != VerdictKind::RejectsValid {
             self.listing += start.elapsed();
         }
-        found.iter().map(ToString::to_string).collect()
+        found.iter().map(ToString::to_string).chain(forms).collect()
     }
 }

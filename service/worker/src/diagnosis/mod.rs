@@ -7,9 +7,10 @@ use anyhow::Result;
 use spvtrip_codec::stream;
 use spvtrip_oracle::{Case, Executed, Verdict, VerdictKind};
 use spvtrip_protocol::{Blob, Cure, Diagnosis, Nearest, Reach, fitting_name};
-use spvtrip_shrink::{construct_names, cures, swapped_for_twin, trigger, without};
+use spvtrip_shrink::{cures, swapped_for_twin, without};
 
 use crate::culprit::{Culprit, RunCase, passes_of};
+use crate::forms::{self, construct_names, trigger};
 
 /// How many features are taken out in turn to find a module that passes, if no cure gives one.
 const NEAREST_TRIES: usize = 3;
@@ -26,16 +27,28 @@ pub(crate) fn diagnose(
 ) -> Result<Diagnosis> {
     let mut diagnosis = Diagnosis {
         pass: culprit.and_then(Culprit::pass).map(fitting_name),
-        features: trigger(&case.words),
+        features: trigger(case),
         located: verdict.kind == VerdictKind::Crash && !verdict.is_vague(),
         cures: Vec::from_iter(earlier_passes(case, verdict, run)?),
         ..Diagnosis::default()
     };
-    let mut verdict_of = |words: &[u32]| run(&case.with_words(words.to_vec()));
     let nearest = |remedy: &str, words: &[u32]| Nearest {
         remedy: fitting_name(remedy),
         module: Blob::from_words(words),
     };
+    let mut plainer = None;
+    for form in forms::used(case).iter() {
+        let (edited, cure) = (forms::without_form(case, form), forms::cure(form));
+        let now = run(&edited)?;
+        if is_cured(verdict, &now) {
+            if now.kind == VerdictKind::Pass && plainer.is_none() {
+                (diagnosis.nearest, plainer) =
+                    (Some(nearest(&cure.remedy, &case.words)), Some(edited));
+            }
+            diagnosis.cures.push(cure);
+        }
+    }
+    let mut verdict_of = |words: &[u32]| run(&case.with_words(words.to_vec()));
     // A module that was broken on purpose is at fault for the rule that it breaks.
     let mut candidates = if case.rules.broken.is_none()
         && stream::instructions(&case.words).count() <= MOST_INSTRUCTIONS
@@ -94,12 +107,15 @@ pub(crate) fn diagnose(
         }
     }
     if is_clean_refusal(verdict) {
-        let accepted = diagnosis
+        let edited = diagnosis
             .nearest
             .as_ref()
-            .map(|it| construct_names(&it.module.words()))
+            .map(|it| case.with_words(it.module.words()));
+        let accepted = plainer
+            .or(edited)
+            .map(|it| construct_names(&it))
             .unwrap_or_default();
-        let mut suspects = construct_names(&case.words);
+        let mut suspects = construct_names(case);
         suspects.retain(|it| !accepted.contains(it));
         for (construct, is_sure) in probes::unaccepted(case, verdict, suspects, run)? {
             diagnosis

@@ -8,11 +8,11 @@ use anyhow::Result;
 use spvtrip_codec::deserialize;
 use spvtrip_oracle::{Case, Verdict, case_of};
 use spvtrip_protocol::Support;
-use spvtrip_shrink::construct_names;
 use spvtrip_smith::{Config, Features, Profile};
 
 use crate::child::support::is_accepted;
 use crate::culprit::RunCase;
+use crate::forms::{self, construct_names};
 
 const MOST_MODULES: u64 = 300;
 const MOST_RUNS: usize = 16;
@@ -28,7 +28,11 @@ pub(super) fn unaccepted(
     run: &mut RunCase<'_>,
 ) -> Result<Vec<(String, bool)>> {
     let mut refusals = BTreeMap::from_iter(suspects.into_iter().map(|it| (it, 0)));
-    let features = deserialize(&case.words).map_or(Features::NONE, |it| Features::of(&it));
+    let own = deserialize(&case.words).map_or(Features::NONE, |it| Features::of(&it));
+    let features = forms::used(case)
+        .iter()
+        .map(forms::material)
+        .fold(own, |all, it| all | it);
     let profile = if case.rules.env.is_vulkan() {
         Profile::Vulkan
     } else {
@@ -40,8 +44,8 @@ pub(super) fn unaccepted(
         if refusals.is_empty() || runs == MOST_RUNS {
             break;
         }
-        let mut probe = case_of(&config.from_seed(seed));
-        let present = construct_names(&probe.words);
+        let mut probe = case_of(&config.from_seed(seed)).with_forms(case.forms());
+        let present = construct_names(&probe);
         if !present.iter().any(|it| refusals.contains_key(it)) {
             continue;
         }

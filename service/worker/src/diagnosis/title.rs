@@ -7,6 +7,8 @@ use spvtrip_oracle::{Case, Verdict, VerdictKind};
 use spvtrip_protocol::{Diagnosis, MAX_TITLE_CHARS, fitting_title};
 use spvtrip_shrink::{construct_names, swapped_for_twin};
 
+use crate::forms::form_of;
+
 /// What carries a value to where it is compared, or comes along with another feature.
 const CARRIERS: &[&str] = &[
     "OpBitcast",
@@ -42,7 +44,7 @@ pub(super) fn salient(features: &[String]) -> Vec<&str> {
     if features.iter().any(|it| it.starts_with("OpExtInst ")) {
         features.retain(|it| *it != "OpExtInst");
     }
-    features.sort_by_key(|it| (is_carrier(it), !it.starts_with("Op")));
+    features.sort_by_key(|it| (form_of(it).is_none(), is_carrier(it), !it.starts_with("Op")));
     features
 }
 
@@ -148,6 +150,7 @@ fn construct(case: &Case, diagnosis: &Diagnosis, suspected: Option<&str>) -> Str
 
 fn in_words(feature: &str) -> String {
     match feature.split_once(' ') {
+        _ if let Some(form) = form_of(feature) => form.construct().to_owned(),
         Some(("OpTypeInt", width)) => format!("an integer of {width} bits"),
         Some(("OpTypeFloat", width)) => format!("a float of {width} bits"),
         Some(("OpExtInst", name)) if name.starts_with("Debug") => name.to_owned(),

@@ -6,11 +6,13 @@ use std::sync::{Mutex, RwLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use spvtrip_llvm::Forms;
 use spvtrip_oracle::{Case, Ending, Subject, VerdictKind};
 use spvtrip_protocol::{Input, Resemblance, Service};
 use spvtrip_smith::{Features, Profile};
 
-use crate::child::Child;
+use crate::child::{Child, fitted};
+use crate::confirm::Confirmed;
 use crate::likeness::{Likeness, likeness, narrow};
 
 use crate::pending::{Novelty, PendingResults};
@@ -44,6 +46,10 @@ pub struct InputOptions {
     pub required: Features,
     pub size: Option<u32>,
     pub corpus: Vec<Given>,
+    /// The source files of the corpus, each with its name.
+    pub sources: Vec<(String, spvtrip_oracle::Source)>,
+    /// Replaces the forms of LLVM IR that would be drawn.
+    pub forms: Option<Vec<String>>,
     /// Replaces the pipelines that would be drawn.
     pub passes: Option<Vec<String>>,
 }
@@ -71,6 +77,8 @@ struct Record {
     per_turn: usize,
     /// How many of the corpus's modules have been sent.
     sent: usize,
+    /// How many of its source files have had their turn.
+    sent_sources: usize,
     /// Those that passed, which are worth mutating.
     passed: Vec<usize>,
     unjudged_in_a_row: u32,
@@ -104,10 +112,11 @@ impl<'a> Driver<'a> {
             let saved = saved.ok().flatten().flatten().unwrap_or_default();
             let record = Record {
                 pass_steering: PassSteering::new(&saved[PASSES]),
-                steering: Steering::new(allowed, Some(saved)),
+                steering: Steering::new(allowed, subject.forms(), Some(saved)),
                 spent: Duration::ZERO,
                 per_turn: 1,
                 sent: 0,
+                sent_sources: 0,
                 passed: Vec::new(),
                 unjudged_in_a_row: 0,
             };
@@ -158,6 +167,37 @@ impl<'a> Driver<'a> {
         }
     }
 
+    /// Judges the next source file of the corpus that the subject reads, if there is one left.
+    fn send_source(
+        &self,
+        lane: &Lane<'_>,
+        child: &mut Child,
+        pending: &PendingResults,
+        stop: &Stop,
+    ) -> Result<bool> {
+        let mut record = lane.record.lock().unwrap();
+        let mut readable = self
+            .inputs
+            .sources
+            .iter()
+            .filter(|it| lane.subject.reads(it.1.language));
+        let Some((name, source)) = readable.nth(record.sent_sources) else {
+            return Ok(false);
+        };
+        record.sent_sources += 1;
+        drop(record);
+        let input = fitted(lane.subject, Input::Source(source.clone()));
+        let (build, Confirmed { mut verdict, .. }) = lane.tested.judge(child, &input, stop)?;
+        if !verdict.is_finding() {
+            verdict.summary = format!("{name}: {}", verdict.summary);
+        }
+        let failed = verdict.is_finding().then_some((input, Likeness::NotNeeded));
+        let mut results = pending.open(&build);
+        results.count_corpus_module();
+        results.add(verdict, failed, name);
+        Ok(true)
+    }
+
     /// Fuzzes, for a moment, the subject that has had the least time. If that cannot be run, this
     /// waits for up to `patience`.
     pub(crate) fn turn(
@@ -171,6 +211,9 @@ impl<'a> Driver<'a> {
         let Some(lane) = self.lanes.iter().min_by_key(spent) else {
             return Ok(());
         };
+        if self.send_source(lane, child, pending, stop)? {
+            return Ok(());
+        }
         let passes = lane.tested.passes(patience, child, stop)?;
         let (sources, recipes): (Vec<_>, Vec<_>) = self.plan(lane, &passes).into_iter().unzip();
         let start = Instant::now();
@@ -256,9 +299,12 @@ impl<'a> Driver<'a> {
             match (source, &recipe.module) {
                 (Source::Steered(target), ModuleRecipe::Generated { config, .. }) => {
                     let used = execution.features | config.required;
-                    record
-                        .steering
-                        .learn(config, used, &execution.chosen, feedback);
+                    record.steering.learn(
+                        config,
+                        (used, Forms::named(&execution.forms)?),
+                        &execution.chosen,
+                        feedback,
+                    );
                     if let Some(target) = target.or(guilty).filter(|_| !is_unreached) {
                         let waste = match (kind, feedback) {
                             (VerdictKind::Hang, _) => HANG_COST,

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
+use spvtrip_llvm::Forms;
 use spvtrip_oracle::PassList;
 
 use super::{Driver, Given, Lane, Source};
@@ -30,6 +31,7 @@ impl Driver<'_> {
         };
         let chosen = inputs.passes.clone().filter(|_| subject.has_passes());
 
+        let chosen_forms = inputs.forms.clone().filter(|_| subject.takes_llvm_ir());
         // The user's own modules go first, each once as it is.
         let unsent = record.sent..inputs.corpus.len().min(record.sent + record.per_turn);
         if !unsent.is_empty() {
@@ -37,6 +39,7 @@ impl Driver<'_> {
             let as_it_is = |index: usize| Recipe {
                 module: given(&inputs.corpus[index], None),
                 passes: chosen.clone(),
+                forms: chosen_forms.clone(),
                 measures_last_pass: false,
             };
             return unsent
@@ -64,18 +67,20 @@ impl Driver<'_> {
             {
                 // With another pipeline, a module is worth sending as it is.
                 let mutation = (list.is_empty() || chosen.is_some() || rng.bool()).then_some(seed);
-                return (Source::Other, given(&inputs.corpus[index], mutation));
+                let forms = menu.draw_forms(&mut { own }, rng);
+                return (Source::Other, given(&inputs.corpus[index], mutation), forms);
             }
             if rng.f32() < CORPUS_SHARE
                 && let Some(module) = rng.choice(covered)
             {
-                return (Source::Other, given(module, None));
+                return (Source::Other, given(module, None), Forms::NONE);
             }
             let menu = runnable
                 .as_ref()
                 .filter(|_| rng.f32() < RUNNABLE_SHARE)
                 .unwrap_or(&menu);
             let mut config = menu.draw(rng);
+            let forms = menu.draw_forms(&mut config, rng);
             config.required |= own.required | inputs.required;
             if let Some(feature) =
                 (target.as_ref()).and_then(|it| pipelines.favoured(it, menu.safe(), rng))
@@ -91,6 +96,7 @@ impl Driver<'_> {
                     seed,
                     broken,
                 },
+                forms,
             )
         };
         let recipe = |_| {
@@ -100,10 +106,13 @@ impl Driver<'_> {
             let drawn = (chosen.is_none() && !list.is_empty())
                 .then(|| pipelines.draw(rng))
                 .flatten();
-            let (source, module) =
+            let (source, module, forms) =
                 module(seed, drawn.as_ref().and_then(|it| it.target.clone()), rng);
             let recipe = Recipe {
                 module,
+                forms: chosen_forms
+                    .clone()
+                    .or(subject.takes_llvm_ir().then(|| forms.names())),
                 measures_last_pass: matches!(source, Source::Steered(_))
                     && drawn.as_ref().is_some_and(|it| it.measures),
                 passes: drawn.map(|it| it.passes).or(chosen.clone()),

@@ -50,10 +50,7 @@ impl Form {
         if starts_with_magic(&bytes) {
             return Ok(Self::Binary(Ok(bytes)));
         }
-        let mut text = Vec::new();
-        let mut decoder = DecodeReaderBytesBuilder::new();
-        decoder.utf8_passthru(true).strip_bom(true);
-        decoder.build(&bytes[..]).read_to_end(&mut text)?;
+        let mut text = decoded(&bytes)?;
 
         let assembly = pattern!(
             r"(?-u)\A(?:\s|\x1b\[[0-9;]*m|;[^\n]*\n)*(?:%\S+\s+=\s+(?:\x1b\[[0-9;]*m)*)?Op[A-Z]\w*(?:\s|\x1b|\z)"
@@ -74,6 +71,14 @@ impl Form {
             numbers::read(&text).map_or(Self::Other(text), Self::Binary)
         })
     }
+}
+
+/// A text without its byte order mark, and in UTF-8 if that said UTF-16.
+pub(super) fn decoded(bytes: &[u8]) -> Result<Vec<u8>> {
+    let (mut text, mut decoder) = (Vec::new(), DecodeReaderBytesBuilder::new());
+    decoder.utf8_passthru(true).strip_bom(true);
+    decoder.build(bytes).read_to_end(&mut text)?;
+    Ok(text)
 }
 
 pub(super) fn starts_with_magic(bytes: &[u8]) -> bool {

@@ -3,6 +3,7 @@
 
 mod form;
 mod numbers;
+mod source;
 
 use std::cell::RefCell;
 use std::fs::{self, File};
@@ -13,7 +14,8 @@ use std::sync::Once;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use spvtrip_codec::stream::{self, MAGIC};
 use spvtrip_codec::{MAX_MODULE_BYTES, words_from_bytes, words_to_bytes};
-use spvtrip_oracle::{Case, StatedRules, TargetEnv};
+use spvtrip_oracle::{Case, Language, StatedRules, TargetEnv};
+use spvtrip_protocol::Input;
 use walkdir::WalkDir;
 
 use self::form::Form;
@@ -34,9 +36,14 @@ pub const RULES_EXTENSION: &str = "rules.json";
 
 /// The modules that `paths` stand for, in order. What cannot be listed is an error in its place.
 pub fn list(paths: &[PathBuf]) -> Vec<Result<PathBuf>> {
+    list_inputs(paths, &|_| false)
+}
+
+/// As [`list`], with the source files under a folder whose language `is_read`.
+pub fn list_inputs(paths: &[PathBuf], is_read: &dyn Fn(Language) -> bool) -> Vec<Result<PathBuf>> {
     let others = RefCell::new(Vec::new());
     let wanted = |file: &Path| {
-        let is_it = is_module(file);
+        let is_it = Language::of(file).map_or_else(|| is_module(file), is_read);
         if !is_it && !file_name(file).ends_with(RULES_EXTENSION) {
             others.borrow_mut().push(file.to_owned());
         }
@@ -135,6 +142,22 @@ pub fn read(file: &Path, given: &StatedRules, child: &mut Child) -> Result<Case>
         .with_context(|| file.display().to_string())
 }
 
+/// As [`read`], for a module or a source file.
+pub fn read_input(file: &Path, given: &StatedRules, child: &mut Child) -> Result<Input> {
+    let rules = rules_of(file, given)?;
+    let input = read_bytes(file).and_then(|bytes| input(file, bytes, &rules, child));
+    input.with_context(|| file.display().to_string())
+}
+
+/// The source file that `name` says it is, or else the module in `bytes`.
+pub fn input(name: &Path, bytes: Vec<u8>, rules: &StatedRules, child: &mut Child) -> Result<Input> {
+    if let Some(language) = Language::of(name) {
+        return source::read(language, &bytes, rules).map(Input::Source);
+    }
+    let words = parse(name, bytes, rules.env, child)?;
+    child.settle(rules, words).map(Input::Module)
+}
+
 /// Reads one module. An error starts with the file's name.
 pub fn read_words(file: &Path, env: Option<TargetEnv>, child: &mut Child) -> Result<Vec<u32>> {
     let words = read_bytes(file).and_then(|bytes| parse(file, bytes, env, child));
@@ -152,6 +175,7 @@ pub fn rules_of(module: &Path, given: &StatedRules) -> Result<StatedRules> {
         rules.options = rules.options.or(saved.options);
         rules.broken = rules.broken.or(saved.broken);
         rules.passes = rules.passes.or(saved.passes);
+        rules.forms = rules.forms.or(saved.forms);
     }
     Ok(rules)
 }

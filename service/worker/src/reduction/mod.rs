@@ -1,13 +1,15 @@
 //! Joins the shrinker to a subject: a candidate is interesting while it gives the same signature.
 
+mod llvm_reduce;
 mod pipeline;
+mod source;
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result};
 use spvtrip_oracle::{Case, Verdict, VerdictKind};
 use spvtrip_protocol::{Blob, Input};
-use spvtrip_shrink::{Answer, Budget, shrink, shrink_bytes};
+use spvtrip_shrink::{Answer, Budget, shrink, shrink_bytes, shrink_text};
 
 pub use self::pipeline::Reducer;
 use crate::culprit::Culprit;
@@ -144,6 +146,17 @@ fn reduce(
                 &case.words,
                 budget,
                 |words| search.test(wrap(words)),
+                |now| progress(&wrap(now.best), now.pass),
+            )
+            .map(|it| (wrap(&it.best), it.tests, it.finished, it.flaky))
+        }
+        Input::Source(source) => {
+            let wrap =
+                |text: &[u8]| Input::Source(source.with_text(String::from_utf8_lossy(text).into()));
+            shrink_text(
+                source.text.as_bytes(),
+                budget,
+                |text| search.test(wrap(text)),
                 |now| progress(&wrap(now.best), now.pass),
             )
             .map(|it| (wrap(&it.best), it.tests, it.finished, it.flaky))

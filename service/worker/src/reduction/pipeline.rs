@@ -1,5 +1,6 @@
-//! Shrinks a case's pipeline together with its module, and keeps its culprit.
+//! Shrinks a case's pipeline and forms together with its module, and keeps its culprit.
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -20,12 +21,14 @@ pub struct Reducer<'a> {
     pub passes: &'a PassList,
     /// The result must fail with the input's own pipeline.
     pub keeps_pipeline: bool,
+    /// For a source file in LLVM IR: see [`spvtrip_oracle::Subject::llvm_reduce`].
+    pub llvm_reduce: Option<PathBuf>,
     pub time: Option<Duration>,
     pub give_up: &'a dyn Fn() -> bool,
 }
 
 /// A pipeline that ends with the pass in which a failure shows.
-struct Ending {
+pub(super) struct Ending {
     passes: Vec<String>,
     /// The module is faulty before that pass too, in another way.
     is_faulty_before: bool,
@@ -41,20 +44,6 @@ impl Reducer<'_> {
         progress: &mut dyn FnMut(&Input, &str),
     ) -> Result<Reduced> {
         let deadline = self.time.and_then(|time| Instant::now().checked_add(time));
-        if self.passes.is_empty() || input.case().is_none() {
-            let mut best = reduce(
-                input,
-                self.failure,
-                budget(deadline),
-                run,
-                self.give_up,
-                progress,
-            )?;
-            return match self.make_ordinary(&mut best, run) {
-                Err(error) if !error.is::<Stopped>() => Err(error),
-                _ => Ok(best),
-            };
-        }
         let mut best = Reduced {
             input: input.clone(),
             verdict: self.failure.verdict.clone(),
@@ -63,7 +52,12 @@ impl Reducer<'_> {
             flaky: self.failure.attempts > 1,
             culprit: None,
         };
-        match self.improve(&mut best, deadline, run, progress) {
+        let improved = match input {
+            Input::Module(_) => self.improve(&mut best, deadline, run, progress),
+            Input::Source(_) => self.improve_source(&mut best, deadline, run, progress),
+            Input::Bytes(_) => self.reduce_input(&mut best, None, deadline, run, progress),
+        };
+        match improved {
             Err(error) if !error.is::<Stopped>() => Err(error),
             _ => Ok(best),
         }
@@ -80,15 +74,25 @@ impl Reducer<'_> {
         let is_late = || (self.give_up)() || deadline.is_some_and(|it| Instant::now() > it);
         for round in 0..MOST_ROUNDS {
             let case = module(&best.input);
-            let ending =
-                self.reduce_pipeline(best, &case, &is_late, &mut self.failure.patiently(run))?;
+            self.drop_forms(best, &mut self.failure.patiently(run))?;
+            let ending = match self.passes.is_empty() {
+                true => None,
+                false => self.reduce_pipeline(
+                    best,
+                    &module(&best.input),
+                    &is_late,
+                    &mut self.failure.patiently(run),
+                )?,
+            };
             if module(&best.input) != case {
                 progress(&best.input, "passes");
             } else if round > 0 {
                 break;
             }
-            self.reduce_module(best, ending.as_ref(), deadline, run, progress)?;
-            if !best.finished || self.keeps_pipeline {
+            self.reduce_input(best, ending.as_ref(), deadline, run, progress)?;
+            let has_more = !self.passes.is_empty() && !self.keeps_pipeline
+                || !module(&best.input).forms().is_empty();
+            if !best.finished || !has_more {
                 break;
             }
         }
@@ -101,6 +105,23 @@ impl Reducer<'_> {
             &mut self.failure.patiently(run),
         )?;
         Ok(())
+    }
+
+    /// Writes a kernel's LLVM IR in as few forms as still fail.
+    fn drop_forms(&self, best: &mut Reduced, run: &mut RunCase<'_>) -> Result<()> {
+        let Some(case) = best.input.case().cloned() else {
+            return Ok(());
+        };
+        let mut holds = |fewer: &[String]| {
+            let candidate = case.with_forms(fewer);
+            let verdict = run(&candidate)?;
+            let is_it = self.is_it(&verdict);
+            if is_it {
+                (best.input, best.verdict) = (Input::Module(candidate), verdict);
+            }
+            Ok(is_it)
+        };
+        culprit::drop_passes(case.forms(), 0, &mut holds).map(drop)
     }
 
     /// Undoes the oddities of a reduced module that the failure can do without, though that adds to it.
@@ -152,7 +173,7 @@ impl Reducer<'_> {
         Ok(Some(ending))
     }
 
-    fn reduce_module(
+    pub(super) fn reduce_input(
         &self,
         best: &mut Reduced,
         ending: Option<&Ending>,
@@ -191,7 +212,7 @@ impl Reducer<'_> {
         Ok(())
     }
 
-    fn is_it(&self, verdict: &Verdict) -> bool {
+    pub(super) fn is_it(&self, verdict: &Verdict) -> bool {
         verdict.signature == self.failure.verdict.signature
     }
 

@@ -7,6 +7,7 @@
 //! a wasted one costs a lot, so the share of waste stays near [`ALLOWANCE`] even where the risks are wrong.
 
 mod evidence;
+mod forms;
 mod pairs;
 mod pipelines;
 mod terms;
@@ -16,9 +17,11 @@ mod tests;
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
+use spvtrip_llvm::Forms;
 use spvtrip_smith::{Config, Feature, Features, Profile, Term, Terms};
 
 use self::evidence::{Evidence, SAFE};
+use self::forms::FormRecords;
 use self::pairs::Pairs;
 pub(crate) use self::pipelines::{PassSteering, Target};
 use self::terms::{TermMenu, TermRecords};
@@ -33,6 +36,7 @@ const ACQUAINTED: f32 = 3.0;
 const PAIRED: f32 = 0.7;
 /// The keys of the saved form that are not features.
 const TERMS: &str = "term records";
+const FORMS: &str = "form records";
 const PAIRS: &str = "feature pairs";
 
 /// What became of a module.
@@ -49,6 +53,7 @@ pub(crate) struct Steering {
     /// By the feature's number.
     features: Vec<Evidence>,
     terms: TermRecords,
+    forms: FormRecords,
     pairs: Pairs,
     /// The waste that no feature explains.
     base: BTreeMap<Profile, Evidence>,
@@ -59,17 +64,19 @@ pub(crate) struct Steering {
 impl Steering {
     /// Starts from what an earlier run [`saved`](Self::save), with enough credit to try each
     /// feature that is still unknown.
-    pub(crate) fn new(allowed: Features, saved: Option<serde_json::Value>) -> Self {
+    pub(crate) fn new(allowed: Features, forms: Forms, saved: Option<serde_json::Value>) -> Self {
         let saved = saved.unwrap_or_default();
         let recall = |it: &Feature| Evidence::recall(&saved[it.name()]).unwrap_or_default();
         let features: Vec<_> = Feature::ALL.iter().map(recall).collect();
         let unknown = allowed
             .iter()
             .filter(|&it| features[it as usize].modules < ACQUAINTED);
-        let credit = SAVINGS + unknown.count() as f32;
+        let forms = FormRecords::recall(forms, &saved[FORMS]);
+        let credit = SAVINGS + (unknown.count() + forms.unknown()) as f32;
         Self {
             allowed: allowed.supported(),
             features,
+            forms,
             terms: TermRecords::recall(&saved[TERMS]),
             pairs: Pairs::recall(&saved[PAIRS]),
             base: BTreeMap::new(),
@@ -82,6 +89,7 @@ impl Steering {
         let evidence = |feature: Feature| (feature.name(), self.features[feature as usize]);
         let mut saved = serde_json::json!(BTreeMap::from_iter(self.allowed.iter().map(evidence)));
         saved[TERMS] = self.terms.save();
+        saved[FORMS] = self.forms.save();
         saved[PAIRS] = self.pairs.save();
         saved
     }
@@ -105,11 +113,11 @@ impl Steering {
         self.credit = (self.credit + ALLOWANCE - cost).clamp(-4.0 * SAVINGS, self.savings);
     }
 
-    /// Counts a module that used these features, and had these terms by choice.
+    /// Counts a module that used these features and forms, and had these terms by choice.
     pub(crate) fn learn(
         &mut self,
         config: &Config,
-        used: Features,
+        (used, forms): (Features, Forms),
         chosen: &Terms,
         feedback: Feedback,
     ) {
@@ -119,12 +127,14 @@ impl Steering {
         let is_free = |&term: &Term| feedback == Feedback::Useful || !config.avoided.contains(term);
         let (profile, chosen) = (config.profile, &chosen.iter().filter(is_free).collect());
         let mut survival = 1.0;
-        self.for_each_cause(profile, used, chosen, |it| survival *= 1.0 - it.risk());
+        self.for_each_cause(profile, (used, forms), chosen, |it| {
+            survival *= 1.0 - it.risk()
+        });
         let (weight, odds) = match feedback {
             Feedback::Useful => (1.0, None),
             Feedback::Wasted(cost) => (cost, Some((1.0 - survival).max(f32::EPSILON))),
         };
-        self.for_each_cause(profile, used, chosen, |it| it.add(weight, odds));
+        self.for_each_cause(profile, (used, forms), chosen, |it| it.add(weight, odds));
         if feedback == Feedback::Useful {
             chosen.iter().for_each(|term| self.terms.clear(term));
         }
@@ -133,7 +143,7 @@ impl Steering {
     fn for_each_cause(
         &mut self,
         profile: Profile,
-        used: Features,
+        (used, forms): (Features, Forms),
         chosen: &Terms,
         mut visit: impl FnMut(&mut Evidence),
     ) {
@@ -142,6 +152,7 @@ impl Steering {
         used.iter()
             .for_each(|it| visit(&mut self.features[it as usize]));
         chosen.iter().for_each(|it| visit(self.terms.of(it)));
+        self.forms.of(forms).for_each(visit);
     }
 
     /// The choices for `profile` as things stand, from which many modules can be drawn.
@@ -168,6 +179,7 @@ impl Steering {
             items: items.collect(),
             terms: self.terms.menu(self.has_credit()),
             pairs: &self.pairs,
+            forms: &self.forms,
             bold: self.has_credit(),
         }
     }
@@ -178,6 +190,7 @@ pub(crate) struct Menu<'a> {
     items: Vec<Item>,
     terms: TermMenu,
     pairs: &'a Pairs,
+    forms: &'a FormRecords,
     bold: bool,
 }
 

@@ -81,6 +81,12 @@ impl LocalSubjects {
         Some(self.get(name).ok()?.subject()?.keeps())
     }
 
+    /// Whether the subject of this name can be given a source file in a language.
+    pub fn reads(&self, name: &str, language: spvtrip_oracle::Language) -> bool {
+        let subject = self.get(name).ok().and_then(Tested::subject);
+        subject.is_some_and(|it| it.reads(language))
+    }
+
     pub(crate) fn get(&self, name: &str) -> Result<&Tested> {
         let found = self.all().find(|tested| tested.program.name() == name);
         found.with_context(|| format!("{name:?} is not among the subjects here"))

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use spvtrip_oracle::{FileStamp, PassList, Subject, Verdict};
 use spvtrip_protocol::{Build, Input};
 
-use crate::child::Child;
+use crate::child::{Child, timeout_of};
 use crate::confirm::{Confirmed, confirm};
 use crate::libfuzzer::Target;
 use crate::patience::{BRIEF, persist};
@@ -201,10 +201,9 @@ impl Tested {
     }
 
     pub(crate) fn timeout(&self, input: &Input) -> Duration {
-        match (&self.program, input.case()) {
-            (Program::Subject(subject), Some(case)) => subject.timeout_for(case),
-            (Program::Subject(subject), None) => subject.timeout(),
-            (Program::Target(target), _) => target.timeout,
+        match &self.program {
+            Program::Subject(subject) => timeout_of(subject, input),
+            Program::Target(target) => target.timeout,
         }
     }
 
@@ -287,7 +286,7 @@ impl Tested {
         stop: &Stop,
     ) -> Result<Verdict> {
         match (&self.program, input) {
-            (Program::Subject(subject), Input::Module(case)) => child.judge(subject, case, timeout),
+            (Program::Subject(subject), _) => child.judge(subject, input, timeout),
             (Program::Target(target), Input::Bytes(bytes)) => {
                 target.replay(&bytes.0, timeout, stop)
             }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use spvtrip_oracle::{Case, FuzzTarget, Verdict};
 use spvtrip_protocol::{Artifact, Build, Input};
 
-use crate::child::Child;
+use crate::child::{Child, fitted};
 use crate::confirm::Confirmed;
 use crate::modules;
 use crate::stop::Stop;
@@ -39,9 +39,9 @@ pub(crate) fn replay<'a>(
     confirming: Confirming,
 ) -> Result<Replayed<'a>> {
     let run = |tested: &'a Tested, input: Input, child: &mut Child| -> Result<_> {
-        let input = match (input, tested.subject()) {
-            (Input::Module(case), Some(subject)) => Input::Module(subject.fitted(case)),
-            (input, _) => input,
+        let input = match tested.subject() {
+            Some(subject) => fitted(subject, input),
+            None => input,
         };
         let (
             build,
@@ -64,18 +64,13 @@ pub(crate) fn replay<'a>(
         })
     };
     let Some(name) = &artifact.target else {
-        let words = modules::parse(
-            Path::new(&artifact.name),
-            artifact.bytes.0.clone(),
-            artifact.rules.env,
-            child,
-        )?;
-        let case = child.settle(&artifact.rules, words)?;
+        let (name, bytes) = (Path::new(&artifact.name), artifact.bytes.0.clone());
+        let input = modules::input(name, bytes, &artifact.rules, child)?;
         let subject = artifact
             .subject
             .as_deref()
             .context("the task names no subject")?;
-        return run(local.get(subject)?, Input::Module(case), child);
+        return run(local.get(subject)?, input, child);
     };
 
     let binary = local.target(name);

@@ -4,17 +4,18 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use spvtrip_oracle::{Case, PassList, VerdictKind};
+use spvtrip_oracle::{Case, PassList, Subject, VerdictKind};
 use spvtrip_protocol::{
     Diagnosis, Input, Shrink, Shrunk, Suspect, TaskResult, Trial, cure_in_trigger,
 };
-use spvtrip_shrink::{trigger, trigger_of_wrong_result, without};
+use spvtrip_shrink::trigger_of_wrong_result;
 
 use super::TaskContext;
 use super::replay::trial;
 use crate::child::Child;
 use crate::culprit::{self, Culprit};
 use crate::diagnosis::diagnose;
+use crate::forms::{self, trigger, without};
 use crate::kinship::{Cured, Kinship, by_cure, kinship};
 use crate::patience::BRIEF;
 use crate::reduction::{Failure, Reduced, Reducer, Run};
@@ -62,6 +63,7 @@ pub(super) fn shrink(
         failure: &failure,
         passes,
         keeps_pipeline: false,
+        llvm_reduce: tested.subject().and_then(Subject::llvm_reduce),
         time: Some(time),
         give_up: &|| ended.is_raised(),
     };
@@ -172,8 +174,8 @@ fn place<'a>(
             Kinship::OtherBug => {}
             Kinship::SameCause => namesakes.push(suspect),
             Kinship::DependsOn(features) => {
-                if let Some(words) = without(&case.words, &features)
-                    && failure.is_gone_from(&case.with_words(words), run)? == Some(true)
+                if let Some(rest) = without(case, &features)
+                    && failure.is_gone_from(&rest, run)? == Some(true)
                 {
                     return Ok(Placement::With(suspect));
                 }
@@ -199,10 +201,12 @@ fn trigger_of(reduced: &Reduced, diagnosis: Option<&Diagnosis>) -> Vec<String> {
     } = reduced;
     let features = match (input.case(), &verdict.output) {
         _ if verdict.provisional && !verdict.is_vague() => Vec::new(),
-        (Some(case), Some(output)) if verdict.kind == VerdictKind::WrongResult => {
-            trigger_of_wrong_result(&case.words, output)
-        }
-        (Some(case), _) => trigger(&case.words),
+        (Some(case), Some(output)) if verdict.kind == VerdictKind::WrongResult => [
+            forms::names(case),
+            trigger_of_wrong_result(&case.words, output),
+        ]
+        .concat(),
+        (Some(case), _) => trigger(case),
         (None, _) => Vec::new(),
     };
     let cure = diagnosis

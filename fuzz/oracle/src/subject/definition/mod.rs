@@ -1,5 +1,6 @@
 //! A subject's table in TOML, and the mistakes that can be made in one.
 
+mod llvm_input;
 mod passes;
 
 use std::collections::BTreeMap;
@@ -11,7 +12,6 @@ use std::time::Duration;
 use regex::Regex;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use spvtrip_smith::Feature;
 use toml::Spanned;
 
 use super::description::Description;
@@ -61,6 +61,9 @@ struct Definition {
     steps: Option<Spanned<Vec<CommandLine>>>,
     #[serde(default)]
     programs: BTreeMap<Spanned<String>, String>,
+    input: Option<Spanned<llvm_input::Input>>,
+    pointers: Option<Spanned<llvm_input::Style>>,
+    read_back: Option<CommandLine>,
     keeps: Option<Keeps>,
     step_names: Option<Spanned<Vec<String>>>,
     scaffold: Option<Spanned<Texts>>,
@@ -192,6 +195,7 @@ impl Definition {
         subject.keeps = self.keeps.unwrap_or(subject.keeps);
         self.set_commands(&mut subject, name)?;
         self.set_step_names(&mut subject)?;
+        llvm_input::set(self, &mut subject)?;
         self.set_wordings(&mut subject, name)?;
         passes::set(self, &mut subject, name, locate)?;
 
@@ -199,7 +203,7 @@ impl Definition {
             subject.generator.profile = named(profile)?;
         }
         for feature in &self.without {
-            subject.generator.allowed = subject.generator.allowed - named::<Feature>(feature)?;
+            llvm_input::rule_out(feature, &mut subject)?;
         }
         match &self.tracker {
             Some(url)
@@ -249,6 +253,7 @@ impl Definition {
         for (question, line) in [
             (&mut subject.version, &self.version),
             (&mut subject.list_passes, &self.list_passes),
+            (&mut subject.read_back, &self.read_back),
         ] {
             *question = line
                 .as_ref()

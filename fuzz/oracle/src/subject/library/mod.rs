@@ -18,7 +18,7 @@ pub(crate) use self::codec::reads_back;
 use super::{Answer, Driver, Failure, Input, Parts, Passes, Subject};
 use crate::execute::{self, Buffers, Inputs};
 use crate::process::Limits;
-use crate::{Case, Keeps, Log, VerdictKind, panics};
+use crate::{Case, Keeps, Language, Log, Source, VerdictKind, panics};
 
 const BUILT_IN: [&Library; 6] = [
     &codec::CODEC,
@@ -92,6 +92,14 @@ struct Library {
     tracker: Option<&'static str>,
 }
 
+/// How a library compiles a source file. It refuses a faulty one in the step `parse` or `validate`.
+pub(crate) struct Compiler {
+    language: Language,
+    compile: fn(&str, Step) -> Result<Answer, NoAnswer>,
+    /// The dependency, and the source of the very `compile` function that runs here.
+    pub(crate) standalone: (&'static str, &'static str),
+}
+
 /// How to make a library's trip without spvtrip.
 #[derive(Clone, Copy)]
 pub(crate) enum Standalone {
@@ -114,6 +122,7 @@ pub(crate) struct Linked {
     pub(super) version: String,
     pub(super) compares_itself: bool,
     pub(crate) standalone: Standalone,
+    pub(crate) compiler: Option<&'static Compiler>,
 }
 
 pub(super) fn built_in() -> Vec<Subject> {
@@ -163,6 +172,7 @@ impl Library {
             keeps_vulkan: true,
             limits: Limits::default(),
             input: self.input,
+            llvm_input: None,
             generator: Config::new(self.profile),
             second_trip: !self.compares_itself,
             install_hint: None,
@@ -172,6 +182,9 @@ impl Library {
                 version: (self.version)(),
                 compares_itself: self.compares_itself,
                 standalone: self.standalone,
+                compiler: [naga::NAGA.name, naga::NAGA_WGSL.name]
+                    .contains(&self.name)
+                    .then_some(&naga::FROM_WGSL),
             }),
         }))
     }
@@ -215,6 +228,7 @@ impl Subject {
             keeps_vulkan: true,
             limits: Limits::default(),
             input: Input::Valid,
+            llvm_input: None,
             generator: Config::default(),
             second_trip: true,
             tracker: None,
@@ -224,16 +238,22 @@ impl Subject {
                 version: String::new(),
                 compares_itself: false,
                 standalone: Standalone::Unknown,
+                compiler: None,
             }),
         }))
     }
 }
 
 impl Linked {
+    pub(super) fn reads(&self, language: Language) -> bool {
+        self.compiler.is_some_and(|it| it.language == language)
+    }
+
     pub(super) fn trip(
         &self,
         subject: &Subject,
         case: &Case,
+        source: Option<&Source>,
         enter: &mut dyn FnMut(u8),
     ) -> Result<Answer, Failure> {
         let mut step = 0;
@@ -243,6 +263,9 @@ impl Linked {
             enter(step);
         };
         let result = match &self.function {
+            _ if let Some((compiler, source)) = self.compiler.zip(source) => {
+                panics::catch(|| (compiler.compile)(&source.text, &mut start))
+            }
             Function::Trip(trip) if subject.has_passes() => {
                 let case = case.with_passes(subject.pipeline(case));
                 panics::catch(|| trip(&case, &mut start))

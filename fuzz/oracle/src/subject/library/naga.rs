@@ -1,5 +1,7 @@
 //! naga: its SPIR-V front end, its validator and its SPIR-V back end, directly or by way of WGSL.
 
+#[path = "trips/naga_from_wgsl.rs"]
+mod from_wgsl;
 #[path = "trips/naga.rs"]
 mod standalone;
 #[path = "trips/naga_wgsl.rs"]
@@ -12,8 +14,8 @@ use spvtrip_codec::spec::Op;
 use spvtrip_codec::stream;
 use spvtrip_smith::Profile;
 
-use super::{Answer, Input, Library, NoAnswer, Standalone, chain};
-use crate::{Keeps, Log};
+use super::{Answer, Compiler, Input, Library, NoAnswer, Standalone, chain};
+use crate::{Keeps, Language, Log};
 
 /// How its front end and its validator decline.
 const READING: &[&str] = &[
@@ -78,6 +80,19 @@ pub(super) const NAGA_WGSL: Library = Library {
         source: include_str!("trips/naga_wgsl.rs"),
     },
     ..NAGA
+};
+
+pub(super) const FROM_WGSL: Compiler = Compiler {
+    language: Language::Wgsl,
+    compile: |source, step| {
+        from_wgsl::compile(source, step)
+            .map(Answer::Module)
+            .map_err(|error| NoAnswer::Error(chain(&*error).into()))
+    },
+    standalone: (
+        r#"naga = { version = "31", features = ["spv-in", "spv-out", "wgsl-in", "wgsl-out"] }"#,
+        include_str!("trips/naga_from_wgsl.rs"),
+    ),
 };
 
 /// naga's messages name functions, types and operators from the module. The variant of the

@@ -15,14 +15,19 @@ const FILES: [&str; 4] = [
     include_str!("glsl.toml"),
 ];
 /// The presets that come in numbered releases, and the program whose releases those are.
-const NUMBERED: [(&str, &str); 4] = [
+const NUMBERED: [(&str, &str); 6] = [
     ("mlir", "mlir-translate"),
     ("mlir-opt", "mlir-opt"),
     ("llvm-spirv", "llvm-spirv"),
     ("llvm-opt", "llvm-spirv"),
+    ("llvm-spirv-writer", "llvm-spirv"),
+    ("llc", "llc"),
 ];
 /// MLIR wraps what it parses in a module unless told not to, and can be told from this release on.
 const NO_IMPLICIT_MODULE: (&str, u32) = ("--no-implicit-module", 16);
+
+/// The first release whose usual builds have the SPIR-V back end.
+const FIRST_LLC: u32 = 20;
 
 fn file(text: &str, release: Option<u32>) -> File {
     let suffix = release.map(|it| format!("-{it}")).unwrap_or_default();
@@ -68,5 +73,10 @@ fn releases_on_path(preset: &str) -> BTreeSet<u32> {
         let name = file.file_name().into_string().ok()?;
         name.strip_prefix(program)?.strip_prefix('-')?.parse().ok()
     };
-    files.flatten().filter_map(release).collect()
+    let first = if preset == "llc" { FIRST_LLC } else { 0 };
+    files
+        .flatten()
+        .filter_map(release)
+        .filter(|&it| it >= first)
+        .collect()
 }

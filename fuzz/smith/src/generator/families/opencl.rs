@@ -41,8 +41,8 @@ pub(super) const GROUPS: &[Group] = &[
     Group(Some(F::IntegerLibrary), &[
         row(&[C::s_abs, C::u_abs, C::clz, C::ctz, C::popcount], INT, T, &[T]),
         row(&[C::s_max, C::u_max, C::s_min, C::u_min, C::rotate, C::s_mul_hi, C::u_mul_hi], INT, T, &[T, T]),
-        row(&[C::s_abs_diff, C::u_abs_diff, C::s_add_sat, C::u_add_sat, C::s_sub_sat, C::u_sub_sat, C::s_hadd, C::u_hadd, C::s_rhadd,
-              C::u_rhadd], INT, T, &[T, T]).loose(),
+        row(&[C::s_add_sat, C::u_add_sat, C::s_sub_sat, C::u_sub_sat], INT, T, &[T, T]),
+        row(&[C::s_abs_diff, C::u_abs_diff, C::s_hadd, C::u_hadd, C::s_rhadd, C::u_rhadd], INT, T, &[T, T]).loose(),
         row(&[C::s_clamp, C::u_clamp], INT, T, &[T, Between(0, 8), Between(8, 100)]),
         row(&[C::s_mad_hi, C::u_mad_hi, C::s_mad_sat, C::u_mad_sat, C::bitselect, C::select], INT, T, &[T, T, T]).loose(),
         row(&[C::s_mul24, C::u_mul24], INT32, T, &[T, T]).loose(),

@@ -8,6 +8,7 @@ mod composites;
 mod constants;
 mod dead;
 mod diamonds;
+mod flags;
 mod functions;
 mod identities;
 mod loops;
@@ -32,6 +33,7 @@ const POLICIES: &[(F, &[Idiom])] = &[
     (F::SubgroupIdioms, loops::SUBGROUP_IDIOMS),
     (F::Repetition, repetition::IDIOMS),
     (F::Diamonds, diamonds::IDIOMS),
+    (F::Flags, flags::IDIOMS),
     (F::CompositeIdioms, composites::IDIOMS),
     (F::SmallFunctions, functions::IDIOMS),
     (F::DeadCode, dead::IDIOMS),

@@ -1,0 +1,6 @@
+//! Tests of the spelling.
+
+mod cpu;
+mod kernels;
+mod text;
+mod verifier;
