@@ -124,7 +124,11 @@ impl Writer<'_> {
 
     /// Any instruction as a call of `__spirv_` and its name.
     pub(crate) fn friendly(&mut self, it: InstructionRef<'_>, result: &Ty) -> Result<Value> {
-        let opcode = it.op.to_string();
+        // The writer chooses the version, and 1.4 has only the other, which means the same.
+        let opcode = match it.op {
+            Op::AtomicCompareExchangeWeak => Op::AtomicCompareExchange.to_string(),
+            op => op.to_string(),
+        };
         let stem = opcode.trim_start_matches("Op");
         // A result that the arguments do not decide is part of the name.
         let postfix = match it.op {

@@ -62,6 +62,7 @@ forms! {
     ConstantTables "constant-tables" "a copy from a private constant" "aggregate-constants,initializers";
     DefaultAddressSpace "default-address-space" "a global in the default address space" "";
     FirstMemberCasts "first-member-casts" "a cast to a first member" "structs";
+    AnnotatedCasts "annotated-casts" "an annotated cast to a first member" "structs,user-semantics";
     ByteOffsets "byte-offsets" "a getelementptr by bytes" "structs,arrays";
     MergedIndices "merged-indices" "a getelementptr with merged indices" "structs,arrays";
     SplitIndices "split-indices" "a getelementptr for each index" "structs,arrays";

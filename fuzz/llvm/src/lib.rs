@@ -44,6 +44,7 @@ mod writer;
 
 use std::fmt::Display;
 
+use spvtrip_codec::spec::Op;
 use spvtrip_codec::{Module, Text};
 
 pub use form::{Form, Forms, UnknownForm};
@@ -77,6 +78,8 @@ pub struct Spelled {
     pub forms: Forms,
     /// The annotations that it has in code which a kernel can reach.
     pub annotations: Vec<Annotated>,
+    /// LLVM's name for each opcode that became one instruction other than a call, such as `extractvalue`.
+    pub mnemonics: Vec<(Op, String)>,
 }
 
 /// A call of `llvm.ptr.annotation` or `llvm.var.annotation`.

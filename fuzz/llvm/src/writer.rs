@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spvtrip_codec::spec::{Decoration, ExecutionModel};
+use spvtrip_codec::spec::{Decoration, ExecutionModel, Op};
 use spvtrip_codec::{Declaration, Id, InstructionRef, Module};
 
 use crate::debug::DebugInfo;
@@ -40,6 +40,7 @@ pub(crate) struct Writer<'m> {
     pub(crate) metadata: Vec<String>,
     pub(crate) strings: FxHashMap<Vec<u8>, Value>,
     pub(crate) annotations: Vec<Annotated>,
+    pub(crate) mnemonics: Vec<(Op, String)>,
     pub(crate) debug: DebugInfo,
     pub(crate) body: Body,
     written_bytes: usize,
@@ -66,6 +67,7 @@ impl<'m> Writer<'m> {
             metadata: Vec::new(),
             strings: FxHashMap::default(),
             annotations: Vec::new(),
+            mnemonics: Vec::new(),
             debug: DebugInfo::default(),
             body: Body::default(),
             written_bytes: 0,
@@ -98,6 +100,7 @@ impl<'m> Writer<'m> {
             text: lines.join("\n") + "\n",
             forms: self.used,
             annotations: self.annotations,
+            mnemonics: self.mnemonics,
         })
     }
 

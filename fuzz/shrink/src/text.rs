@@ -4,24 +4,27 @@ use std::ops::Range;
 
 use crate::search::{Chunks, Search, Stopped, fingerprint};
 
-type Finder = fn(&[u8]) -> Vec<Range<usize>>;
+/// The pieces of a text that go together.
+type Cut = Vec<Range<usize>>;
+
+type Finder = fn(&[u8]) -> Vec<Cut>;
 
 pub(crate) fn improve(search: &mut Search<'_, u8>) -> Result<bool, Stopped> {
-    let passes: [(&str, Finder); 5] = [
-        ("blocks", blocks),
-        ("lines", lines),
-        ("brackets", insides),
-        ("items", items),
-        ("pairs of lines", line_pairs),
+    let passes: [(&str, Finder); 6] = [
+        ("blocks", |text| singly(blocks(text))),
+        ("lines", |text| singly(lines(text))),
+        ("brackets", |text| singly(insides(text))),
+        ("ends of blocks", block_ends),
+        ("items", |text| singly(items(text))),
+        ("pairs of lines", |text| singly(line_pairs(text))),
     ];
     let mut improved = false;
     for (name, find) in passes {
         improved |= search.complete(|search| {
             let text = search.best().to_vec();
-            let mut ranges = find(&text);
-            ranges.retain(|it| !it.is_empty());
+            let cuts = find(&text);
             let around = |it: &Range<usize>| &text[it.start.saturating_sub(16)..it.end];
-            let keys = Vec::from_iter(ranges.iter().map(|it| fingerprint(around(it))));
+            let keys = Vec::from_iter(cuts.iter().map(|it| fingerprint(around(&it[0]))));
             search.apply(
                 name,
                 Chunks::Halving,
@@ -29,7 +32,9 @@ pub(crate) fn improve(search: &mut Search<'_, u8>) -> Result<bool, Stopped> {
                 text.len(),
                 |chosen, &length| {
                     let mut stays = vec![true; text.len()];
-                    (chosen.iter()).for_each(|&it| stays[ranges[it].clone()].fill(false));
+                    for piece in chosen.iter().flat_map(|&it| &cuts[it]) {
+                        stays[piece.clone()].fill(false);
+                    }
                     let kept = text.iter().zip(stays).filter(|it| it.1).map(|it| *it.0);
                     let kept = Vec::from_iter(kept);
                     let shorter = kept.len();
@@ -39,6 +44,11 @@ pub(crate) fn improve(search: &mut Search<'_, u8>) -> Result<bool, Stopped> {
         })?;
     }
     Ok(improved)
+}
+
+fn singly(pieces: Vec<Range<usize>>) -> Vec<Cut> {
+    let pieces = pieces.into_iter().filter(|it| !it.is_empty());
+    pieces.map(|it| vec![it]).collect()
 }
 
 /// Each with its line end.
@@ -73,21 +83,29 @@ fn insides(text: &[u8]) -> Vec<Range<usize>> {
     found
 }
 
+/// The numbers of the lines on which each pair of brackets opens and closes, where those differ.
+fn spans(text: &[u8], lines: &[Range<usize>]) -> Vec<(usize, usize)> {
+    let line_of = |at: usize| lines.partition_point(|line| line.end <= at);
+    let pairs = insides(text).into_iter();
+    let spans = pairs.map(|it| (line_of(it.start - 1), line_of(it.end)));
+    spans.filter(|(first, last)| first < last).collect()
+}
+
 /// The lines from an opening bracket to the one that closes it, and those with the line before, which
 /// may be an attribute.
 fn blocks(text: &[u8]) -> Vec<Range<usize>> {
     let lines = lines(text);
-    let line_of = |at: usize| lines.partition_point(|line| line.end <= at);
-    let spans = insides(text)
-        .into_iter()
-        .map(|it| (line_of(it.start - 1), line_of(it.end)));
     let whole = |(first, last): (usize, usize)| {
         [first.saturating_sub(1), first].map(|it| lines[it].start..lines[last].end)
     };
-    spans
-        .filter(|(first, last)| first < last)
-        .flat_map(whole)
-        .collect()
+    spans(text, &lines).into_iter().flat_map(whole).collect()
+}
+
+/// The first and the last line of each block. Without them, the body of an `if` always runs.
+fn block_ends(text: &[u8]) -> Vec<Cut> {
+    let lines = lines(text);
+    let ends = |(first, last): (usize, usize)| vec![lines[first].clone(), lines[last].clone()];
+    spans(text, &lines).into_iter().map(ends).collect()
 }
 
 /// Each item of a list but its last, with its comma, and the last with the comma before it.

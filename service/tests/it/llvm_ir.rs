@@ -39,7 +39,7 @@ fn the_subject_gets_the_text_in_its_forms_and_with_its_pointers() {
     folder
         .run(&format!("check {SUM} --subject tool --forms freeze"))
         .exits(0)
-        .prints("1 word");
+        .prints("compute the same");
     let text = folder.text("given.ll");
     assert!(
         text.contains("(ptr addrspace(1) %arg1)") && text.contains("freeze i32"),
@@ -187,13 +187,27 @@ fn a_bug_keeps_only_the_form_that_it_needs_and_is_exported_as_llvm_ir() {
 }
 
 #[test]
+fn a_title_has_llvms_name_for_an_instruction() {
+    let folder = with_tool("grep -q ' add ' \"$1\" && kill -SEGV $$", "", SAME);
+    let service = folder.listen("serve");
+    let submit = format!("submit --server {} --wait 10m --subject tool", service.url);
+    folder.run(&format!("{submit} {SUM}")).prints("crash");
+    service.finish_tasks();
+    let title = &folder.bugs()[0]["title"];
+    assert!(
+        title.as_str().unwrap().starts_with("add crashes"),
+        "{title}"
+    );
+}
+
+#[test]
 #[ignore = "needs llvm-spirv 15, LLVM 15 and LLVM 22"]
 fn the_presets_show_the_faults_of_release_15() {
     let folder = Folder::new();
     for (file, forms, subject, expected) in [
         (
             "annotated-member",
-            "first-member-casts",
+            "annotated-casts",
             "llvm-spirv-writer-15",
             "changed: the annotation",
         ),

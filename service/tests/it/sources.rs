@@ -2,7 +2,7 @@
 
 use crate::program::{Folder, Ran};
 
-const WGSL: &str = "cases/sources/outer-layout.wgsl";
+const WGSL: &str = "cases/sources/wide-bit-count.wgsl";
 
 const MLIR: &str = "module {
   func @first(%a: i32, %b: i32) {
@@ -147,9 +147,7 @@ fn a_file_in_a_corpus_becomes_a_bug_that_is_reduced_shown_and_exported() {
         details.find(|it| it["reduced"]["input"]["source"].is_object())
     });
     let reduced = run.download(&format!("findings/{}/input.mlir", bug["reduced"]["id"]));
-    folder
-        .run(&format!("export {} -o bug", bug["bug"]["id"]))
-        .exits(0);
+    folder.run(&format!("export {} -o bug", bug["id"])).exits(0);
     assert_eq!(folder.read("bug/reduced.mlir"), reduced);
     assert_eq!(folder.text("bug/original.mlir"), MLIR);
     assert!(folder.text("bug/regression.mlir").starts_with("// RUN: "));
@@ -168,7 +166,7 @@ fn naga_compiles_wgsl_and_its_invalid_output_is_reduced() {
         .exits(0);
     let small = folder.text("small.wgsl");
     assert!(
-        !small.contains("twice") && small.contains("var copy"),
+        small.contains("countOneBits") && !small.contains("narrow"),
         "{small}"
     );
 }

@@ -134,6 +134,14 @@ pub(crate) fn cut(
         }
         next = shortest.midpoint(failing);
     }
+    // One pass may hide a fault that needs none, and a later one bring it back.
+    if list.runs_bare
+        && failing > 1
+        && let bare = run(&case.with_passes(&[]))?
+        && fails(&bare)
+    {
+        (failing, verdict) = (0, bare);
+    }
     Ok(Some((case.with_passes(&passes[..failing]), verdict)))
 }
 

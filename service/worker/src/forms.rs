@@ -1,7 +1,7 @@
 //! The shrinker's features, constructs and cures of a module, with the forms of its LLVM IR among them.
 
 use spvtrip_codec::deserialize;
-use spvtrip_llvm::{Form, Forms, Pointers, spell};
+use spvtrip_llvm::{Form, Forms, Pointers, Spelled, spell};
 use spvtrip_oracle::Case;
 use spvtrip_protocol::{Cure, Reach};
 use spvtrip_smith::Features;
@@ -19,13 +19,25 @@ pub(crate) fn material(form: Form) -> Features {
         .expect("a form names features that exist")
 }
 
+fn spelled(case: &Case) -> Option<Spelled> {
+    let forms = Forms::named(case.forms()).ok()?;
+    spell(&deserialize(&case.words).ok()?, Pointers::Typed, forms).ok()
+}
+
 /// Those of its forms that make a difference to a case.
 pub(crate) fn used(case: &Case) -> Forms {
-    let spelled = || {
-        let forms = Forms::named(case.rules.forms.as_ref()?).ok()?;
-        spell(&deserialize(&case.words).ok()?, Pointers::Typed, forms).ok()
-    };
-    spelled().map_or(Forms::NONE, |it| it.forms)
+    let spelled = case.rules.forms.as_ref().and_then(|_| spelled(case));
+    spelled.map_or(Forms::NONE, |it| it.forms)
+}
+
+/// A phrase about a kernel, with LLVM's names for its opcodes.
+pub(crate) fn in_llvm_terms(case: &Case, phrase: &str) -> String {
+    let mnemonics = spelled(case).map_or(Vec::new(), |it| it.mnemonics);
+    let words = phrase.split(' ').map(|word| {
+        let found = mnemonics.iter().find(|it| it.0.to_string() == word);
+        found.map_or(word, |it| &it.1)
+    });
+    Vec::from_iter(words).join(" ")
 }
 
 /// Their names as features and as constructs.

@@ -253,8 +253,7 @@ impl Writer<'_> {
     /// The address of a member in a form that still tells which member it is.
     fn annotated_address(&mut self, path: &Path) -> Result<Value> {
         let is_first = path.indices.len() == 2 && path.indices.iter().all(Value::is_zero);
-        match is_first && self.types.style == Pointers::Typed && self.takes(Form::FirstMemberCasts)
-        {
+        match is_first && self.types.style == Pointers::Typed && self.takes(Form::AnnotatedCasts) {
             true => Ok(path.base.clone()),
             false => self.plain_address(path),
         }

@@ -36,6 +36,7 @@ impl<'m> Writer<'m> {
             Self::float_instruction,
             Self::atomic_instruction,
         ];
+        let start = self.body.lines.len();
         let mut results = families
             .iter()
             .map(|family| family(self, it, &ty).transpose());
@@ -43,6 +44,12 @@ impl<'m> Writer<'m> {
             Some(value) => value?,
             None => self.other_instruction(it, &ty)?,
         };
+        if let [line] = &self.body.lines[start..]
+            && let Some(name) = mnemonic(line).filter(|&it| it != "call")
+            && self.mnemonics.iter().all(|known| known.0 != it.op)
+        {
+            self.mnemonics.push((it.op, name.to_owned()));
+        }
         if let Some(id) = it.id {
             self.values.insert(id, Ok(value));
             self.definitions.insert(id, it);
@@ -92,6 +99,11 @@ impl<'m> Writer<'m> {
             op => Err(Unspellable::new(op)),
         }
     }
+}
+
+fn mnemonic(line: &str) -> Option<&str> {
+    let mut words = line.split_whitespace();
+    words.find(|it| !it.starts_with(['%', '=']))
 }
 
 /// Whether the instruction is a plain call in "SPIR-V friendly IR". A range of work-items is

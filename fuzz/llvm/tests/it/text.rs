@@ -30,9 +30,13 @@ fn each_form_applies_to_its_material_and_says_when_it_did() {
     for &form in Form::ALL {
         let mut config = Config::new(Profile::Kernel);
         config.required = form.material().parse().unwrap();
+        let pointers = match form {
+            Form::AnnotatedCasts => Pointers::Typed,
+            _ => Pointers::Opaque,
+        };
         let applies = |&seed: &u64| {
             let module = config.from_seed(seed).module;
-            let both = [Forms::NONE, form.into()].map(|it| spell(&module, Pointers::Opaque, it));
+            let both = [Forms::NONE, form.into()].map(|it| spell(&module, pointers, it));
             let [Ok(plain), Ok(other)] = both else {
                 return false;
             };

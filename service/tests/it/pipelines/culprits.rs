@@ -167,3 +167,21 @@ fn a_pass_may_refuse_a_module_that_was_not_prepared_for_it() {
         "rejects-valid --merge-return"
     );
 }
+
+#[test]
+fn a_fault_that_needs_no_pass_is_not_blamed_on_one_that_brings_it_back() {
+    let folder = with_optimizer("");
+    folder.script(
+        "tool",
+        r#"case "$*" in *-O2) cp "$1" "$2" ;; *) kill -SEGV $$ ;; esac"#,
+    );
+    folder.write(
+        "spvtrip.toml",
+        r#"[subjects.tool]
+        steps = [["./tool", "{in}", "{out}", "{passes}"]]
+        keeps = "words"
+        passes = ["-O0", "-O2"]"#,
+    );
+    let blamed = folder.blame("in.spv --subject tool --passes='-O2 -O0'");
+    assert_eq!(blamed, "crash");
+}

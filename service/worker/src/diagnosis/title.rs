@@ -7,7 +7,7 @@ use spvtrip_oracle::{Case, Verdict, VerdictKind};
 use spvtrip_protocol::{Diagnosis, MAX_TITLE_CHARS, fitting_title};
 use spvtrip_shrink::{construct_names, swapped_for_twin};
 
-use crate::forms::form_of;
+use crate::forms::{form_of, in_llvm_terms};
 
 /// What carries a value to where it is compared, or comes along with another feature.
 const CARRIERS: &[&str] = &[
@@ -64,10 +64,13 @@ pub(super) fn title(
         .as_ref()
         .map(|it| format!("{it}: "))
         .unwrap_or_default();
-    let (what, message) = (
+    let (mut what, message) = (
         construct(case, diagnosis, suspected),
         plain(&verdict.summary),
     );
+    if verdict.notes.llvm_ir.is_some() {
+        what = in_llvm_terms(case, &what);
+    }
     let own = if verdict.notes.second_trip {
         " on a second trip"
     } else {
@@ -191,7 +194,13 @@ fn wrong_result(case: &Case, verdict: &Verdict) -> String {
 fn plain(message: &str) -> String {
     static RULES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         let rules = [
-            (r"^on its own output: |^\[VUID-[\w-]+\] ?|\b[Ee]rror: ", ""),
+            (
+                r"^on its own output: |^\[VUID-[\w-]+\] ?|\b(?:fatal )?[Ee]rror: ",
+                "",
+            ),
+            // The registers of an instruction in LLVM's back end.
+            (r" ?(?:%\w*:\w+(?:\([^)]*\))?|\$noreg)(?:,| =)?", " "),
+            (r" \(in function: [^)]*\)?", ""),
             (r"\]'s ", "]''s "),
             (
                 r"(?: ?<id>)? ?'?\d*\[%[^\]]*\]'?| ?<id>(?: '?\d+'?)?| ?(?:at )?%[\w.]+",
@@ -254,6 +263,10 @@ mod tests {
             (
                 "Back-edges ('9[%9]' -> '7[%7]') (of %4) end",
                 "Back-edges (of) end",
+            ),
+            (
+                "fatal error: cannot select: %9:iid(s64), %11:_(<2 x s64>) = G_SADDO %8:iid, $noreg (in function: main)",
+                "cannot select: G_SADDO",
             ),
             ("from Uniform[2] to Uniform", "from Uniform[2] to Uniform"),
             (

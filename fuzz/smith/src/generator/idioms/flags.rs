@@ -69,6 +69,10 @@ fn to_integer(g: &mut Generator<'_>) {
 }
 
 fn to_float(g: &mut Generator<'_>) {
+    // Without `SignedZeroInfNanPreserve`, Vulkan lets `OpSelect` give a zero of either sign.
+    if g.plan.runnable && !g.is_kernel() {
+        return to_integer(g);
+    }
     let (lanes, number) = (g.any_lanes(), g.choices.pick(&[-1.0, 1.0]));
     let (flag, ty) = (flag(g, lanes), g.number(F32, lanes));
     let (yes, no) = (g.float_constant(ty, number), g.float_constant(ty, 0.0));
