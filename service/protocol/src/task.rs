@@ -24,7 +24,7 @@ pub enum Task {
     /// Answered by [`TaskResult::Shrunk`], [`TaskResult::Placed`] or [`TaskResult::NotReproduced`].
     Shrink(Shrink),
     /// Answered by [`TaskResult::Replayed`].
-    Replay(Replay),
+    Replay(Box<Replay>),
     /// Answered by [`TaskResult::Judged`].
     Artifact(Artifact),
     /// Answered by [`TaskResult::Diagnosed`] or [`TaskResult::NotReproduced`].

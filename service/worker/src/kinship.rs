@@ -34,7 +34,7 @@ pub(crate) enum Cured {
     /// It is the bug with this index.
     By(usize),
     /// It has a cause that none of them has, and this module has only that one.
-    ByNone(Case),
+    ByNone(Box<Case>),
 }
 
 /// Applies the cure of each of the bugs with these triggers, one on top of another, until the failure
@@ -68,5 +68,5 @@ pub(crate) fn by_cure(
             None => untested = untested.or(Some(index)),
         }
     }
-    Ok(untested.map_or(Cured::ByNone(case), Cured::By))
+    Ok(untested.map_or(Cured::ByNone(case.into()), Cured::By))
 }

@@ -82,7 +82,7 @@ impl Writer<'_> {
                 self.classify(it.op, &self.operand(it, 0)?)
             }
             Op::ConvertFToU | Op::ConvertFToS => {
-                self.to_integer(it, ty, rounding.unwrap_or(&""))?
+                self.float_to_integer(it, ty, rounding.unwrap_or(&""))?
             }
             Op::ConvertUToF | Op::ConvertSToF | Op::FConvert => {
                 let value = self.operand(it, 0)?;
@@ -102,7 +102,12 @@ impl Writer<'_> {
         }))
     }
 
-    fn to_integer(&mut self, it: InstructionRef<'_>, ty: &Ty, rounding: &str) -> Result<Value> {
+    fn float_to_integer(
+        &mut self,
+        it: InstructionRef<'_>,
+        ty: &Ty,
+        rounding: &str,
+    ) -> Result<Value> {
         let (value, is_signed) = (self.operand(it, 0)?, it.op == Op::ConvertFToS);
         let opcode = if is_signed { "fptosi" } else { "fptoui" };
         let saturates = self.is_decorated(it, Decoration::SaturatedConversion);

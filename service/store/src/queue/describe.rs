@@ -32,7 +32,7 @@ pub(super) async fn describe(db: &mut Db, task: StoredTask, build: Option<Build>
             signature: signatures::get(db, present(task.signature)?).await?.text,
             input: findings::input(db, present(task.finding)?).await?,
         }),
-        TaskKind::Replay => Task::Replay(replay(db, task, present(build)?).await?),
+        TaskKind::Replay => Task::Replay(replay(db, task, present(build)?).await?.into()),
     })
 }
 

@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use spvtrip_protocol::{
-    Blob, Build, Diagnose, Finding, Input, Judged, Lease, Offer, Renewal, Replay, Service,
-    ServiceError, Shrink, Task, TaskResult,
+    Blob, Build, Diagnose, Finding, Input, Judged, Lease, Offer, Renewal, Service, ServiceError,
+    Shrink, Task, TaskResult,
 };
 
 use self::artifact::Confirming;
@@ -171,9 +171,10 @@ impl<'a> TaskRunner<'a> {
     /// The program that a task needs, unless its fuzz target stands for a built-in subject.
     fn program_of(&self, task: &Task) -> Option<&'a Tested> {
         match task {
-            Task::Shrink(Shrink { build, .. })
-            | Task::Replay(Replay { build, .. })
-            | Task::Diagnose(Diagnose { build, .. }) => self.local.get(&build.subject).ok(),
+            Task::Shrink(Shrink { build, .. }) | Task::Diagnose(Diagnose { build, .. }) => {
+                self.local.get(&build.subject).ok()
+            }
+            Task::Replay(replay) => self.local.get(&replay.build.subject).ok(),
             Task::Artifact(file) => match (file.needed_subject(), &file.target) {
                 (Some(subject), _) => self.local.get(subject).ok(),
                 (None, target) => self.local.target(target.as_deref()?),

@@ -57,7 +57,7 @@ pub(super) fn shrink(
 
     let start = match place(task, passes, &failure, &mut run)? {
         Placement::With(suspect) => return Ok(TaskResult::Placed(suspect.id)),
-        Placement::New(input) => input,
+        Placement::New(input) => *input,
     };
     let reducer = Reducer {
         failure: &failure,
@@ -151,7 +151,7 @@ pub(super) fn shrink(
 enum Placement<'a> {
     With(&'a Suspect),
     /// It is none of the suspects, and this is what to shrink.
-    New(Input),
+    New(Box<Input>),
 }
 
 /// Looks for a suspect that has the finding's guilty pass, and whose cure cures it or whose features it needs.
@@ -162,7 +162,7 @@ fn place<'a>(
     run: &mut Run<'_>,
 ) -> Result<Placement<'a>> {
     let Some(case) = task.input.case().filter(|_| !task.suspects.is_empty()) else {
-        return Ok(Placement::New(task.input.clone()));
+        return Ok(Placement::New(task.input.clone().into()));
     };
     let run_case = &mut |case: &Case| run(&Input::Module(case.clone()), failure.hasty);
     let (culprit, mut namesakes) = (
@@ -186,7 +186,7 @@ fn place<'a>(
     Ok(
         match by_cure(case, &triggers, &mut |case| failure.is_gone_from(case, run))? {
             Cured::By(index) => Placement::With(namesakes[index]),
-            Cured::ByNone(case) => Placement::New(Input::Module(case)),
+            Cured::ByNone(case) => Placement::New(Input::Module(*case).into()),
         },
     )
 }
