@@ -79,9 +79,7 @@ impl Writer<'_> {
         let built_in = built_in.ok_or(Unspellable::new("an input that is no built-in"))?;
         let ty = pointer.target()?.0;
         let alignment = self.types.layout(&ty).alignment;
-        let copy = self.emit(pointer, format_args!("alloca {ty}, align {alignment}"));
-        // Clang writes every `alloca` before any other instruction.
-        self.body.lines.rotate_right(1);
+        let copy = self.alloca(&ty, alignment);
         let value = self.read_built_in(built_in, &ty)?;
         self.statement(format_args!("store {value}, {copy}, align {alignment}"));
         Ok(copy)

@@ -1,11 +1,11 @@
 //! Calls of what the module does not define: intrinsics, OpenCL C's built-ins, and the functions
 //! that stand for SPIR-V's instructions in "SPIR-V friendly IR".
 
-use spvtrip_codec::spec::{Op, StorageClass};
+use spvtrip_codec::spec::{Capability, Op, StorageClass};
 use spvtrip_codec::{InstructionRef, Operand};
 
 use crate::mangle::{Flavour, mangled, opencl_name};
-use crate::types::{OtherType, Ty, WORD};
+use crate::types::{BYTE, OtherType, Ty, WORD};
 use crate::value::{Value, list};
 use crate::writer::Writer;
 use crate::{Result, Unspellable};
@@ -91,6 +91,13 @@ impl Writer<'_> {
         args: &[Value],
         flavours: &[Flavour],
     ) -> Result<Value> {
+        // A mangled name says what each pointer points to, and an untyped one is written as one to bytes.
+        let is_to_bytes = |it: &Value| it.ty.target().is_ok_and(|it| it.0 == BYTE);
+        if args.iter().any(is_to_bytes)
+            && (self.module.capabilities).contains(&Capability::UntypedPointersKHR)
+        {
+            return Err(Unspellable::new("a built-in on an untyped pointer"));
+        }
         let last = flavours.last().copied().unwrap_or_default();
         let flavours = flavours.iter().copied().chain(std::iter::repeat(last));
         let name = mangled(name, args.iter().map(|it| &it.ty).zip(flavours));
@@ -152,7 +159,13 @@ impl Writer<'_> {
             _ => String::new(),
         };
         let is_unsigned = ["UMin", "UMax", "UDot"].iter().any(|it| stem.contains(it));
-        let args = self.arguments(it, 0)?;
+        let mut args = self.arguments(it, 0)?;
+        // The pointer may have been untyped.
+        if stem.starts_with("Atomic") && !stem.starts_with("AtomicFlag") {
+            let stored = args.get(3).filter(|_| it.op == Op::AtomicStore);
+            let pointee = stored.map_or(result, |it| &it.ty).clone();
+            args[0] = self.pointing_to(&self.operand(it, 0)?, &pointee)?;
+        }
         let name = format!("__spirv_{stem}{postfix}");
         self.built_in(&name, result, &args, &[flavour(!is_unsigned)])
     }

@@ -23,6 +23,7 @@ pub(crate) struct Body {
     /// Those of the open block.
     pub(crate) lines: Vec<String>,
     results: u32,
+    pub(crate) allocas: usize,
     /// Each variable's `alloca`, by the id of any pointer to its start.
     pub(crate) variables: FxHashMap<Id, Value>,
     /// The variables whose lifetime ends with the function, though the kernel does not say so.

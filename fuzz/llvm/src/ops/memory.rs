@@ -105,12 +105,20 @@ impl Writer<'_> {
             Op::Variable => (pointer.target()?.0, id_at(it, 1)),
             _ => (self.types.get(id_at(it, 1)?)?, id_at(it, 2)),
         };
-        let text = format!("alloca {ty}, align {}", self.alignment_of(id, &ty));
-        let slot = self.emit(&self.types.pointer(ty, space::PRIVATE), text);
+        let slot = self.alloca(&ty, self.alignment_of(id, &ty));
         let value = self.cast(&slot, &pointer);
         self.values.insert(id, Ok(value));
         self.body.variables.insert(id, slot);
         Ok(initializer.ok())
+    }
+
+    /// Clang writes every `alloca` before any other instruction of the first block.
+    pub(crate) fn alloca(&mut self, ty: &Ty, alignment: u64) -> Value {
+        let pointer = self.types.pointer(ty.clone(), space::PRIVATE);
+        let slot = self.emit(&pointer, format_args!("alloca {ty}, align {alignment}"));
+        self.body.lines[self.body.allocas..].rotate_right(1);
+        self.body.allocas += 1;
+        slot
     }
 
     pub(crate) fn initialize(&mut self, variable: &Value, value: &Value) -> Result<()> {

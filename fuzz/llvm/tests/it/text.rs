@@ -64,6 +64,27 @@ fn the_forms_that_made_a_difference_give_the_same_text_alone() {
 }
 
 #[test]
+fn untyped_memory_is_written_as_clang_would_write_it() {
+    let required = "untyped-pointers,atomics".parse().unwrap();
+    let config = Config::exactly(Profile::Kernel, required);
+    let mut atomics = 0;
+    for seed in 0..200 {
+        let module = config.from_seed(seed).module;
+        let text = spell(&module, Pointers::Typed, Forms::NONE).unwrap().text;
+        let lines = Vec::from_iter(text.lines());
+        for pair in lines.windows(2).filter(|it| it[1].contains("= alloca")) {
+            let follows = pair[0].contains("= alloca") || !pair[0].starts_with(' ');
+            assert!(follows, "{text}");
+        }
+        for call in lines.iter().filter(|it| it.contains("__spirv_Atomic")) {
+            assert!(!call.contains("(i8") && !call.contains("Weak"), "{text}");
+            atomics += 1;
+        }
+    }
+    assert!(atomics > 0);
+}
+
+#[test]
 fn the_manual_lists_every_form() {
     let manual = include_str!("../../../../docs/llvm-ir.md");
     for form in Form::ALL {
