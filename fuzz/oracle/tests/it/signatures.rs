@@ -259,3 +259,10 @@ fn a_foreign_fuzz_targets_log_gives_a_verdict() {
     );
     assert_eq!(of("Done 2 runs"), None);
 }
+
+#[test]
+fn a_refusal_that_ends_with_a_colon_shows_the_next_line() {
+    let verdict = sign(RejectsValid, "cannot translate:\n  freeze i32 %x\nmore");
+    assert_eq!(verdict.summary, "cannot translate: freeze i32 %x");
+    assert!(!verdict.signature.contains("freeze"));
+}

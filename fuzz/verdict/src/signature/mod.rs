@@ -130,6 +130,14 @@ fn refusal(said: &str, ending: Option<&str>) -> Cause {
             .or(lines.next())
     };
     match message {
+        // What a colon leads up to may quote the module, so it stays out of the key.
+        Some(message) if message.ends_with(':') => {
+            let rest = said.split_once(message).map_or("", |it| it.1.trim_start());
+            Cause {
+                summary: format!("{message} {}", rest.lines().next().unwrap_or_default()),
+                ..Cause::stated(message)
+            }
+        }
         Some(message) => Cause::stated(message),
         None => {
             let silence = format!("{} and no message", ending.unwrap_or("an error"));

@@ -32,7 +32,8 @@ pub(super) fn card(detail: &BugDetail, marks: &Marks) -> Markup {
                     }
                 }
             }
-            @if let Some(nearest) = diagnosis.and_then(|it| it.nearest.as_ref()) {
+            // Another form of LLVM IR changes no line of the module.
+            @if let Some(nearest) = diagnosis.and_then(|it| it.nearest.as_ref()).filter(|_| !marks.at_fault.is_empty() || !marks.instead.is_empty()) {
                 p.note { "The nearest module that passes: " (nearest.remedy) "." }
                 (assembly::edit(marks))
             }
