@@ -13,10 +13,12 @@ use crate::value::{Cells, Trust};
 
 enum Rule {
     Integer(integer::Rule),
+    /// Where the rule gives nothing, the result is the implementation's choice, and not undefined.
+    Partial(integer::Rule),
     Float(fn([f64; 3], Format) -> Option<f64>),
 }
 
-use Rule::{Float, Integer};
+use Rule::{Float, Integer, Partial};
 
 /// What both sets have, by GLSL's name, and then what only GLSL has.
 fn glsl(op: GlslOp) -> Option<Rule> {
@@ -103,10 +105,10 @@ fn opencl(op: OpenClOp) -> Option<Rule> {
             Integer(|x| Some(high(x.s(0), x.s(1), x.width()) + x.s(2)))
         }
         OpenClOp::u_mul24 | OpenClOp::u_mad24 => {
-            Integer(|x| Some(narrow(x.u(0), false)? * narrow(x.u(1), false)? + x.u(2)))
+            Partial(|x| Some(narrow(x.u(0), false)? * narrow(x.u(1), false)? + x.u(2)))
         }
         OpenClOp::s_mul24 | OpenClOp::s_mad24 => {
-            Integer(|x| Some(narrow(x.s(0), true)? * narrow(x.s(1), true)? + x.s(2)))
+            Partial(|x| Some(narrow(x.s(0), true)? * narrow(x.s(1), true)? + x.s(2)))
         }
         OpenClOp::u_upsample | OpenClOp::s_upsample => {
             Integer(|x| Some(x.u(0) << x.width() | x.u(1)))
@@ -175,6 +177,13 @@ impl Machine<'_> {
                 .iter()
                 .map(|lane| integer::apply(rule, lane))
                 .collect(),
+            Some(Partial(rule)) => {
+                let apply = |lane: &Lane| match worst(&lane.operands) {
+                    Trust::Known if rule(lane).is_none() => lane.result.blank(Trust::Inexact),
+                    _ => integer::apply(rule, lane),
+                };
+                self.lanes(ty, operands())?.iter().map(apply).collect()
+            }
             Some(Float(rule)) => self
                 .lanes(ty, operands())?
                 .iter()

@@ -97,7 +97,7 @@ fn kernels_have_signed_remainders_and_their_own_library() {
         u u_upsample u16:0x1234 u16:0x5678 -> 12345678
         u bitselect u:0x0f u:0xf0 u:0x3c -> 00000033
         u select u:5 u:6 u:1 -> 00000006
-        u u_mul24 u:0x1000000 u:1 -> uuuuuuuu
+        u u_mul24 u:0x1000000 u:1 -> ????????
     ",
     );
 }

@@ -266,3 +266,25 @@ fn a_refusal_that_ends_with_a_colon_shows_the_next_line() {
     assert_eq!(verdict.summary, "cannot translate: freeze i32 %x");
     assert!(!verdict.signature.contains("freeze"));
 }
+
+#[test]
+fn what_a_back_end_cannot_lower_is_known_by_its_opcode() {
+    check(
+        Crash,
+        "fatal error: cannot select: G_FREEZE",
+        false,
+        &[
+            "LLVM ERROR: cannot select: %9:vid(<2 x s64>) = G_FREEZE $noreg (in function: main)",
+            "LLVM ERROR: cannot select: %12:iid(s64) = G_FREEZE %8:iid (in function: a",
+        ],
+    );
+    check(
+        Crash,
+        "fatal error: unable to translate instruction: llvm.spv.insertv",
+        false,
+        &[
+            "LLVM ERROR: unable to translate instruction: call llvm.spv.insertv.a2i32 (in function: f)",
+            "LLVM ERROR: unable to translate instruction: call llvm.spv.insertv.s_struct.s5s (in function: main)",
+        ],
+    );
+}

@@ -100,6 +100,7 @@ pub(super) fn stated(log: &str) -> Option<Cause> {
         message,
         is_source,
     } = statement(log)?;
+    let message = unselected(&message).unwrap_or(message);
     let key = if is_source {
         message.clone()
     } else {
@@ -113,6 +114,16 @@ pub(super) fn stated(log: &str) -> Option<Cause> {
         summary: format!("{what}{place}: {message}"),
         provisional: false,
     })
+}
+
+/// LLVM's back end quotes an instruction that it cannot lower. Its registers, the types in an
+/// intrinsic's name and its function belong to one module.
+fn unselected(message: &str) -> Option<String> {
+    let form = pattern!(
+        r"^(cannot select|unable to \w+ instruction):.*?\b(G_[A-Z_\d]+|llvm\.(?:spv\.)?\w+)"
+    );
+    let found = form.captures(message)?;
+    Some(format!("{}: {}", &found[1], &found[2]))
 }
 
 struct Statement<'a> {

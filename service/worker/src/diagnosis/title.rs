@@ -198,9 +198,6 @@ fn plain(message: &str) -> String {
                 r"^on its own output: |^\[VUID-[\w-]+\] ?|\b(?:fatal )?[Ee]rror: ",
                 "",
             ),
-            // The registers of an instruction in LLVM's back end.
-            (r" ?(?:%\w*:\w+(?:\([^)]*\))?|\$noreg)(?:,| =)?", " "),
-            (r" \(in function: [^)]*\)?", ""),
             (r"\]'s ", "]''s "),
             (
                 r"(?: ?<id>)? ?'?\d*\[%[^\]]*\]'?| ?<id>(?: '?\d+'?)?| ?(?:at )?%[\w.]+",
@@ -264,10 +261,7 @@ mod tests {
                 "Back-edges ('9[%9]' -> '7[%7]') (of %4) end",
                 "Back-edges (of) end",
             ),
-            (
-                "fatal error: cannot select: %9:iid(s64), %11:_(<2 x s64>) = G_SADDO %8:iid, $noreg (in function: main)",
-                "cannot select: G_SADDO",
-            ),
+            ("fatal error: Broken module", "Broken module"),
             ("from Uniform[2] to Uniform", "from Uniform[2] to Uniform"),
             (
                 "SIGSEGV in spvtools::opt::Pass::Run",
