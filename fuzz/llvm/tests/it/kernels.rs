@@ -41,9 +41,11 @@ pub(crate) fn pipe(command: &[&str], input: &[u8]) -> Result<Vec<u8>, String> {
         .stdin(Stdio::from(file))
         .output();
     let output = output.unwrap_or_else(|error| panic!("{}: {error}", command[0]));
-    // Invalid debug information is only a warning, and so is the lack of a back end for SPIR.
+    // Invalid debug information is only a warning, so all but these count.
+    let harmless = ["create target machine", "loop not unrolled"];
+    let is_harmless = |line: &str| harmless.iter().any(|it| line.contains(it));
     let log = String::from_utf8_lossy(&output.stderr);
-    match output.status.success() && log.lines().all(|it| it.contains("create target machine")) {
+    match output.status.success() && log.lines().all(is_harmless) {
         true => Ok(output.stdout),
         false => Err(format!("{}: {log}", command[0])),
     }

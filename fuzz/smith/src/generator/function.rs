@@ -127,9 +127,8 @@ impl Generator<'_> {
             blocks: Vec::with_capacity(16),
             result,
             is_unstructured: self.wants(Feature::Unstructured, 2),
-            // Three times in four.
-            is_variable_style: self.wants(Feature::VariableStyle, 2)
-                || self.wants(Feature::VariableStyle, 2),
+            is_variable_style: self.has(Feature::VariableStyle)
+                && (!self.choices.one_in(4) | self.is_due(Feature::VariableStyle)),
             is_relaxed: !self.plan.runnable && self.wants(Feature::RelaxedPrecision, 3),
             call_depth: self.body.call_depth + u32::from(self.body.is_open),
             trips: self.body.trips.max(1),

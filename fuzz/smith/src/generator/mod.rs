@@ -155,9 +155,15 @@ impl<'a> Generator<'a> {
         if !self.has(feature) {
             return false;
         }
+        self.choices.one_in(odds) | self.is_due(feature)
+    }
+
+    /// True the first time that it is asked about a required feature.
+    #[inline]
+    fn is_due(&mut self, feature: Feature) -> bool {
         let is_first = self.pending.contains(feature);
         self.pending = self.pending - feature;
-        self.choices.one_in(odds) || is_first
+        is_first
     }
 
     fn is_kernel(&self) -> bool {

@@ -173,7 +173,7 @@ fn a_fault_that_needs_no_pass_is_not_blamed_on_one_that_brings_it_back() {
     let folder = with_optimizer("");
     folder.script(
         "tool",
-        r#"case "$*" in *-O2) cp "$1" "$2" ;; *) kill -SEGV $$ ;; esac"#,
+        r#"case "$*" in *-O2) ;; *) cmp -s "$1" in.spv && kill -SEGV $$ ;; esac; cp "$1" "$2""#,
     );
     folder.write(
         "spvtrip.toml",
@@ -183,5 +183,5 @@ fn a_fault_that_needs_no_pass_is_not_blamed_on_one_that_brings_it_back() {
         passes = ["-O0", "-O2"]"#,
     );
     let blamed = folder.blame("in.spv --subject tool --passes='-O2 -O0'");
-    assert_eq!(blamed, "crash");
+    assert_eq!(blamed, "crash step 1");
 }

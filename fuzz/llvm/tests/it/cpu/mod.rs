@@ -26,7 +26,8 @@ fn program(kernel: &str, inputs: &Inputs) -> String {
     let (mut lines, mut params) = (Vec::new(), Vec::new());
     for line in kernel.lines().filter(|it| !it.starts_with("target ")) {
         if let Some(rest) = line.strip_prefix("define spir_kernel void @") {
-            let rest = rest.split_once('(').unwrap().1;
+            // A name in quotes may have a bracket.
+            let rest = (rest.split_once("\"(").or(rest.split_once('('))).unwrap().1;
             let end = rest
                 .rfind("%arg")
                 .expect("a kernel has its buffer of results");
@@ -61,7 +62,7 @@ define i32 @main() {{\n{before}call void @kernel({args})\n{after}ret i32 0\n}}\n
     )
 }
 
-/// Whether the kernel was defined on the seed's contents, and so was compared.
+/// Whether the kernel was compiled, and defined on the seed's contents, and so was compared.
 fn agrees(module: &Module, text: &str, seed: u64) -> Result<bool, String> {
     let (entry, mut inputs) = (&module.entry_points[0], Inputs::default());
     let mut rng = fastrand::Rng::with_seed(seed);
@@ -80,7 +81,13 @@ fn agrees(module: &Module, text: &str, seed: u64) -> Result<bool, String> {
         0 => pipe(&["opt-22", "-O2"], source.as_bytes()).map_err(with_source)?,
         _ => source.clone().into_bytes(),
     };
-    let found = pipe(&["timeout", "20", "lli-22", "-O0"], &input).map_err(with_source)?;
+    let found = match pipe(&["timeout", "20", "lli-22", "-O0"], &input) {
+        Err(log) if log.contains("Running pass 'X86") => {
+            println!("LLVM's back end for the CPU crashes on seed {seed}");
+            return Ok(false);
+        }
+        other => other.map_err(with_source)?,
+    };
     let expected = Vec::from_iter(outcome.buffers.values().flatten());
     let differs =
         |(expected, found): (&&Byte, &u8)| matches!(expected, Byte::Known(it) if it != found);
