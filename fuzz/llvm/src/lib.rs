@@ -18,7 +18,7 @@
 //! b.entry_point(ExecutionModel::Kernel, main, "count", &[]);
 //!
 //! let spelled = spell(&b.finish(), Pointers::Opaque, Form::BitCounts.into())?;
-//! assert!(spelled.text.contains("call i32 @llvm.ctpop.i32(i32 %load1)"));
+//! assert!(spelled.text.contains("call i32 @llvm.ctpop.i32(i32 %load2)"));
 //! # Ok::<(), spvtrip_llvm::Unspellable>(())
 //! ```
 //!
