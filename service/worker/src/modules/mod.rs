@@ -14,7 +14,7 @@ use std::sync::Once;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use spvtrip_codec::stream::{self, MAGIC};
 use spvtrip_codec::{MAX_MODULE_BYTES, words_from_bytes, words_to_bytes};
-use spvtrip_oracle::{Case, Language, StatedRules, TargetEnv};
+use spvtrip_oracle::{Language, StatedRules, TargetEnv};
 use spvtrip_protocol::Input;
 use walkdir::WalkDir;
 
@@ -133,16 +133,7 @@ fn has_extension(file: &Path, wanted: &str) -> bool {
         .is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
-/// Reads one module, with the rules that judge it. An error starts with the file's name.
-pub fn read(file: &Path, given: &StatedRules, child: &mut Child) -> Result<Case> {
-    let rules = rules_of(file, given)?;
-    let words = read_words(file, rules.env, child)?;
-    child
-        .settle(&rules, words)
-        .with_context(|| file.display().to_string())
-}
-
-/// As [`read`], for a module or a source file.
+/// Reads a module or a source file, with the rules that judge it. An error starts with the file's name.
 pub fn read_input(file: &Path, given: &StatedRules, child: &mut Child) -> Result<Input> {
     let rules = rules_of(file, given)?;
     let input = read_bytes(file).and_then(|bytes| input(file, bytes, &rules, child));
