@@ -1,13 +1,14 @@
-//! The memory that buffer addresses reach. Every address but 0 is valid, and only the bytes that an
-//! invocation touches are stored.
+//! The memory that buffer addresses reach. Every address but 0 is valid, and only the bytes that a
+//! run touches are stored.
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::RangeInclusive;
 
-use crate::value::Trust;
-use crate::{Inputs, Stop};
+use crate::value::{Stored, Trust};
+use crate::{Inputs, Number, Stop};
 
-/// The most bytes that an invocation may touch.
+/// The most bytes that a run may touch.
 const MAX_BYTES: usize = 1 << 18;
 
 /// Which pointers a pointer may alias: those with the same origin.
@@ -31,7 +32,7 @@ impl Origin {
 }
 
 struct Touched {
-    written: Option<(u8, Trust)>,
+    written: Option<Stored>,
     /// Of the pointers that accessed it, or `None` if they have several.
     origin: Option<Origin>,
 }
@@ -39,6 +40,8 @@ struct Touched {
 #[derive(Default)]
 pub(crate) struct DeviceMemory {
     bytes: BTreeMap<u64, Touched>,
+    /// The type of the last number that was stored at an address.
+    pub(crate) numbers: BTreeMap<u64, Number>,
     /// Whether a byte that is written was accessed through pointers of two origins.
     pub(crate) has_forbidden_alias: bool,
     /// Whether a pointer that is made from an address may be covered by a promise not to alias.
@@ -52,8 +55,8 @@ impl DeviceMemory {
         inputs: &Inputs,
         address: u64,
         origin: Origin,
-        new: Option<(u8, Trust)>,
-    ) -> Result<(u8, Trust), Stop> {
+        new: Option<Stored>,
+    ) -> Result<Stored, Stop> {
         let initial = inputs
             .device_byte(address)
             .ok_or_else(|| Stop::unsupported("no contents for buffer addresses"))?;
@@ -64,7 +67,7 @@ impl DeviceMemory {
         byte.written = new.or(byte.written);
         byte.origin = byte.origin.filter(|&earlier| earlier == origin);
         self.has_forbidden_alias |= byte.written.is_some() && byte.origin.is_none();
-        let current = byte.written.unwrap_or((initial, Trust::Known));
+        let current = byte.written.unwrap_or(Stored::new(initial, Trust::Known));
         if self.bytes.len() > MAX_BYTES {
             return Err(Stop::unsupported("more than 256 KiB of device memory"));
         }
@@ -72,8 +75,13 @@ impl DeviceMemory {
     }
 
     /// Each byte that was written, with its address.
-    pub(crate) fn written(&self) -> impl Iterator<Item = (u64, &(u8, Trust))> {
+    pub(crate) fn written(&self) -> impl Iterator<Item = (u64, Stored)> {
         let bytes = self.bytes.iter();
-        bytes.filter_map(|(&address, byte)| Some((address, byte.written.as_ref()?)))
+        bytes.filter_map(|(&address, byte)| Some((address, byte.written?)))
+    }
+
+    /// The first and the last address that was touched.
+    pub(crate) fn span(&self) -> Option<RangeInclusive<u64>> {
+        Some(*self.bytes.first_key_value()?.0..=*self.bytes.last_key_value()?.0)
     }
 }

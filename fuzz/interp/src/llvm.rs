@@ -17,7 +17,6 @@ use crate::value::Trust;
 pub(crate) struct Promises {
     /// The objects of the module's own variables, which every function can reach.
     pub(crate) globals: Range<usize>,
-    pub(crate) purity: Purity,
     /// The objects whose lifetime has been stopped.
     dead: FxHashSet<usize>,
 }
@@ -36,7 +35,7 @@ impl Machine<'_> {
         if !self.inputs.poison {
             return Ok(());
         }
-        let (purity, own) = (&mut self.promises.purity, self.memory.object_count());
+        let (purity, own) = (&mut self.own.purity, self.memory.object_count());
         if callee.control.contains(FunctionControl::Const) {
             (purity.first_readable, purity.first_writable) = (own, own);
         } else if callee.control.contains(FunctionControl::Pure) {
@@ -56,7 +55,7 @@ impl Machine<'_> {
         let Kind::Pointer { .. } = self.types.get(param.ty).ok()?.kind else {
             return None;
         };
-        let pointer = self.values.get(&param.id)?.scalar().ok()?;
+        let pointer = self.value(param.id).ok()?.scalar().ok()?;
         self.memory.place(pointer).ok()?
     }
 
@@ -102,7 +101,7 @@ impl Machine<'_> {
 
     /// Notes an access that the running function, or the object's lifetime, rules out.
     pub(crate) fn promise_access(&mut self, place: Pointee, is_write: bool) {
-        let Promises { purity, dead, .. } = &self.promises;
+        let (purity, dead) = (self.own.purity, &self.promises.dead);
         let first = match is_write {
             true => purity.first_writable,
             false => purity.first_readable,
@@ -120,7 +119,7 @@ impl Machine<'_> {
             return;
         }
         let bytes = self.memory.read(place, size).unwrap_or_default();
-        if bytes.iter().any(|&(_, trust)| trust != Trust::Undefined) {
+        if bytes.iter().any(|byte| byte.trust != Trust::Undefined) {
             self.lapse("a variable is written before its lifetime");
         }
     }

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use crate::Stop;
+use crate::races::Space;
 use crate::types::Pointee;
-use crate::value::{Cell, Trust};
+use crate::value::{Cell, Class, Detail, Scalar, Stored, Trust};
 
 /// The most bytes that may be live at once.
 const MAX_BYTES: u64 = 1 << 24;
@@ -12,12 +13,14 @@ const MAX_BYTES: u64 = 1 << 24;
 /// The object that buffer addresses point into. Its bytes are in the device memory, and not here.
 pub(crate) const DEVICE: usize = usize::MAX;
 
-pub(crate) type Bytes = Vec<(u8, Trust)>;
-
 #[derive(Default)]
 pub(crate) struct Memory {
     /// A variable whose function has returned has no bytes left.
-    objects: Vec<Bytes>,
+    objects: Vec<Vec<Stored>>,
+    /// Of the first objects, which are made before any invocation starts.
+    spaces: Vec<Option<Space>>,
+    /// The floats that were stored and are more than their bits.
+    notes: Vec<Cell>,
     live_bytes: u64,
     places: Vec<Pointee>,
 }
@@ -30,15 +33,60 @@ impl Memory {
             return Err(Stop::unsupported("more than 16 MiB of memory"));
         }
         self.objects
-            .push(vec![(0, Trust::Undefined); size as usize]);
+            .push(vec![Stored::new(0, Trust::Undefined); size as usize]);
         Ok(self.objects.len() - 1)
     }
 
     /// A new object that holds `bytes`.
     pub(crate) fn upload(&mut self, bytes: &[u8]) -> usize {
-        self.objects
-            .push(bytes.iter().map(|&byte| (byte, Trust::Known)).collect());
+        self.objects.push(
+            bytes
+                .iter()
+                .map(|&byte| Stored::new(byte, Trust::Known))
+                .collect(),
+        );
         self.objects.len() - 1
+    }
+
+    /// Lets all invocations reach an object.
+    pub(crate) fn share(&mut self, object: usize, space: Space) {
+        self.spaces.resize(self.spaces.len().max(object + 1), None);
+        self.spaces[object] = Some(space);
+    }
+
+    /// `None` for an object that belongs to one invocation.
+    pub(crate) fn space(&self, object: usize) -> Option<Space> {
+        match object {
+            DEVICE => Some(Space::Buffers),
+            _ => *self.spaces.get(object)?,
+        }
+    }
+
+    /// The bytes that stand for `cell`.
+    pub(crate) fn encode(&mut self, cell: Cell) -> impl Iterator<Item = Stored> + use<> {
+        let is_zero = cell.scalar.class == Class::Float
+            && cell.trust == Trust::Known
+            && cell.bits & cell.scalar.mask() >> 1 == 0;
+        if !is_zero && !matches!(cell.detail, Detail::History(_)) {
+            return cell.split(0);
+        }
+        self.notes.push(cell);
+        cell.split(self.notes.len() as u32)
+    }
+
+    /// The float with which `bytes` start, if it was noted and is still whole.
+    pub(crate) fn noted(&self, bytes: &[Stored]) -> Option<Cell> {
+        let note = bytes.first()?.note;
+        let cell = *self.notes.get((note as usize).checked_sub(1)?)?;
+        let mut bytes = (0..).zip(bytes.get(..cell.scalar.bytes() as usize)?);
+        (bytes.all(|(position, byte)| (byte.note, byte.position) == (note, position)))
+            .then_some(cell)
+    }
+
+    /// The scalar that `bytes` stand for.
+    pub(crate) fn decode(&self, scalar: Scalar, bytes: &[Stored]) -> Cell {
+        (self.noted(bytes).and_then(|cell| cell.cast_float(scalar)))
+            .unwrap_or_else(|| scalar.join(bytes))
     }
 
     pub(crate) fn free(&mut self, object: usize) {
@@ -50,7 +98,7 @@ impl Memory {
         self.objects.len()
     }
 
-    pub(crate) fn object(&self, object: usize) -> &[(u8, Trust)] {
+    pub(crate) fn object(&self, object: usize) -> &[Stored] {
         self.objects.get(object).map_or(&[], Vec::as_slice)
     }
 
@@ -84,12 +132,12 @@ impl Memory {
     }
 
     /// The bytes at `place`, unless they are out of bounds.
-    pub(crate) fn read(&self, place: Pointee, size: u64) -> Option<&[(u8, Trust)]> {
+    pub(crate) fn read(&self, place: Pointee, size: u64) -> Option<&[Stored]> {
         Some(&self.objects[place.object][self.range(place, size)?])
     }
 
     /// The bytes at `place`, to change.
-    pub(crate) fn write(&mut self, place: Pointee, size: u64) -> Result<&mut [(u8, Trust)], Stop> {
+    pub(crate) fn write(&mut self, place: Pointee, size: u64) -> Result<&mut [Stored], Stop> {
         let range = self
             .range(place, size)
             .ok_or_else(|| Stop::Undefined("a store is out of bounds".into()))?;

@@ -26,10 +26,7 @@ impl Machine<'_> {
         if !is_relaxed || self.inputs.full_precision || cell.scalar.class.is_pointer() {
             return cell;
         }
-        Cell {
-            trust: cell.trust.max(Trust::Inexact),
-            ..cell
-        }
+        cell.scalar.blank(cell.trust.max(Trust::Inexact))
     }
 
     /// Relaxes the new value of `id`: all of it if `id` is decorated, and else its decorated members.

@@ -5,12 +5,13 @@
 //! shader cannot see any.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use spvtrip_codec::spec::{Decoration, StorageClass};
-use spvtrip_codec::{Annotation, ByTarget, Id, Target, Type};
+use spvtrip_codec::{Annotation, ByTarget, Id, Image, Target, Type};
 
-use crate::Stop;
 use crate::device::Origin;
 use crate::value::{Cells, Class, Scalar, Trust};
+use crate::{Number, NumberKind, Stop};
 
 /// The most parts, at all levels, that a type may have.
 const MAX_PARTS: u64 = 1 << 17;
@@ -26,6 +27,7 @@ pub(crate) struct Shape {
     pub(crate) alignment: u64,
     /// At any depth.
     pub(crate) has_relaxed_member: bool,
+    is_signed: bool,
 }
 
 pub(crate) enum Kind {
@@ -80,6 +82,8 @@ pub(crate) struct Pointee {
     pub(crate) is_relaxed: bool,
     /// False once a logical pointer was given an index out of range.
     pub(crate) is_in_bounds: bool,
+    /// How many buffers it points to if they are an array, and else 0.
+    pub(crate) descriptors: u8,
     /// From the enclosing member, for the matrices in it and for their columns.
     pub(crate) matrix: Option<MatrixLayout>,
     /// Of a buffer address, or else of the buffer addresses that are held here.
@@ -95,6 +99,7 @@ impl Pointee {
             is_writable: true,
             is_relaxed: false,
             is_in_bounds: true,
+            descriptors: 0,
             matrix: None,
             origin: Origin::SHARED,
         }
@@ -110,13 +115,21 @@ impl Pointee {
 
 pub(crate) struct Types {
     shapes: FxHashMap<Id, Shape>,
+    /// Images and sampled images, and samplers with `None`.
+    handles: FxHashMap<Id, Option<Image>>,
     pointer: Scalar,
+    bool_size: u64,
+    /// The size of the narrowest number, up to 4 bytes.
+    pub(crate) narrowest: u64,
 }
 
 impl Types {
-    pub(crate) fn new(pointer_width: u32) -> Self {
+    pub(crate) fn new(pointer_width: u32, is_kernel: bool) -> Self {
         Self {
+            bool_size: if is_kernel { 1 } else { 4 },
             shapes: FxHashMap::default(),
+            handles: FxHashMap::default(),
+            narrowest: 4,
             pointer: Scalar {
                 class: Class::Pointer,
                 width: pointer_width,
@@ -128,6 +141,26 @@ impl Types {
         self.shapes
             .get(&ty)
             .ok_or_else(|| Stop::unsupported("an opaque or very large type"))
+    }
+
+    pub(crate) fn is_handle(&self, ty: Id) -> bool {
+        self.handles.contains_key(&ty)
+    }
+
+    /// The image of an image type or of a sampled one.
+    pub(crate) fn image(&self, ty: Id) -> Option<Image> {
+        *self.handles.get(&ty)?
+    }
+
+    /// A scalar type, as the machine and as the host see it.
+    pub(crate) fn number(&self, ty: Id) -> Result<(Scalar, Number), Stop> {
+        let shape = self.get(ty)?;
+        let scalar = shape.leaf.ok_or_else(Stop::malformed)?;
+        let mut number = Number::from(scalar);
+        if shape.is_signed {
+            number.kind = NumberKind::Signed;
+        }
+        Ok((scalar, number))
     }
 
     /// Lets a struct hold a pointer whose type is only announced.
@@ -160,11 +193,27 @@ impl Types {
         let number = |class, width| Shape::scalar(Kind::Scalar, Scalar { class, width });
         let shape = match *ty {
             Type::Void => self.record(id, &[], decorations)?,
-            Type::Bool => Shape::scalar(Kind::Scalar, Scalar::BOOL),
+            Type::Bool => Shape {
+                size: self.bool_size,
+                alignment: self.bool_size,
+                ..Shape::scalar(Kind::Scalar, Scalar::BOOL)
+            },
             Type::Int {
                 width: width @ (8 | 16 | 32 | 64),
-                ..
-            } => number(Class::Int, width),
+                signed,
+            } => Shape {
+                is_signed: signed,
+                ..number(Class::Int, width)
+            },
+            Type::Image(_) | Type::SampledImage { .. } | Type::Sampler => {
+                let image = match *ty {
+                    Type::Image(image) => Some(image),
+                    Type::SampledImage { image } => Some(self.image(image)?),
+                    _ => None,
+                };
+                self.handles.insert(id, image);
+                Shape::scalar(Kind::Scalar, Scalar::HANDLE)
+            }
             Type::Float {
                 width: width @ (16 | 32 | 64),
                 encoding: None,
@@ -228,6 +277,9 @@ impl Types {
             Type::Struct { ref members } => self.record(id, members, decorations)?,
             _ => return None,
         };
+        if matches!(shape.kind, Kind::Scalar) {
+            self.narrowest = self.narrowest.min(shape.size);
+        }
         // A second definition could make a type contain itself.
         let is_new = self
             .shapes
@@ -268,6 +320,7 @@ impl Types {
             size: 0,
             alignment: 1,
             has_relaxed_member: false,
+            is_signed: false,
         };
         let mut members = Vec::with_capacity(types.len());
         for (index, &ty) in (0..).zip(types) {
@@ -386,9 +439,13 @@ impl Types {
     }
 
     /// Every scalar of the `ty` at `place`, in the order of a value's cells.
-    pub(crate) fn leaves(&self, ty: Id, place: Pointee) -> Result<Vec<(Scalar, Pointee)>, Stop> {
-        let mut leaves = Vec::with_capacity(self.get(ty)?.cells);
-        let mut pending = smallvec::SmallVec::<[_; 4]>::from_slice(&[(ty, place)]);
+    pub(crate) fn leaves(
+        &self,
+        ty: Id,
+        place: Pointee,
+    ) -> Result<SmallVec<[(Scalar, Pointee); 4]>, Stop> {
+        let mut leaves = SmallVec::with_capacity(self.get(ty)?.cells);
+        let mut pending = SmallVec::<[_; 4]>::from_slice(&[(ty, place)]);
         while let Some((ty, place)) = pending.pop() {
             let shape = self.get(ty)?;
             match shape.kind {
@@ -425,6 +482,7 @@ impl Shape {
             size: leaf.bytes(),
             alignment: leaf.bytes(),
             has_relaxed_member: false,
+            is_signed: false,
         }
     }
 
@@ -436,6 +494,12 @@ impl Shape {
             Kind::Struct(ref members) => Some(members.len() as u64),
             Kind::Scalar | Kind::Pointer { .. } => None,
         }
+    }
+
+    /// Its type, if it is a single scalar or a pointer.
+    pub(crate) fn only_scalar(&self) -> Option<Scalar> {
+        self.leaf
+            .filter(|_| matches!(self.kind, Kind::Scalar | Kind::Pointer { .. }))
     }
 
     /// The fuel for visiting all of it.

@@ -3,14 +3,16 @@
 use smallvec::SmallVec;
 use spvtrip_codec::Id;
 
-use crate::Stop;
+use crate::real::History;
+use crate::{Byte, Stop};
 
 /// How far a scalar or a byte can be trusted. What is computed from several gets the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Trust {
     Known,
-    /// A float that is zero, of either sign.
-    EitherZero,
+    /// A float that lies within bounds, or an integer that was cast from one. Its bits are those of
+    /// the `f64` in the middle.
+    Bounded,
     /// A byte of a pointer in memory.
     Address,
     Inexact,
@@ -47,6 +49,9 @@ impl Scalar {
         width: 8,
     };
 
+    /// An image or a sampler. An image's bits number it in the machine's table.
+    pub(crate) const HANDLE: Self = Self::ADDRESS;
+
     pub(crate) const DEVICE_POINTER: Self = Self {
         class: Class::DevicePointer,
         width: 64,
@@ -64,57 +69,120 @@ impl Scalar {
 
     /// A known scalar, from the low bits of a number.
     pub(crate) fn known(self, number: i128) -> Cell {
-        let bits = number as u64 & (u64::MAX >> (64 - self.width));
         Cell {
-            bits,
+            bits: number as u64 & self.mask(),
             scalar: self,
             trust: Trust::Known,
+            detail: Detail::None,
         }
     }
 
-    /// A scalar whose bits are 0, for what they are worth.
+    /// A scalar whose bits are 0, for what they are worth. It has no bounds.
     pub(crate) fn blank(self, trust: Trust) -> Cell {
-        Cell {
-            bits: 0,
-            scalar: self,
-            trust,
-        }
-    }
-
-    /// A scalar from its bytes, low first.
-    pub(crate) fn join(self, bytes: &[(u8, Trust)]) -> Cell {
-        let bits = bytes
-            .iter()
-            .rfold(0, |bits, &(byte, _)| bits << 8 | u64::from(byte));
-        let all = |wanted| bytes.iter().all(|&(_, trust)| trust == wanted);
-        let worst = bytes
-            .iter()
-            .map(|&(_, trust)| trust)
-            .max()
-            .unwrap_or(Trust::Known);
-        let trust = match (self.class, worst) {
-            (class, Trust::Address) if class.is_pointer() && all(Trust::Address) => Trust::Known,
-            (class, Trust::Known) if class.is_pointer() && bits != 0 => Trust::Inexact,
-            (Class::Float, Trust::EitherZero) if bits == 0 && bytes[bytes.len() - 1].1 == worst => {
-                worst
-            }
-            (_, Trust::EitherZero | Trust::Address) => Trust::Inexact,
-            _ => worst,
+        let trust = match trust {
+            Trust::Bounded | Trust::Address => Trust::Inexact,
+            _ => trust,
         };
         Cell {
-            bits,
-            scalar: self,
             trust,
+            ..self.known(0)
+        }
+    }
+
+    /// An integer of which the bits in `mask` are known, and the others have this trust.
+    pub(crate) fn partly_known(self, bits: u64, mask: u64, trust: Trust) -> Cell {
+        match mask & self.mask() {
+            0 => self.blank(trust),
+            mask if mask == self.mask() => self.known(bits.into()),
+            mask => Cell {
+                bits: bits & mask,
+                detail: Detail::KnownBits(mask.to_le_bytes()),
+                ..self.blank(trust)
+            },
+        }
+    }
+
+    /// All of its bits.
+    pub(crate) fn mask(self) -> u64 {
+        u64::MAX >> (64 - self.width)
+    }
+
+    /// A scalar from its bytes, low first. Their notes are for the memory to read.
+    pub(crate) fn join(self, bytes: &[Stored]) -> Cell {
+        let gather = |part: fn(&Stored) -> u8| {
+            (bytes.iter()).rfold(0, |bits, byte| bits << 8 | u64::from(part(byte)))
+        };
+        let bits = gather(|byte| byte.bits);
+        let worst = bytes.iter().map(|byte| byte.trust).max();
+        match (self.class, worst.unwrap_or(Trust::Known)) {
+            (class, Trust::Address)
+                if class.is_pointer() && bytes.iter().all(|it| it.trust == Trust::Address) =>
+            {
+                self.known(bits.into())
+            }
+            (class, Trust::Known) if class.is_pointer() && bits != 0 => self.blank(Trust::Inexact),
+            (_, Trust::Known) => self.known(bits.into()),
+            (Class::Int, trust) => self.partly_known(bits, gather(|byte| byte.known_bits), trust),
+            (_, trust) => self.blank(trust),
+        }
+    }
+}
+
+/// One byte of memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Stored {
+    pub(crate) bits: u8,
+    pub(crate) trust: Trust,
+    /// Which of the bits are known.
+    known_bits: u8,
+    /// Its position in the scalar that was stored.
+    pub(crate) position: u8,
+    /// The number under which the memory keeps that scalar, if it is more than its bits. Else 0.
+    pub(crate) note: u32,
+}
+
+impl Stored {
+    pub(crate) const fn new(bits: u8, trust: Trust) -> Self {
+        let known_bits = if matches!(trust, Trust::Known) {
+            0xFF
+        } else {
+            0
+        };
+        Self {
+            bits,
+            trust,
+            known_bits,
+            position: 0,
+            note: 0,
+        }
+    }
+
+    pub(crate) fn byte(self) -> Byte {
+        match self.trust {
+            Trust::Known => Byte::Known(self.bits),
+            Trust::Undefined => Byte::Undefined,
+            _ => Byte::Inexact,
         }
     }
 }
 
 /// One scalar of a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Cell {
     pub(crate) bits: u64,
     pub(crate) scalar: Scalar,
     pub(crate) trust: Trust,
+    pub(crate) detail: Detail,
+}
+
+/// What is known of a scalar beyond its bits and their trust.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Detail {
+    None,
+    /// The mask, low byte first, of the bits that are known in an integer that is not.
+    KnownBits([u8; 8]),
+    /// How a float was computed.
+    History(History),
 }
 
 impl Cell {
@@ -138,24 +206,55 @@ impl Cell {
         }
     }
 
+    /// The mask of the bits that are known.
+    pub(crate) fn known_bits(self) -> u64 {
+        match (self.trust, self.detail) {
+            (Trust::Known, _) => u64::MAX,
+            (_, Detail::KnownBits(mask)) => u64::from_le_bytes(mask),
+            // A zero of either sign.
+            (_, Detail::History(history)) if history.is_exact => self.scalar.mask() >> 1,
+            _ => 0,
+        }
+    }
+
+    /// A float's history as another scalar of its width. Bounds pass through an integer, since
+    /// compilers move floats through buffers of words.
+    pub(crate) fn cast_float(self, to: Scalar) -> Option<Self> {
+        let is_kept = match to.class {
+            Class::Float => self.scalar.class == Class::Float || self.trust == Trust::Bounded,
+            Class::Int => self.trust == Trust::Bounded,
+            _ => false,
+        };
+        (is_kept && to.width == self.scalar.width).then_some(Self { scalar: to, ..self })
+    }
+
+    /// The same, with no bit known unless all are. That is how LLVM's poison spreads.
+    pub(crate) fn whole(self) -> Self {
+        match self.detail {
+            Detail::KnownBits(_) => self.scalar.blank(self.trust),
+            _ => self,
+        }
+    }
+
     /// Its bytes, low first.
-    pub(crate) fn split(self) -> impl Iterator<Item = (u8, Trust)> {
-        let count = self.scalar.bytes() as usize;
-        self.bits
-            .to_le_bytes()
-            .into_iter()
-            .take(count)
-            .enumerate()
-            .map(move |(at, byte)| {
-                let trust = match self.trust {
-                    Trust::Known if self.scalar.class.is_pointer() && self.bits != 0 => {
-                        Trust::Address
-                    }
-                    Trust::EitherZero if at + 1 < count => Trust::Known,
-                    trust => trust,
-                };
-                (byte, trust)
-            })
+    pub(crate) fn split(self, note: u32) -> impl Iterator<Item = Stored> {
+        let (bits, known) = (self.bits & self.known_bits(), self.known_bits());
+        let is_address = self.scalar.class.is_pointer() && bits != 0;
+        (0..self.scalar.bytes() as u8).map(move |position| {
+            let [bits, known] = [bits, known].map(|it| (it >> (8 * position)) as u8);
+            let (trust, known_bits) = match known {
+                _ if is_address => (Trust::Address, 0),
+                0xFF => (Trust::Known, known),
+                _ => (self.trust, known),
+            };
+            Stored {
+                bits,
+                trust,
+                known_bits,
+                position,
+                note,
+            }
+        })
     }
 }
 

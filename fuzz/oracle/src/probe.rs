@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::process::Scratch;
-use crate::subject::{Answer, Failure};
+use crate::subject::{Answer, Driver, Failure};
 use crate::{Build, Case, LoaderTrace, Settings, SetupError, Subject, Validity, assemble};
 
 /// The capabilities, models and entry point of each known-good module. A subject need take only one.
@@ -60,11 +60,12 @@ pub fn try_out(subject: &Subject, settings: &Settings) -> Result<Working, SetupE
     let trace = LoaderTrace(scratch.path());
     take_one(subject, |case| subject.traced_trip(case, &trace)).map_err(context)?;
     Ok(Working {
-        loaded: trace
-            .names()
-            .iter()
-            .filter_map(|name| subject.locate(name))
-            .collect(),
+        loaded: match subject.driver() {
+            Driver::Device(device) => Vec::from_iter(device.library()),
+            _ => (trace.names().iter())
+                .filter_map(|name| subject.locate(name))
+                .collect(),
+        },
         version: subject.version().map_err(context)?,
     })
 }

@@ -41,13 +41,15 @@ mod feature;
 mod generated;
 mod generator;
 mod mutate;
+mod profile;
 mod reach;
 mod term;
 
 pub use breaking::{Broken, break_any, break_rule};
-pub use config::{Config, Profile, UnknownName};
+pub use config::{Config, UnknownName};
 pub use feature::{Feature, Features};
 pub use generated::{ClientApi, Generated};
 pub use mutate::mutate;
+pub use profile::Profile;
 pub use reach::{Reach, Tally};
 pub use term::{Term, Terms};

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 use spvtrip_codec::Operand;
-use spvtrip_codec::spec::{ExtSet, GlslOp, Kind, Op, OpenClOp};
+use spvtrip_codec::spec::{Capability, ExtSet, GlslOp, Kind, Op, OpenClOp};
 
 /// An opcode, an instruction of an extended set, or an enumerant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -71,6 +71,18 @@ impl Term {
             Operand::Enum(kind, value) => Self::Enumerant(kind, value),
             other => panic!("{other:?} is no enumerant"),
         }
+    }
+}
+
+impl Term {
+    /// The capabilities of which a module that has it must declare one. `None` if it needs none.
+    pub fn capabilities(self) -> Option<&'static [Capability]> {
+        let capabilities = match self {
+            Self::Core(op) => op.info()?.availability.capabilities,
+            Self::Extended(set, number) => set.instruction(number)?.capabilities,
+            Self::Enumerant(kind, value) => kind.enumerant(value)?.availability.capabilities,
+        };
+        Some(capabilities).filter(|it| !it.is_empty())
     }
 }
 

@@ -1,6 +1,7 @@
 //! How far the values that an input and an output compute were compared.
 
 use std::fmt;
+use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
@@ -48,6 +49,15 @@ impl Executed {
     /// Whether every entry point was run, and all that it wrote was compared.
     pub fn is_complete(&self) -> bool {
         self.skip.is_none() && self.inexact == 0
+    }
+}
+
+/// Adds what was compared of another run or entry point. The first reason for a skip is kept.
+impl AddAssign for Executed {
+    fn add_assign(&mut self, other: Self) {
+        self.compared += other.compared;
+        self.inexact += other.inexact;
+        self.skip = self.skip.take().or(other.skip);
     }
 }
 

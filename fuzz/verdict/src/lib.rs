@@ -15,7 +15,7 @@ pub use case::{Case, Rules, StatedRules};
 pub use ending::Ending;
 pub use env::{TargetEnv, UnknownTargetEnv};
 pub use executed::{Executed, Skip};
-pub use log::{Log, Notes, without_escapes};
+pub use log::{LaunchNote, Log, Notes, without_escapes};
 pub use options::{DescriptorLayout, OptionFlag, ValidatorOptions};
 pub use source::{Language, Source};
 pub use verdict::{Verdict, VerdictKind};

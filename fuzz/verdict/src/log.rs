@@ -43,6 +43,21 @@ pub struct Notes {
     pub llvm_ir: Option<String>,
     /// The kernel could not be written as LLVM IR, so it too did not reach the subject.
     pub unspelled: bool,
+    /// The run on a device that gave a wrong result.
+    pub launch: Option<LaunchNote>,
+    /// The device stopped working, so nothing more may be sent to it.
+    pub device_lost: bool,
+}
+
+/// What it takes to make one run on a device again.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LaunchNote {
+    /// The position of the entry point.
+    pub entry: usize,
+    /// The name of the contents.
+    pub contents: String,
+    /// The size of the device's subgroups, if it was known.
+    pub subgroup_size: Option<u32>,
 }
 
 impl Notes {

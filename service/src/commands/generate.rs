@@ -24,7 +24,7 @@ pub(crate) struct Args {
     /// The same seed and options give the same modules [default: a random number]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// The kind of module: any, vulkan, kernel, runnable or runnable-kernel
+    /// The kind of module: any, vulkan, kernel, runnable, or runnable- and one of kernel, workgroup, subgroup, graphics, resources and floats
     #[arg(long, value_name = "NAME", default_value_t)]
     profile: Profile,
     /// The folder for the .spv files

@@ -111,7 +111,13 @@ impl Tools {
     fn load(global: &Global, stop: &Stop) -> Result<Self> {
         let (source, setup) = (source(global)?, global.setup()?);
         let (mut local, mut child) = (LocalSubjects::new(&setup), Child::new(&setup, stop));
-        for program in toolbox::programs(global)? {
+        // An upload must not reach this machine's GPU. A worker tests a driver if it is told to.
+        let is_device =
+            |it: &Program| matches!(it, Program::Subject(subject) if subject.is_device());
+        for program in toolbox::programs(global)?
+            .into_iter()
+            .filter(|it| !is_device(it))
+        {
             let is_preset =
                 matches!(&program, Program::Subject(subject) if subject.install_hint().is_some());
             match local.add(&program, &mut child, stop) {

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use crate::child::DeviceLost;
 use crate::stop::{Stop, Stopped};
 
 /// For work that a person or a lease waits for.
@@ -22,6 +23,7 @@ pub fn persist<T>(
     loop {
         let error = match attempt() {
             Ok(result) => return Ok(result),
+            Err(error) if error.is::<DeviceLost>() => return Err(error),
             Err(error) => error,
         };
         if stop.is_raised() {

@@ -1,10 +1,11 @@
 //! Instructions that make and compare pointers, and the alignment that an access needs.
 
-use spvtrip_codec::spec::{Kind as OperandKind, MemoryAccess, Op};
+use spvtrip_codec::spec::{Decoration, Kind as OperandKind, MemoryAccess, Op};
 use spvtrip_codec::{Id, InstructionRef, Operand};
 
 use super::ids;
 use crate::Stop;
+use crate::bind::MAX_SLOT_BYTES;
 use crate::machine::Machine;
 use crate::memory::DEVICE;
 use crate::types::{Kind, Pointee};
@@ -22,7 +23,7 @@ impl Machine<'_> {
             Op::Variable => {
                 let mut place = self.allocate(self.types.pointee(ty)?, ids(instruction).next())?;
                 place.origin = self.origin_of_variable(instruction.id.ok_or_else(Stop::malformed)?);
-                self.locals.push(place.object);
+                self.own.objects.push(place.object);
                 return self.pointer(ty, place).map(Some);
             }
             Op::Load => {
@@ -38,6 +39,7 @@ impl Machine<'_> {
                     None => self.blank(ty, Trust::Undefined).map(Some),
                 };
             }
+            Op::ImageTexelPointer => return self.texel_pointer(instruction, ty).map(Some),
             Op::ArrayLength => {
                 let (block, place) = self.target(instruction, 0)?;
                 let (place, member) = place
@@ -64,9 +66,9 @@ impl Machine<'_> {
             self.pointer_at(cell)
         } else if cell.scalar == Scalar::DEVICE_POINTER {
             let address = self.as_address(cell)?;
-            Cell {
-                trust: address.trust,
-                ..to.known(address.unsigned())
+            match address.trust {
+                Trust::Known => to.known(address.unsigned()),
+                trust => to.blank(trust),
             }
         } else if self.inputs.poison && cell.trust == Trust::Undefined {
             to.blank(Trust::Undefined)
@@ -146,16 +148,23 @@ impl Machine<'_> {
             // Indices are signed (specification 3.3.8).
             let index = index.decides("an address")?.signed() as u64;
             let from = place;
-            if has_element && position == 1 {
+            if place.descriptors > 0 {
+                (ty, place) = (self.types.part(ty, 0)?.0, self.choose_buffer(place, index)?);
+                self.check_descriptor_index(instruction, id);
+            } else if has_element && position == 1 {
                 place =
                     place.advanced(index, self.stride(self.operand(instruction, 0)?.ty, place)?);
             } else {
                 // A kernel may index past an array, as long as it stays in the object.
                 if !self.is_kernel && index >= self.length(ty, place)? {
+                    self.ask_for_room(ty, place, index)?;
                     self.lapse(format_args!("`{instruction}` has an index out of range"));
                     place.is_in_bounds = false;
                 }
                 (ty, place) = self.types.step(ty, place, index)?;
+                if self.types.is_handle(ty) {
+                    self.check_descriptor_index(instruction, id);
+                }
             }
             self.check_device_step(from, index, place);
             if stays_in_bounds && self.is_poison_step(index, place) {
@@ -163,6 +172,52 @@ impl Machine<'_> {
             }
         }
         Ok(Some(place))
+    }
+
+    fn choose_buffer(&self, buffers: Pointee, index: u64) -> Result<Pointee, Stop> {
+        if index >= buffers.descriptors.into() {
+            return Err(Stop::Undefined(
+                "an index is past an array of buffers".into(),
+            ));
+        }
+        Ok(Pointee {
+            object: buffers.object + index as usize,
+            descriptors: 0,
+            ..buffers
+        })
+    }
+
+    /// Invocations may choose different descriptors only where they say so.
+    fn check_descriptor_index(&mut self, chain: InstructionRef<'_>, index: Id) {
+        let is_marked = |id| self.module.decorations.has(id, Decoration::NonUniform);
+        if self.races.are_possible()
+            && !self.shared.contains_key(&index)
+            && !chain.id.is_some_and(is_marked)
+        {
+            self.doubt(format_args!("`{chain}` may need NonUniform"));
+        }
+    }
+
+    /// Stops if a larger buffer would have this index of the `array` at `place`.
+    fn ask_for_room(&self, array: Id, place: Pointee, index: u64) -> Result<(), Stop> {
+        if !self.inputs.asks_for_room
+            || index >= MAX_SLOT_BYTES
+            || self.types.get(array)?.count().is_some()
+        {
+            return Ok(());
+        }
+        let bytes = self.types.step(array, place, index + 1)?.1.offset;
+        match self
+            .bound
+            .iter()
+            .find(|(_, object)| **object == place.object)
+        {
+            Some((&slot, _)) if bytes <= MAX_SLOT_BYTES / 8 => Err(Stop::Short {
+                slot,
+                bytes: bytes as usize,
+            }),
+            _ => Ok(()),
+        }
     }
 
     /// How many parts the `ty` at `place` has.

@@ -9,9 +9,9 @@ use spvtrip_codec::{Id, Module, Param};
 use crate::Stop;
 use crate::device::Origin;
 use crate::machine::Machine;
-use crate::memory::{Bytes, DEVICE};
+use crate::memory::DEVICE;
 use crate::types::Pointee;
-use crate::value::{Cell, Class, Scalar, Trust};
+use crate::value::{Cell, Class, Scalar, Stored, Trust};
 
 /// The longest step of an access chain. Implementations compute offsets in 32 bits, and no buffer
 /// need be larger.
@@ -151,7 +151,7 @@ impl Machine<'_> {
         scalar: Scalar,
         place: Pointee,
         new: Option<Cell>,
-    ) -> Result<Option<Bytes>, Stop> {
+    ) -> Result<Option<Vec<Stored>>, Stop> {
         let end = place.offset.checked_add(scalar.bytes());
         let Some(end) = end.filter(|_| place.is_in_bounds && place.offset != 0) else {
             return Ok(None);
@@ -165,7 +165,13 @@ impl Machine<'_> {
             true => place.origin,
             false => place.origin.through(Decoration::NonWritable),
         };
-        let mut new = new.into_iter().flat_map(Cell::split);
+        if new.is_some() {
+            self.device.numbers.insert(place.offset, scalar.into());
+        }
+        let mut new = new
+            .map(|cell| self.memory.encode(cell))
+            .into_iter()
+            .flatten();
         let bytes = (place.offset..end)
             .map(|address| self.device.access(self.inputs, address, origin, new.next()))
             .collect::<Result<_, _>>()?;

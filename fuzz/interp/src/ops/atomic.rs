@@ -1,4 +1,5 @@
-//! Atomic instructions, which for one invocation are a load and a store.
+//! Atomic instructions. Where invocations compete, each result is inexact, and so is the value that
+//! they leave unless their operations commute.
 
 use spvtrip_codec::InstructionRef;
 use spvtrip_codec::spec::Op;
@@ -7,6 +8,8 @@ use super::transfer::through_nothing;
 use super::{Lane, integer, worst};
 use crate::Stop;
 use crate::machine::Machine;
+use crate::races::Access;
+use crate::real::Real;
 use crate::value::{Cells, Trust};
 
 /// What an atomic instruction stores.
@@ -17,6 +20,7 @@ pub(super) enum Rule {
     OperandIfEqual,
     /// A function of the old value and the operand.
     Computed(integer::Rule),
+    Float(fn(Real, Real) -> Real),
 }
 
 pub(super) fn rule(op: Op) -> Option<Rule> {
@@ -26,6 +30,9 @@ pub(super) fn rule(op: Op) -> Option<Rule> {
         Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => {
             return Some(Rule::OperandIfEqual);
         }
+        Op::AtomicFAddEXT => return Some(Rule::Float(|a, b| a + b)),
+        Op::AtomicFMinEXT => return Some(Rule::Float(Real::min)),
+        Op::AtomicFMaxEXT => return Some(Rule::Float(Real::max)),
         Op::AtomicIIncrement => |x| Some(x.u(0) + 1),
         Op::AtomicIDecrement => |x| Some(x.u(0) - 1),
         Op::AtomicIAdd => integer::rule(Op::IAdd)?,
@@ -41,6 +48,15 @@ pub(super) fn rule(op: Op) -> Option<Rule> {
     }))
 }
 
+/// One opcode for all that commute with `op` and with each other.
+fn family(op: Op, rule: Rule) -> Option<Op> {
+    match (op, rule) {
+        (Op::AtomicIIncrement | Op::AtomicIDecrement | Op::AtomicISub, _) => Some(Op::AtomicIAdd),
+        (_, Rule::Computed(_) | Rule::Float(_)) => Some(op),
+        _ => None,
+    }
+}
+
 impl Machine<'_> {
     pub(super) fn atomic(
         &mut self,
@@ -48,36 +64,56 @@ impl Machine<'_> {
         rule: Rule,
     ) -> Result<Option<Cells>, Stop> {
         let (ty, place) = self.access(instruction, 0)?;
-        let loaded = self.load(ty, place)?;
-        let [old] = loaded[..] else {
-            return Err(Stop::malformed());
-        };
-        let scalar = old.scalar;
+        let scalar = self
+            .types
+            .get(ty)?
+            .only_scalar()
+            .ok_or_else(Stop::malformed)?;
+        let (place, writes) = (
+            place.ok_or_else(through_nothing)?,
+            !matches!(rule, Rule::Nothing),
+        );
+        self.promise_access(place, writes);
+        let old = self.load_scalar(Access::AtomicRead, scalar, place)?;
+        let old = old.ok_or_else(|| Stop::Undefined("an atomic is out of bounds".into()))?;
+        let space = self
+            .memory
+            .space(place.object)
+            .filter(|_| self.races.are_possible());
+        let write = writes.then(|| family(instruction.op, rule));
+        let leaves_one_value =
+            space.and_then(|it| self.races.atomic(self.own.index, it, place, write));
         let operand = |index| self.operand(instruction, index)?.scalar();
         let new = match rule {
-            Rule::Nothing => return Ok(Some(loaded)),
-            Rule::Operand => operand(3)?,
-            Rule::OperandIfEqual => match worst(&[old, operand(5)?]) {
+            Rule::Nothing => None,
+            _ if leaves_one_value == Some(false) => Some(scalar.blank(Trust::Inexact)),
+            Rule::Operand => Some(operand(3)?),
+            Rule::OperandIfEqual => Some(match worst(&[old, operand(5)?]) {
                 Trust::Known if old.bits == operand(5)?.bits => operand(4)?,
                 Trust::Known => old,
                 trust => scalar.blank(trust),
-            },
+            }),
             Rule::Computed(rule) => {
                 let value = if instruction.operands.len() > 3 {
                     operand(3)?
                 } else {
                     old
                 };
-                integer::apply(
-                    rule,
-                    &Lane {
-                        operands: [old, value, old, old],
-                        result: scalar,
-                    },
-                )
+                Some(integer::apply(rule, &Lane::pair(old, value)))
             }
+            Rule::Float(rule) => Some(match worst(&[old, operand(3)?]) {
+                Trust::Undefined => scalar.blank(Trust::Undefined),
+                _ => rule(Real::of(old), Real::of(operand(3)?)).cell(scalar),
+            }),
         };
-        self.store(ty, place.ok_or_else(through_nothing)?, &[new])?;
-        Ok(Some(loaded))
+        if let Some(new) = new {
+            self.store_scalar(Access::AtomicWrite, scalar, place, new)?;
+        }
+        let is_open = leaves_one_value.is_some() || self.is_discarded;
+        Ok(Some(Cells::from_slice(&[if is_open {
+            scalar.blank(Trust::Inexact)
+        } else {
+            old
+        }])))
     }
 }

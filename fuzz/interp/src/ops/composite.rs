@@ -8,8 +8,9 @@ use spvtrip_codec::{Id, InstructionRef, Operand};
 use super::{float, ids, worst};
 use crate::Stop;
 use crate::machine::Machine;
+use crate::real::{Format, Real};
 use crate::types::Kind;
-use crate::value::{Cell, Cells, Class, Scalar, Trust, Value};
+use crate::value::{Cell, Cells, Class, Detail, Scalar, Trust, Value};
 
 impl Machine<'_> {
     pub(super) fn composite_instruction(
@@ -68,10 +69,9 @@ impl Machine<'_> {
                         ));
                         cells = self.blank(
                             ty,
-                            if index.trust == Trust::Inexact {
-                                Trust::Inexact
-                            } else {
-                                Trust::Undefined
+                            match index.trust {
+                                Trust::Known => Trust::Undefined,
+                                trust => trust,
                             },
                         )?;
                     }
@@ -91,7 +91,14 @@ impl Machine<'_> {
                     _ if a == b && !self.inputs.poison => a,
                     trust => a.scalar.blank(trust.max(worst(&[a, b]))),
                 });
-                chosen.collect()
+                // Vulkan lets a selection ignore the sign of a zero, and Mesa does.
+                let loosened = |cell: Cell| match cell.scalar.class {
+                    Class::Float if !self.is_kernel && Real::of(cell).exact() == Some(0.0) => {
+                        Real::of(cell).cell(cell.scalar)
+                    }
+                    _ => cell,
+                };
+                chosen.map(loosened).collect()
             }
             Op::Any | Op::All => {
                 let (cells, decisive) = (
@@ -143,7 +150,10 @@ impl Machine<'_> {
             *cell = self.as_address(*cell)?;
         }
         if to != Scalar::DEVICE_POINTER {
-            return Ok(reinterpret(&cells, to));
+            let cells = reinterpret(&cells, to).into_iter();
+            return Ok(cells
+                .map(|it| if self.inputs.poison { it.whole() } else { it })
+                .collect());
         }
         let addresses = reinterpret(&cells, Scalar::ADDRESS).into_iter();
         Ok(addresses.map(|address| self.pointer_at(address)).collect())
@@ -188,7 +198,11 @@ fn product(scalar: Scalar, left: &Value, rows: usize, right: &Value) -> Cells {
     let entries = columns.flat_map(|column| {
         (0..rows).map(move |row| {
             let row = left.cells.iter().skip(row).step_by(rows);
-            float::dot(scalar, row.zip(column).map(|(&a, &b)| [a, b]))
+            let operands: Cells = row.clone().chain(column).copied().collect();
+            let sum = float::dot(row.zip(column).map(|(&a, &b)| (Real::of(a), Real::of(b))));
+            sum.map_or(scalar.blank(Trust::Inexact), |sum| {
+                float::computed(scalar, &operands, sum)
+            })
         })
     });
     // No valid matrix is larger, and an invalid module must not cost the square of its size.
@@ -198,14 +212,25 @@ fn product(scalar: Scalar, left: &Value, rows: usize, right: &Value) -> Cells {
 fn reinterpret(cells: &[Cell], to: Scalar) -> Cells {
     // Vulkan keeps a denormal through a bitcast, but may assume that there is no NaN or infinity.
     let tamed = |cell: Cell| match cell.scalar.class {
-        Class::Float if cell.trust == Trust::Known && !float::is_finite(cell) => {
+        Class::Float
+            if cell.trust == Trust::Known
+                && !Format::of(cell.scalar.width).is_finite(cell.bits) =>
+        {
             cell.scalar.blank(Trust::Inexact)
         }
         _ => cell,
     };
-    let bytes: Vec<_> = cells.iter().flat_map(|&cell| tamed(cell).split()).collect();
-    bytes
-        .chunks_exact(to.bytes() as usize)
+    let bytes: smallvec::SmallVec<[_; 16]> = cells
+        .iter()
+        .flat_map(|&cell| tamed(cell).split(0))
+        .collect();
+    let mut cast: Cells = (bytes.chunks_exact(to.bytes() as usize))
         .map(|bytes| tamed(to.join(bytes)))
-        .collect()
+        .collect();
+    for (new, old) in cast.iter_mut().zip(cells) {
+        if matches!(old.detail, Detail::History(_)) {
+            *new = old.cast_float(to).unwrap_or(*new);
+        }
+    }
+    cast
 }

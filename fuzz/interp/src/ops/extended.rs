@@ -3,10 +3,9 @@
 use spvtrip_codec::spec::{ExtSet, GlslOp, OpenClOp};
 use spvtrip_codec::{Id, InstructionRef};
 
-use super::float::{self, Format};
 use super::integer::{self, high, saturate};
 use super::transfer::through_nothing;
-use super::{Lane, ids, worst};
+use super::{Lane, float, ids, math, worst};
 use crate::Stop;
 use crate::machine::Machine;
 use crate::value::{Cells, Trust};
@@ -15,7 +14,7 @@ enum Rule {
     Integer(integer::Rule),
     /// Where the rule gives nothing, the result is the implementation's choice, and not undefined.
     Partial(integer::Rule),
-    Float(fn([f64; 3], Format) -> Option<f64>),
+    Float(float::Formula),
 }
 
 use Rule::{Float, Integer, Partial};
@@ -30,27 +29,12 @@ fn glsl(op: GlslOp) -> Option<Rule> {
         GlslOp::SMax => Integer(|x| Some(x.s(0).max(x.s(1)))),
         GlslOp::UClamp => Integer(|x| (x.u(1) <= x.u(2)).then(|| x.u(0).clamp(x.u(1), x.u(2)))),
         GlslOp::SClamp => Integer(|x| (x.s(1) <= x.s(2)).then(|| x.s(0).clamp(x.s(1), x.s(2)))),
-        GlslOp::FAbs => Float(|[a, ..], _| Some(a.abs())),
-        GlslOp::FSign => Float(|[a, ..], _| Some(if a == 0.0 { a } else { a.signum() })),
-        GlslOp::Floor => Float(|[a, ..], _| Some(a.floor())),
-        GlslOp::Ceil => Float(|[a, ..], _| Some(a.ceil())),
-        GlslOp::Trunc => Float(|[a, ..], _| Some(a.trunc())),
-        GlslOp::RoundEven => Float(|[a, ..], _| Some(a.round_ties_even())),
-        GlslOp::FMin | GlslOp::NMin => Float(|[a, b, _], _| Some(a.min(b))),
-        GlslOp::FMax | GlslOp::NMax => Float(|[a, b, _], _| Some(a.max(b))),
-        GlslOp::FClamp | GlslOp::NClamp => {
-            Float(|[a, low, high], _| (low <= high).then(|| a.clamp(low, high)))
-        }
-        GlslOp::Step => Float(|[edge, a, _], _| Some(f64::from(a >= edge))),
-        GlslOp::Fma => Float(|[a, b, c], format| format.sum([format.product(a, b)?, c])),
 
         GlslOp::SSign => Integer(|x| Some(x.s(0).signum())),
         GlslOp::FindILsb => Integer(|x| Some(top_bit(x.u(0) & -x.u(0)))),
         GlslOp::FindUMsb => Integer(|x| Some(top_bit(x.u(0)))),
         GlslOp::FindSMsb => Integer(|x| Some(top_bit(x.s(0).max(!x.s(0))))),
-        GlslOp::Round => Float(|[a, ..], _| (a.fract().abs() != 0.5).then(|| a.round())),
-        GlslOp::Fract => Float(|[a, ..], format| format.sum([a, -a.floor()])),
-        _ => return None,
+        _ => Float(math::glsl(op)?),
     })
 }
 
@@ -63,19 +47,7 @@ fn opencl(op: OpenClOp) -> Option<Rule> {
         OpenClOp::s_max => glsl(GlslOp::SMax)?,
         OpenClOp::u_clamp => glsl(GlslOp::UClamp)?,
         OpenClOp::s_clamp => glsl(GlslOp::SClamp)?,
-        OpenClOp::fabs => glsl(GlslOp::FAbs)?,
-        OpenClOp::sign => glsl(GlslOp::FSign)?,
-        OpenClOp::floor => glsl(GlslOp::Floor)?,
-        OpenClOp::ceil => glsl(GlslOp::Ceil)?,
-        OpenClOp::trunc => glsl(GlslOp::Trunc)?,
-        OpenClOp::rint => glsl(GlslOp::RoundEven)?,
-        OpenClOp::fmin | OpenClOp::fmin_common => glsl(GlslOp::FMin)?,
-        OpenClOp::fmax | OpenClOp::fmax_common => glsl(GlslOp::FMax)?,
-        OpenClOp::fclamp => glsl(GlslOp::FClamp)?,
-        OpenClOp::step => glsl(GlslOp::Step)?,
-        OpenClOp::fma => glsl(GlslOp::Fma)?,
 
-        OpenClOp::round => Float(|[a, ..], _| Some(a.round())),
         OpenClOp::u_abs => Integer(|x| Some(x.u(0))),
         OpenClOp::u_abs_diff => Integer(|x| Some((x.u(0) - x.u(1)).abs())),
         OpenClOp::s_abs_diff => Integer(|x| Some((x.s(0) - x.s(1)).abs())),
@@ -118,7 +90,7 @@ fn opencl(op: OpenClOp) -> Option<Rule> {
         OpenClOp::ctz => Integer(|x| Some(x.u(0).trailing_zeros().min(x.width()).into())),
         OpenClOp::rotate => Integer(rotate),
         OpenClOp::bitselect => Integer(|x| Some(x.u(0) & !x.u(2) | x.u(1) & x.u(2))),
-        _ => return None,
+        _ => Float(math::opencl(op)?),
     })
 }
 
@@ -154,13 +126,28 @@ impl Machine<'_> {
             set if import.is_non_semantic() || set.is_some_and(ExtSet::is_debug_info) => {
                 return Ok(None);
             }
-            Some(ExtSet::Glsl) => glsl(GlslOp(number)),
+            Some(ExtSet::Glsl) => match GlslOp(number) {
+                op if let Some(cells) = self.vector_function(instruction, op, ty)? => {
+                    return Ok(Some(cells));
+                }
+                GlslOp::InterpolateAtCentroid
+                | GlslOp::InterpolateAtSample
+                | GlslOp::InterpolateAtOffset => {
+                    return self.blank(ty, Trust::Inexact).map(Some);
+                }
+                op => glsl(op),
+            },
             Some(ExtSet::OpenCl) => match OpenClOp(number) {
                 OpenClOp::prefetch => return Ok(None),
                 OpenClOp::vloadn | OpenClOp::vstoren => {
                     return self.transfer_vector(instruction, ty);
                 }
                 OpenClOp::select => return self.select_by_sign(instruction, ty).map(Some),
+                op if let Some(twin) = math::vector_twin(op)
+                    && let Some(cells) = self.vector_function(instruction, twin, ty)? =>
+                {
+                    return Ok(Some(cells));
+                }
                 op => opencl(op),
             },
             _ => {
@@ -187,9 +174,9 @@ impl Machine<'_> {
             Some(Float(rule)) => self
                 .lanes(ty, operands())?
                 .iter()
-                .map(|lane| float::apply(float::Rule::Number(rule), lane))
+                .map(|lane| float::apply(rule, lane))
                 .collect(),
-            // What is left approximates a real function, or is rare. Without a pointer it has no
+            // What is left has no stated precision, or is rare. Without a pointer it has no
             // effect, so the run can go on without knowing its result.
             None => {
                 let mut trust = Trust::Inexact;

@@ -3,7 +3,7 @@
 use spvtrip_codec::spec::{Decoration, Op};
 use spvtrip_codec::{Id, InstructionRef};
 
-use super::{Lane, ids, worst};
+use super::{Lane, bits, ids, worst};
 use crate::Stop;
 use crate::machine::Machine;
 use crate::value::{Cell, Cells, Trust};
@@ -81,6 +81,14 @@ fn shift(x: &Lane) -> Option<i128> {
     Some(x.u(1)).filter(|&amount| amount < x.width().into())
 }
 
+fn is_oversized_shift(op: Op, x: &Lane) -> bool {
+    matches!(
+        op,
+        Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic
+    ) && x.operands[1].trust == Trust::Known
+        && shift(x).is_none()
+}
+
 /// The mask of the field whose offset and count start at the operand `first`.
 fn field(x: &Lane, first: usize) -> Option<i128> {
     let (offset, count) = (x.u(first), x.u(first + 1));
@@ -96,12 +104,11 @@ pub(super) fn apply(rule: Rule, lane: &Lane) -> Cell {
     }
 }
 
-/// The operand that decides the result alone, such as a factor of 0.
+/// The boolean that decides the result alone.
 fn absorbing(op: Op, lane: &Lane) -> Option<Cell> {
     let decisive = lane.result.known(match op {
-        Op::BitwiseAnd | Op::LogicalAnd | Op::IMul => 0,
+        Op::LogicalAnd => 0,
         Op::LogicalOr => 1,
-        Op::BitwiseOr => -1,
         _ => return None,
     });
     lane.operands[..2].contains(&decisive).then_some(decisive)
@@ -129,18 +136,12 @@ impl Machine<'_> {
         rule: Rule,
     ) -> Result<Cells, Stop> {
         let (op, decorations) = (instruction.op, &self.module.decorations);
-        let has = |decoration| {
-            instruction
-                .id
-                .is_some_and(|id| decorations.has(id, decoration))
-        };
+        let own = instruction.id.map_or(&[][..], |id| decorations.within(id));
+        let has = |decoration| own.iter().any(|(_, it)| it.decoration == decoration);
+        let is_saturated = has(Decoration::SaturatedConversion);
         let rule: Rule = match op {
-            Op::UConvert if has(Decoration::SaturatedConversion) => {
-                |x| Some(saturate(x.u(0), x.result.width, false))
-            }
-            Op::SConvert if has(Decoration::SaturatedConversion) => {
-                |x| Some(saturate(x.s(0), x.result.width, true))
-            }
+            Op::UConvert if is_saturated => |x| Some(saturate(x.u(0), x.result.width, false)),
+            Op::SConvert if is_saturated => |x| Some(saturate(x.s(0), x.result.width, true)),
             _ => rule,
         };
         let promises = [
@@ -148,12 +149,16 @@ impl Machine<'_> {
             (has(Decoration::NoUnsignedWrap), false),
         ];
         let divides = matches!(op, Op::UDiv | Op::SDiv | Op::UMod | Op::SRem | Op::SMod);
+        // Nothing absorbs poison, and an inexact operand may be poison.
+        let keeps_bits = !self.inputs.poison && !is_saturated && promises.iter().all(|it| !it.0);
 
         let mut cells = Cells::new();
-        for lane in self.lanes(ty, ids(instruction))? {
-            // Nothing absorbs poison, and an inexact operand may be poison.
-            let absorbed = absorbing(op, &lane).filter(|_| !self.inputs.poison);
-            let mut cell = absorbed.unwrap_or_else(|| apply(rule, &lane));
+        for lane in &self.lanes(ty, ids(instruction))? {
+            let mut cell = apply(rule, lane);
+            if cell.trust != Trust::Known && keeps_bits {
+                cell =
+                    (absorbing(op, lane).or_else(|| bits::partial(op, rule, lane))).unwrap_or(cell);
+            }
             let is_known = cell.trust == Trust::Known;
             // Poison may stand for the lowest number, which overflows when it is divided by -1.
             let may_overflow = self.inputs.poison
@@ -161,7 +166,7 @@ impl Machine<'_> {
                 && !is_known
                 && lane.s(1) == -1;
             if may_overflow
-                || divides && (lane.operands[1].trust != Trust::Known || rule(&lane).is_none())
+                || divides && (lane.operands[1].trust != Trust::Known || rule(lane).is_none())
             {
                 self.lapse(format_args!(
                     "`{instruction}` may divide by zero or overflow"
@@ -169,12 +174,12 @@ impl Machine<'_> {
             } else if is_known
                 && promises
                     .iter()
-                    .any(|&(promised, signed)| promised && wraps(op, &lane, signed))
+                    .any(|&(promised, signed)| promised && wraps(op, lane, signed))
             {
                 self.lapse(format_args!(
                     "`{instruction}` wraps, and is decorated not to"
                 ));
-                cell.trust = Trust::Undefined;
+                cell = cell.scalar.blank(Trust::Undefined);
             } else if is_known
                 && !self.is_kernel
                 && !self.inputs.no_client_api
@@ -182,7 +187,10 @@ impl Machine<'_> {
                 && lane.s(0).min(lane.s(1)) < 0
             {
                 // SPIR-V defines this, and Vulkan without maintenance8 does not.
-                cell.trust = Trust::Inexact;
+                cell = cell.scalar.blank(Trust::Inexact);
+            } else if self.is_kernel && is_oversized_shift(op, lane) {
+                // Compilers of kernels make poison of it, which not even a factor of 0 stops.
+                self.lapse(format_args!("`{instruction}` shifts by its width or more"));
             }
             cells.push(cell);
         }

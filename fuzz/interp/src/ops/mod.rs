@@ -3,13 +3,18 @@
 mod access;
 pub(crate) mod address;
 mod atomic;
+mod bits;
 mod composite;
 mod extended;
 mod float;
+mod group;
+pub(crate) mod image;
 mod integer;
+mod math;
 mod transfer;
 
-use spvtrip_codec::spec::Op;
+use smallvec::SmallVec;
+use spvtrip_codec::spec::{Class, Op};
 use spvtrip_codec::{Id, InstructionRef};
 
 use crate::Stop;
@@ -17,12 +22,20 @@ use crate::machine::Machine;
 use crate::value::{Cell, Cells, Scalar, Trust, Value};
 
 /// One component of each operand, and the type of the result's.
+#[derive(Clone, Copy)]
 struct Lane {
     operands: [Cell; 4],
     result: Scalar,
 }
 
 impl Lane {
+    fn pair(a: Cell, b: Cell) -> Self {
+        Self {
+            operands: [a, b, a.scalar.known(0), a.scalar.known(0)],
+            result: a.scalar,
+        }
+    }
+
     fn u(&self, operand: usize) -> i128 {
         self.operands[operand].unsigned()
     }
@@ -38,7 +51,7 @@ impl Lane {
 }
 
 impl Machine<'_> {
-    /// Executes any instruction but a call, and gives its result if it has one.
+    /// Executes any instruction but a call and those that wait, and gives its result if it has one.
     pub(crate) fn execute(
         &mut self,
         instruction: InstructionRef<'_>,
@@ -59,14 +72,33 @@ impl Machine<'_> {
         } else if let Some(cells) = self.pointer_instruction(instruction, ty)? {
             cells
         } else {
-            self.composite_instruction(instruction, ty)?
+            match op.info().map(|info| info.class) {
+                Some(Class::Image) => self.image_instruction(instruction, ty)?,
+                Some(Class::NonUniform | Class::Group) => {
+                    self.lone_group_instruction(instruction, ty)?
+                }
+                Some(Class::Derivative) => self.blank(ty, Trust::Inexact)?,
+                _ if matches!(op, Op::IsHelperInvocationEXT | Op::ReadClockKHR) => {
+                    self.blank(ty, Trust::Inexact)?
+                }
+                _ => self.composite_instruction(instruction, ty)?,
+            }
         }))
     }
 
     fn statement(&mut self, instruction: InstructionRef<'_>) -> Result<(), Stop> {
         match instruction.op {
-            // One invocation has nobody to wait for.
-            Op::Nop | Op::ControlBarrier | Op::MemoryBarrier => Ok(()),
+            // A lone invocation has nobody to wait for.
+            Op::Nop
+            | Op::ControlBarrier
+            | Op::BeginInvocationInterlockEXT
+            | Op::EndInvocationInterlockEXT => Ok(()),
+            Op::MemoryBarrier => self.fence(instruction, 0),
+            Op::DemoteToHelperInvocation => {
+                self.is_discarded = true;
+                Ok(())
+            }
+            Op::ImageWrite => self.write_texel(instruction),
             Op::AssumeTrueKHR => {
                 if self
                     .operand(instruction, 0)?
@@ -93,15 +125,25 @@ impl Machine<'_> {
         )
     }
 
+    /// An operand that must be a known scalar, such as a scope.
+    fn word(&self, instruction: InstructionRef<'_>, index: usize) -> Result<u32, Stop> {
+        let cell = self.operand(instruction, index)?.scalar()?;
+        Ok(cell.decides(instruction.op)?.bits as u32)
+    }
+
     /// The operands of each component of a `ty`. A scalar operand goes with every component.
-    fn lanes(&self, ty: Id, operands: impl Iterator<Item = Id>) -> Result<Vec<Lane>, Stop> {
+    fn lanes(
+        &self,
+        ty: Id,
+        operands: impl Iterator<Item = Id>,
+    ) -> Result<SmallVec<[Lane; 2]>, Stop> {
         let shape = self.types.get(ty)?;
         let result = shape.leaf.ok_or_else(Stop::malformed)?;
-        let empty = || Lane {
+        let empty = Lane {
             operands: [result.known(0); 4],
             result,
         };
-        let mut lanes: Vec<_> = std::iter::repeat_with(empty).take(shape.cells).collect();
+        let mut lanes = SmallVec::<[_; 2]>::from_elem(empty, shape.cells);
         for (index, id) in operands.take(4).enumerate() {
             let cells = self.value(id)?.cells.iter().cycle();
             lanes

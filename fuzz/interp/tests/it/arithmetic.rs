@@ -116,8 +116,15 @@ fn undefined_results_and_behaviour_are_told_from_defined_ones() {
         u OpUMod u:1 u:undef -> lapse
         u OpSDiv u:0x80000000 u:0xffffffff -> lapse
         u OpSRem u:0xfffffff9 u:3 -> ????????
-        u OpConvertFToU f:-1 -> uuuuuuuu
-        u OpConvertFToS f:3e9 -> uuuuuuuu
+        u OpConvertFToU f:-1 -> lapse
+        u OpConvertFToS f:3e9 -> lapse
+        u OpConvertFToS f:0x1p128 -> lapse
+        u OpBitwiseAnd u:undef u:0xff00ff00 -> uu00uu00
+        u OpShiftLeftLogical u:undef u:16 -> uuuu0000
+        u OpShiftRightArithmetic u:undef u:16 -> uuuuuuuu
+        u OpIMul u:undef u:0x100 -> uuuuuu00
+        u OpUConvert u8:undef -> 000000uu
+        u OpBitFieldInsert u:undef u:7 u:0 u:16 -> uuuu0007
     ",
     );
 }
@@ -130,7 +137,7 @@ fn floats_count_only_where_every_implementation_agrees() {
         f OpFAdd f:1.5 f:0.25 -> 3fe00000
         f OpFAdd f:16777216 f:1 -> ????????
         f OpFSub f:1e10 f:1e10 -> ????????
-        f OpFSub f:2 f:2 -> ????????
+        f OpFSub f:2 f:2 -> ??000000
         f OpFMul f:3 f:-0.5 -> bfc00000
         f OpFMul f:0.1 f:0.1 -> ????????
         f OpFMul f:0x1p-100 f:0x1p-40 -> ????????

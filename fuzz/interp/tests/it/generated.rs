@@ -1,83 +1,82 @@
 //! The interpreter on generated programs.
 
 use fastrand::Rng;
+use spvtrip_codec::spec::AddressingModel;
 use spvtrip_codec::{Module, deserialize};
-use spvtrip_interp::{Byte, Inputs, Outcome, Stop, run, slots};
+use spvtrip_interp::{Byte, Inputs, NumberKind, Slot, Stop, interface, run};
 use spvtrip_smith::{Config, Profile};
 
-/// Random contents for every slot of the first entry point.
-pub(crate) fn random_inputs(module: &Module, rng: &mut Rng) -> Result<Inputs, Stop> {
-    let mut inputs = Inputs::default();
-    let sizes = slots(module, &module.entry_points[0])?;
+/// Random contents for every slot of the first entry point. Hardware moves floats into inputs and
+/// texels, so those are normal numbers.
+fn random_inputs(module: &Module, rng: &mut Rng) -> Result<Inputs, Stop> {
+    let (mut inputs, interface) = (
+        Inputs::default(),
+        interface(module, &module.entry_points[0])?,
+    );
+    (inputs.image_extent, inputs.subgroup_size) = (interface.image_extent, Some(4 << rng.u8(..5)));
+    inputs.device_words = vec![3, 0x4040_0000, 77];
     let mask = if rng.bool() { u32::MAX } else { 7 };
-    for (slot, size) in sizes {
+    for (slot, layout) in interface.slots {
         let words = std::iter::repeat_with(|| rng.u32(..) & mask);
-        inputs
-            .buffers
-            .insert(slot, words.flat_map(u32::to_le_bytes).take(size).collect());
+        let mut bytes = Vec::from_iter(words.flat_map(u32::to_le_bytes).take(layout.size));
+        for (at, number, _) in layout.numbers(layout.size) {
+            if number.kind == NumberKind::Float
+                && matches!(slot, Slot::Input(_) | Slot::Image { .. })
+            {
+                bytes[at..at + 4].copy_from_slice(&(1.0 + rng.f32()).to_le_bytes());
+            } else if number.bytes == 8
+                && module.addressing == AddressingModel::PhysicalStorageBuffer64
+            {
+                bytes[at..at + 8].copy_from_slice(&(64 * rng.u64(1..4)).to_le_bytes());
+            }
+        }
+        inputs.buffers.insert(slot, bytes);
     }
     Ok(inputs)
 }
 
-/// The outcome of a run that did nothing undefined, or else what it did.
-pub(crate) fn defined_outcome(module: &Module, inputs: &Inputs) -> Result<Outcome, String> {
-    let entry = module.entry_points.first().ok_or("no entry point")?;
-    let outcome = run(module, entry, inputs).map_err(|stop| stop.to_string())?;
-    match &outcome.lapse {
-        Some(lapse) => Err(lapse.clone()),
-        None if outcome
-            .buffers
-            .values()
-            .flatten()
-            .any(|&byte| byte == Byte::Undefined) =>
-        {
-            Err("an undefined byte".to_owned())
-        }
-        None => Ok(outcome),
-    }
-}
-
 #[test]
 fn every_runnable_program_is_defined_and_writes_a_result_and_nearly_all_are_exact() {
-    const COUNT: u64 = 2000;
-    for profile in [Profile::Runnable, Profile::RunnableKernel] {
+    for &profile in Profile::ALL.iter().filter(|it| it.is_runnable()) {
+        let count = if profile.base().is_empty() { 2000 } else { 600 };
         let is_inexact = |&seed: &u64| {
             let module = Config::new(profile).from_seed(seed).module;
-            let bytes = result_of(&module, seed)
-                .unwrap_or_else(|cause| panic!("{profile}, seed {seed}: {cause}\n{module}"));
-            bytes.contains(&Byte::Inexact)
+            has_inexact_result(&module, seed)
+                .unwrap_or_else(|cause| panic!("{profile}, seed {seed}: {cause}\n{module}"))
         };
-        let inexact: Vec<u64> = (0..COUNT).filter(is_inexact).collect();
+        let inexact: Vec<u64> = (0..count).filter(is_inexact).collect();
         println!(
-            "{profile}: {} of {COUNT} have an inexact byte",
+            "{profile}: {} of {count} have an inexact byte",
             inexact.len()
         );
         assert!(
-            inexact.len() as u64 <= COUNT / 200,
+            inexact.len() as u64 <= count / 200,
             "{profile}: {inexact:?}"
         );
     }
 }
 
-/// The bytes of all buffers after a run that is defined, and has changed one of them.
-fn result_of(module: &Module, seed: u64) -> Result<Vec<Byte>, String> {
+/// Whether a run that is defined, and has some result, leaves an inexact byte that has no bounds.
+fn has_inexact_result(module: &Module, seed: u64) -> Result<bool, String> {
     let inputs = random_inputs(module, &mut Rng::with_seed(seed)).map_err(|it| it.to_string())?;
-    let outcome = defined_outcome(module, &inputs)?;
-    let before: Vec<_> = inputs
-        .buffers
-        .values()
-        .flatten()
-        .copied()
-        .map(Byte::Known)
-        .collect();
-    let after: Vec<_> = outcome.buffers.into_values().flatten().collect();
-    if after.len() != before.len() {
-        Err(format!("{} bytes became {}", before.len(), after.len()))
-    } else if after == before {
-        Err(format!("it changed none of its {} bytes", before.len()))
-    } else {
-        Ok(after)
+    let outcome = run(module, &module.entry_points[0], &inputs).map_err(|it| it.to_string())?;
+    if let Some(what) = outcome.lapse.or(outcome.doubt) {
+        return Err(what);
     }
+    let (mut is_inexact, mut is_changed) = (false, outcome.is_discarded);
+    for (&slot, after) in &outcome.buffers {
+        if !slot.is_output() && after.contains(&Byte::Undefined) {
+            return Err(format!("an undefined byte in {slot}"));
+        }
+        let before = inputs.buffers.get(&slot).into_iter().flatten().copied();
+        is_changed |= !before.map(Byte::Known).eq(after.iter().copied());
+        let has_bounds = |at: usize| outcome.bounds.contains_key(&(slot, at as u64 / 4 * 4));
+        is_inexact |=
+            (after.iter().enumerate()).any(|(at, &byte)| byte == Byte::Inexact && !has_bounds(at));
+    }
+    is_changed
+        .then_some(is_inexact)
+        .ok_or("it changed nothing".to_owned())
 }
 
 #[test]

@@ -6,4 +6,3 @@ mod memory;
 mod precision;
 mod program;
 mod released;
-mod vulkan;

@@ -184,11 +184,15 @@ fn specialization_reaches_operations_and_built_ins() {
         globals: "%v = OpTypeVector %u 3; %pv = OpTypePointer Input %v; %id = OpVariable %pv Input
             %n = OpSpecConstant %u 5; %width = OpSpecConstantOp %u IMul %n %c2
             %size = OpSpecConstantComposite %v %width %c1 %c1",
-        ..shader("%xyz = OpLoad %v %id; %x = OpCompositeExtract %u %xyz 0; OpStore %out %x")
+        ..shader(
+            "%xyz = OpLoad %v %id; %x = OpCompositeExtract %u %xyz 0
+            %not = OpNot %u %x; %old = OpAtomicSMin %u %out %c1 %c0 %not",
+        )
     };
     let mut inputs = Inputs::default();
-    (inputs.workgroups, inputs.workgroup, inputs.local) = ([3, 1, 1], [2, 0, 0], [1, 0, 0]);
-    assert_eq!(program.result_with(inputs.clone()), "00000015");
+    (inputs.workgroups, inputs.workgroup) = ([3, 1, 1], [2, 0, 0]);
+    // The complements of 29 and 47, which are the ids of the last invocation.
+    assert_eq!(program.result_with(inputs.clone()), "ffffffe2");
     inputs.specialization.insert(7, 8);
-    assert_eq!(program.result_with(inputs), "00000021");
+    assert_eq!(program.result_with(inputs), "ffffffd0");
 }

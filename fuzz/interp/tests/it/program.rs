@@ -4,7 +4,7 @@ use spirv_tools::TargetEnv;
 use spirv_tools::assembler::{self, Assembler};
 use spirv_tools::val::{self, Validator};
 use spvtrip_codec::{Module, deserialize};
-use spvtrip_interp::{Byte, Inputs, run, slots};
+use spvtrip_interp::{Byte, Inputs, interface, run};
 
 /// The parts of a module that a test chooses. `%out` points to the first word of the first slot.
 #[derive(Clone, Copy, Default)]
@@ -19,7 +19,7 @@ pub(crate) struct Program<'a> {
 
 const SHADER: [&str; 4] = [
     r#"OpCapability Shader; %std = OpExtInstImport "GLSL.std.450"; OpMemoryModel Logical GLSL450
-       OpEntryPoint GLCompute %main "main"; OpExecutionMode %main LocalSize 4 2 1
+       OpEntryPoint GLCompute %main "main"; OpExecutionMode %main LocalSize 1 1 1
        OpDecorate %block Block; OpMemberDecorate %block 0 Offset 0; OpDecorate %words ArrayStride 4
        OpDecorate %buffer DescriptorSet 0; OpDecorate %buffer Binding 0"#,
     "%words = OpTypeRuntimeArray %u; %block = OpTypeStruct %words; %pu = OpTypePointer StorageBuffer %u
@@ -78,10 +78,10 @@ impl Program<'_> {
     pub(crate) fn result_with(self, mut inputs: Inputs) -> String {
         let module = self.module();
         let entry = &module.entry_points[0];
-        for (slot, size) in slots(&module, entry).unwrap() {
+        for (slot, layout) in interface(&module, entry).unwrap().slots {
             inputs
                 .buffers
-                .insert(slot, (0..size).map(|offset| offset as u8).collect());
+                .insert(slot, (0..layout.size).map(|offset| offset as u8).collect());
         }
         let outcome = match run(&module, entry, &inputs) {
             Ok(outcome) if outcome.lapse.is_some() => return "lapse".to_owned(),

@@ -1,126 +1,181 @@
-//! What the buffers hold before a run, and where the invocation is.
+//! What the slots hold before a run, and which workgroup runs.
 
 use std::collections::BTreeSet;
 
+use spvtrip_codec::Module;
 use spvtrip_codec::spec::{AddressingModel, Decoration};
-use spvtrip_codec::{EntryPoint, Module};
-use spvtrip_interp::{Inputs, Slot, Stop, slots};
+use spvtrip_interp::{Inputs, Interface, Layout, Number, NumberKind, Slot};
 
-/// One way to fill the slots, and to place the invocation.
+/// One way to fill the slots, and to place the workgroup.
 pub(super) struct Contents {
     pub(super) name: &'static str,
-    /// A word, from its index and from a hash of that and its slot.
-    word: fn(u32, u32) -> u32,
+    fill: Fill,
+    /// Makes a float from a fraction between 0 and 1. Inputs and texels get these in any contents.
+    float: fn(f64) -> f64,
     workgroup: [u32; 3],
+    subgroup_size: u32,
     /// Whether the specialization constants that both modules have get values of their own.
     specializes: bool,
     /// Whether it is only for modules with buffer addresses.
     needs_addresses: bool,
 }
 
+#[derive(Clone, Copy)]
+enum Fill {
+    /// A word, from its index and from a hash of that and its slot.
+    Words(fn(u32, u32) -> u32),
+    /// By the module's types. This gives an integer, from the index of its element if it is in an open
+    /// array, and from a hash.
+    Numbers(fn(Option<u32>, u32) -> u32),
+}
+
+const fn contents(
+    name: &'static str,
+    fill: Fill,
+    workgroup: [u32; 3],
+    subgroup_size: u32,
+) -> Contents {
+    Contents {
+        name,
+        fill,
+        float: |it| 0.05 + 0.9 * it,
+        workgroup,
+        subgroup_size,
+        specializes: false,
+        needs_addresses: false,
+    }
+}
+
 /// Small numbers come first: real programs use them as indices and as loop counts.
 const CONTENTS: &[Contents] = &[
+    contents(
+        "counting words",
+        Fill::Words(|index, _| index + 1),
+        [0; 3],
+        8,
+    ),
+    contents(
+        "fractions",
+        Fill::Numbers(|_, hash| 2 + hash % 6),
+        [0; 3],
+        4,
+    ),
+    // Sizes that let every invocation work, and indices that keep them apart.
     Contents {
-        name: "counting words",
-        word: |index, _| index + 1,
-        workgroup: [0; 3],
-        specializes: false,
-        needs_addresses: false,
+        float: |it| {
+            if it < 0.5 {
+                -0.25 - 5.0 * it
+            } else {
+                5.0 * it - 2.25
+            }
+        },
+        ..contents(
+            "signed floats and large counts",
+            Fill::Numbers(|element, _| element.unwrap_or(32)),
+            [0; 3],
+            32,
+        )
     },
     Contents {
-        name: "zeros",
-        word: |_, _| 0,
-        workgroup: [0; 3],
-        specializes: false,
-        needs_addresses: false,
+        float: |it| 1.0 + 15.0 * it,
+        ..contents(
+            "large floats and ones",
+            Fill::Numbers(|element, hash| element.map_or(1, |_| hash % 256)),
+            [1, 0, 0],
+            16,
+        )
     },
+    contents("zeros", Fill::Words(|_, _| 0), [0; 3], 64),
     Contents {
-        name: "small numbers",
-        word: |_, hash| hash % 8,
-        workgroup: [1, 0, 0],
         specializes: true,
-        needs_addresses: false,
+        ..contents(
+            "small numbers",
+            Fill::Words(|_, hash| hash % 8),
+            [1, 0, 0],
+            4,
+        )
     },
     // Any two words make an aligned address, and any one is small enough for a loop count. The
     // addresses are few and close, so that pointers often alias.
     Contents {
-        name: "aligned addresses",
-        word: |_, hash| 16 * (1 + hash % 4),
-        workgroup: [0; 3],
-        specializes: false,
         needs_addresses: true,
+        ..contents(
+            "aligned addresses",
+            Fill::Words(|_, hash| 16 * (1 + hash % 4)),
+            [0; 3],
+            8,
+        )
     },
-    Contents {
-        name: "small floats",
-        word: |_, hash| ((hash % 33) as f32 - 16.0).to_bits(),
-        workgroup: [0, 1, 0],
-        specializes: false,
-        needs_addresses: false,
-    },
-    Contents {
-        name: "extremes",
-        word: |_, hash| [0, 1, 0x7FFF_FFFF, 0x8000_0000, u32::MAX][hash as usize % 5],
-        workgroup: [2, 0, 1],
-        specializes: false,
-        needs_addresses: false,
-    },
-    Contents {
-        name: "random words",
-        word: |_, hash| hash,
-        workgroup: [3, 2, 1],
-        specializes: false,
-        needs_addresses: false,
-    },
+    contents(
+        "small floats",
+        Fill::Words(|_, hash| ((hash % 33) as f32 - 16.0).to_bits()),
+        [0, 1, 0],
+        128,
+    ),
+    contents(
+        "extremes",
+        Fill::Words(|_, hash| [0, 1, 0x7FFF_FFFF, 0x8000_0000, u32::MAX][hash as usize % 5]),
+        [2, 0, 1],
+        16,
+    ),
+    contents("random words", Fill::Words(|_, hash| hash), [3, 2, 1], 32),
 ];
 
 /// How many words the memory behind buffer addresses is filled from.
 const DEVICE_WORDS: u32 = 64;
 
+/// Where that memory starts if no device says so.
+const DEVICE_BASE: u64 = 0x30_0000_0000;
+
 const WORKGROUPS: [u32; 3] = [4, 3, 2];
 
-fn has_buffer_addresses(module: &Module) -> bool {
+pub(super) fn has_buffer_addresses(module: &Module) -> bool {
     module.addressing == AddressingModel::PhysicalStorageBuffer64
 }
 
 impl Contents {
-    /// All contents on which `input` is run.
-    pub(super) fn all_for(input: &Module) -> impl Iterator<Item = &'static Self> {
-        CONTENTS
-            .iter()
-            .filter(|it| !it.needs_addresses || has_buffer_addresses(input))
+    /// All contents on which `input` is run. Those by type add nothing for a lone invocation that
+    /// is given only integers.
+    pub(super) fn all_for(
+        input: &Module,
+        interface: &Interface,
+    ) -> impl Iterator<Item = &'static Self> + use<> {
+        let mut numbers = interface
+            .slots
+            .values()
+            .flat_map(|it| it.fixed.iter().chain(&it.repeated));
+        let has_addresses = has_buffer_addresses(input);
+        let wants_types = has_addresses
+            || interface.workgroup_size != [1; 3]
+            || numbers.any(|it| it.1.kind == NumberKind::Float);
+        CONTENTS.iter().filter(move |it| match it.fill {
+            Fill::Words(_) => has_addresses || !it.needs_addresses,
+            Fill::Numbers(_) => wants_types,
+        })
     }
 
-    /// What the memory behind the buffer addresses of `input` is filled from.
-    pub(super) fn device_words(&self, input: &Module) -> Vec<u32> {
-        let count = if has_buffer_addresses(input) {
-            DEVICE_WORDS
-        } else {
-            0
-        };
-        (0..count)
-            .map(|index| (self.word)(index, scramble(!index)))
-            .collect()
-    }
-
+    /// `base` is a valid buffer address, which every 64-bit integer and every pointer then lies near.
     pub(super) fn inputs(
         &self,
-        input: &Module,
-        entry: &EntryPoint,
-        output: &Module,
-    ) -> Result<Inputs, Stop> {
+        [input, output]: [&Module; 2],
+        interface: &Interface,
+        base: Option<u64>,
+    ) -> Inputs {
         let mut inputs = Inputs::default();
         (inputs.workgroups, inputs.workgroup) = (WORKGROUPS, self.workgroup);
-        for (slot, size) in slots(input, entry)? {
-            let salt = match slot {
-                Slot::Buffer { set, binding } => set.rotate_left(8) ^ binding,
-                Slot::Argument(index) => index,
-                _ => u32::MAX,
+        (inputs.subgroup_size, inputs.image_extent) =
+            (Some(self.subgroup_size), interface.image_extent);
+        if has_buffer_addresses(input) {
+            let word = |index| match self.fill {
+                Fill::Words(word) => word(index, scramble(!index)),
+                Fill::Numbers(_) => ((self.float)(fraction(scramble(!index))) as f32).to_bits(),
             };
-            let words =
-                (0..).map(|index| (self.word)(index, scramble(salt.rotate_left(20) ^ index)));
-            inputs
-                .buffers
-                .insert(slot, words.flat_map(u32::to_le_bytes).take(size).collect());
+            inputs.device_words = (0..DEVICE_WORDS).map(word).collect();
+            let is_typed = matches!(self.fill, Fill::Numbers(_));
+            inputs.device_base = base.unwrap_or(if is_typed { DEVICE_BASE } else { 0 });
+        }
+        for (&slot, layout) in &interface.slots {
+            self.fill(&mut inputs, slot, layout, layout.size);
         }
         if self.specializes {
             // A subject may have to freeze them. Whether it did is for the interface to tell.
@@ -130,7 +185,75 @@ impl Contents {
                 .map(|id| (id, (scramble(id) % 4).into()))
                 .collect();
         }
-        Ok(inputs)
+        inputs
+    }
+
+    /// Gives a slot contents of this size.
+    pub(super) fn fill(&self, inputs: &mut Inputs, slot: Slot, layout: &Layout, size: usize) {
+        let salt = match slot {
+            Slot::Buffer {
+                set,
+                binding,
+                element,
+            }
+            | Slot::Image {
+                set,
+                binding,
+                element,
+            } => set.rotate_left(8) ^ binding ^ element.unwrap_or(0) << 4,
+            Slot::Argument(index) => index,
+            Slot::Input(location) => !location.wrapping_add(1),
+            _ => u32::MAX,
+        };
+        let hash = |index| scramble(salt.rotate_left(20) ^ index);
+        // Inputs and descriptors that hold the same could be swapped unseen.
+        let start = match slot {
+            Slot::Input(location) => location.wrapping_mul(4),
+            Slot::Buffer { element, .. } | Slot::Image { element, .. } => 5 * element.unwrap_or(0),
+            _ => 0,
+        };
+        let word = |index: u32| match self.fill {
+            Fill::Words(word) => word(start.wrapping_add(index) % (1 << 30), hash(index)),
+            Fill::Numbers(_) => 0,
+        };
+        let mut bytes: Vec<_> = (0..)
+            .map(word)
+            .flat_map(u32::to_le_bytes)
+            .take(size)
+            .collect();
+        let is_raw = !matches!(slot, Slot::Input(_) | Slot::Image { .. })
+            && matches!(self.fill, Fill::Words(_));
+        if !is_raw || inputs.device_base != 0 {
+            for (at, number, element) in layout.numbers(size) {
+                let hash = hash((at / 2) as u32);
+                let bits = match (number.kind, self.fill) {
+                    (NumberKind::Float, _) if is_raw => continue,
+                    (NumberKind::Float, _) => float_bits((self.float)(fraction(hash)), number),
+                    _ if number.bytes == 8 && inputs.device_base != 0 => {
+                        inputs.device_base + 64 * u64::from(hash % 8)
+                    }
+                    (_, Fill::Numbers(integer)) => {
+                        integer(element.map(|it| it as u32), hash).into()
+                    }
+                    (_, Fill::Words(_)) => continue,
+                };
+                bytes[at..at + number.bytes].copy_from_slice(&bits.to_le_bytes()[..number.bytes]);
+            }
+        }
+        inputs.buffers.insert(slot, bytes);
+    }
+}
+
+/// It is seldom near another, so comparisons of computed floats are mostly decided.
+fn fraction(hash: u32) -> f64 {
+    f64::from(hash) / f64::from(u32::MAX)
+}
+
+fn float_bits(value: f64, number: Number) -> u64 {
+    match number.bytes {
+        2 => half::f16::from_f64(value).to_bits().into(),
+        4 => (value as f32).to_bits().into(),
+        _ => value.to_bits(),
     }
 }
 

@@ -1,202 +1,233 @@
-//! A defined run of the input, and the report of how other results differ from it.
+//! A defined run of the input, and the report of a difference from it.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use spvtrip_codec::spec::Decoration;
+use spvtrip_codec::spec::ExecutionModel;
 use spvtrip_codec::{EntryPoint, Module};
-use spvtrip_interp::{Byte, Inputs, Outcome, Stop, run};
+use spvtrip_interp::{Byte, Inputs, Interface, Outcome, Slot, Stop, has_subgroups, run};
 
 use super::Buffers;
-use super::value::scalar_at;
+use super::contents::Contents;
+use crate::Executed;
 
-/// Where the two outcomes of a comparison of modules come from.
-pub(super) const SIDES: [&str; 2] = ["after the input", "after the output"];
+/// How often a buffer is made larger for a module that indexes past it.
+const MOST_GROWTHS: usize = 6;
 
 /// One run of an entry point whose results every implementation must give.
 pub(crate) struct Launch {
     pub(crate) entry: String,
+    model: ExecutionModel,
+    pub(super) interface: Interface,
     pub(crate) inputs: Inputs,
-    contents: &'static str,
-    pub(super) expected: Outcome,
+    pub(crate) contents: &'static str,
+    pub(crate) expected: Outcome,
 }
 
 impl Launch {
-    /// Runs `entry`, and fails unless the run is defined. `contents` is the name of the inputs.
+    /// Runs `entry` on inputs that were made of `contents`, and fails unless the run is defined.
     pub(super) fn new(
         module: &Module,
         entry: &EntryPoint,
-        contents: &'static str,
-        inputs: Inputs,
+        interface: &Interface,
+        contents: &Contents,
+        mut inputs: Inputs,
     ) -> Result<Self, Stop> {
-        let expected = run(module, entry, &inputs)?;
+        let mut growths = 0;
+        let expected = loop {
+            inputs.asks_for_room = growths < MOST_GROWTHS;
+            match run(module, entry, &inputs) {
+                Err(Stop::Short { slot, bytes }) => contents.fill(
+                    &mut inputs,
+                    slot,
+                    &interface.slots[&slot],
+                    (2 * bytes).next_power_of_two(),
+                ),
+                outcome => break outcome?,
+            }
+            growths += 1;
+        };
+        inputs.asks_for_room = false;
         if let Some(lapse) = expected.lapse {
             return Err(Stop::Undefined(lapse));
         }
-        let is_undefined = |byte: &Byte| *byte == Byte::Undefined;
-        if let Some((slot, _)) = expected
+        // An output need not be written.
+        let mut memory = expected
             .buffers
             .iter()
-            .find(|(_, bytes)| bytes.iter().any(is_undefined))
-        {
+            .filter(|(slot, _)| !slot.is_output());
+        if let Some((slot, _)) = memory.find(|(_, bytes)| bytes.contains(&Byte::Undefined)) {
             return Err(Stop::Undefined(format!(
                 "an undefined value is stored in {slot}"
             )));
         }
-        if let Some((address, _)) = expected.device.iter().find(|(_, byte)| is_undefined(byte)) {
+        if let Some((address, _)) = expected
+            .device
+            .iter()
+            .find(|(_, byte)| **byte == Byte::Undefined)
+        {
             return Err(Stop::Undefined(format!(
                 "an undefined value is stored at address {address:#x}"
             )));
         }
         Ok(Self {
             entry: entry.name.to_string(),
+            model: entry.model,
+            interface: interface.clone(),
             inputs,
-            contents,
+            contents: contents.name,
             expected,
         })
     }
 
-    /// Calls `visit` with each word of the slots and each written word of device memory, as it was
-    /// before the run and as it is after it.
-    pub(super) fn for_each_word(&self, mut visit: impl FnMut(&[u8], &[Byte])) {
-        for (slot, after) in &self.expected.buffers {
-            for (before, after) in self.inputs.buffers[slot].chunks(4).zip(after.chunks(4)) {
-                visit(before, after);
+    /// How many of the words that the run changed can be compared, and how many cannot. A discard counts as one.
+    pub(super) fn extent(&self) -> Executed {
+        let expected = &self.expected;
+        let mut executed = Executed {
+            compared: expected.is_discarded.into(),
+            ..Executed::default()
+        };
+        let mut count = |slot, start: u64, words: &mut dyn Iterator<Item = (Option<u8>, Byte)>| {
+            let (mut is_inexact, mut is_changed) = (false, false);
+            for (before, after) in words {
+                is_inexact |= after == Byte::Inexact;
+                is_changed |= matches!(after, Byte::Known(after) if before != Some(after));
+            }
+            let mut floats = expected
+                .bounds
+                .range((slot, start.saturating_sub(4))..(slot, start.saturating_add(4)));
+            match is_inexact && !floats.any(|(&(_, at), it)| at + it.bytes as u64 > start) {
+                true => executed.inexact += 1,
+                false => executed.compared += u32::from(is_changed || is_inexact),
+            }
+        };
+        for (&slot, after) in &expected.buffers {
+            let before = self
+                .inputs
+                .buffers
+                .get(&slot)
+                .map_or(&[][..], Vec::as_slice);
+            let pair = |at: usize| (before.get(at).copied(), after[at]);
+            for start in (0..after.len()).step_by(4) {
+                let word = start..after.len().min(start + 4);
+                if word
+                    .clone()
+                    .map(pair)
+                    .any(|(before, after)| before.map(Byte::Known) != Some(after))
+                {
+                    count(slot, start as u64, &mut word.map(pair));
+                }
             }
         }
-        for start in written_words(&self.expected) {
-            visit(
-                &initial_word(&self.inputs, start),
-                &device_word(&self.inputs, &self.expected, start),
-            );
-        }
-    }
-
-    pub(super) fn has_written(&self) -> bool {
-        let mut has_written = false;
-        self.for_each_word(|before, after| has_written |= is_changed(before, after));
-        has_written
-    }
-
-    /// Marks what only `actual` leaves inexact, since that has not been compared either.
-    pub(super) fn exclude_inexact(&mut self, actual: &Outcome) {
-        let old = self.expected.buffers.values_mut().flatten();
-        old.zip(actual.buffers.values().flatten())
-            .filter(|(_, new)| **new == Byte::Inexact)
-            .for_each(|(old, new)| *old = *new);
-        let inexact = actual
-            .device
-            .iter()
-            .filter(|(_, new)| **new == Byte::Inexact);
-        self.expected.device.extend(inexact);
-    }
-
-    /// What differs first between the expected outcome and `actual`. `sides` says where each is from.
-    pub(super) fn first_difference(
-        &self,
-        module: &Module,
-        actual: &Outcome,
-        sides: [&str; 2],
-    ) -> Option<String> {
-        let in_slots = self.expected.buffers.iter().find_map(|(slot, old)| {
-            let new = &actual.buffers[slot];
-            let at = old.iter().zip(new).position(differ)?;
-            let word = at / 4 * 4..old.len().min(at / 4 * 4 + 4);
-            let places = [
-                format!("byte {at} of {slot}"),
-                format!("byte {}", word.start),
-            ];
-            let in_bytes = describe(places, [&old[word.clone()], &new[word]], at % 4, sides);
-            let in_types = scalar_at(module, &self.entry, *slot, at).and_then(|it| {
-                let (expected, found) = (it.value_in(old)?, it.value_in(new)?);
-                Some(format!(
-                    "the {} at {} of {slot}: expected {expected}, found {found}\n",
-                    it.type_name(),
-                    it.path
+        for start in written_words(expected) {
+            let pair = |at| {
+                Some((
+                    self.inputs.device_byte(start + at),
+                    *expected.device.get(&(start + at))?,
                 ))
-            });
-            Some(in_types.unwrap_or_default() + &in_bytes)
-        });
-        let mut cause = in_slots.or_else(|| self.first_device_difference(actual, sides))?;
-        cause.extend(
-            actual
-                .lapse
-                .iter()
-                .map(|lapse| format!("\nin the output, {lapse}")),
-        );
-        Some(cause)
-    }
-
-    /// The first byte that is exact in the input, and in `output` would be but for `RelaxedPrecision`.
-    pub(super) fn lost_precision(
-        &self,
-        input: &Module,
-        actual: &Outcome,
-        output: &Module,
-        entry: &EntryPoint,
-    ) -> Option<String> {
-        let is_lost = |pair| matches!(pair, (&Byte::Known(_), &Byte::Inexact));
-        let lost = self.expected.buffers.iter().flat_map(|(slot, old)| {
-            let pairs = old.iter().zip(&actual.buffers[slot]).enumerate();
-            pairs
-                .filter(move |&(_, pair)| is_lost(pair))
-                .map(move |(at, _)| (slot, at))
-        });
-        let mut lost = lost.peekable();
-        lost.peek()?;
-        // A byte is mostly lost to rounding, and then a second run would end as the first did.
-        let mut decorations = output.decorations.entries().iter();
-        decorations.find(|(_, it)| it.decoration == Decoration::RelaxedPrecision)?;
-        let mut inputs = self.inputs.clone();
-        inputs.full_precision = true;
-        let full = run(output, entry, &inputs).ok()?;
-        // Full precision is allowed too, so another value there is the graver fault.
-        if let Some(cause) = self.first_difference(input, &full, SIDES) {
-            return Some(cause);
+            };
+            count(Slot::Addressed, start, &mut (0..4).filter_map(pair));
         }
-        let (slot, at) =
-            lost.find(|&(slot, at)| matches!(full.buffers[slot][at], Byte::Known(_)))?;
-        Some(format!(
-            "byte {at} of {slot} is exact after the input, and depends on RelaxedPrecision after the output"
-        ))
+        executed
     }
 
-    fn first_device_difference(&self, actual: &Outcome, sides: [&str; 2]) -> Option<String> {
-        let written = &written_words(&self.expected) | &written_words(actual);
-        written.into_iter().find_map(|start| {
-            let [old, new] =
-                [&self.expected, actual].map(|it| device_word(&self.inputs, it, start));
-            let at = old.iter().zip(&new).position(differ)?;
-            let places = [
-                format!("the byte at address {:#x}", start + at as u64),
-                format!("address {start:#x}"),
-            ];
-            Some(describe(places, [&old, &new], at, sides))
-        })
+    /// Marks what only `actual` leaves inexact and without bounds, since that has not been compared either.
+    pub(super) fn exclude_inexact(&mut self, actual: &Outcome) {
+        let Outcome {
+            buffers,
+            bounds,
+            device,
+            ..
+        } = &mut self.expected;
+        let mut is_open = |slot, at: u64, byte: Byte| {
+            let mut floats = actual
+                .bounds
+                .range((slot, at.saturating_sub(7))..=(slot, at));
+            let is_open = byte == Byte::Inexact
+                && !floats.any(|(&(_, start), it)| start + it.bytes as u64 > at);
+            if is_open {
+                bounds.remove(&(slot, at));
+            }
+            is_open
+        };
+        for (&slot, old) in buffers {
+            for (at, (old, &new)) in (0..).zip(
+                old.iter_mut()
+                    .zip(actual.buffers.get(&slot).into_iter().flatten()),
+            ) {
+                if new == Byte::Inexact && is_open(slot, at, new) {
+                    *old = new;
+                }
+            }
+        }
+        device.extend(
+            actual
+                .device
+                .iter()
+                .filter(|&(&at, &new)| is_open(Slot::Addressed, at, new)),
+        );
     }
 
-    /// The report of a difference in the buffers that a subject left, if there is one.
+    /// The report of a difference in what a subject left, if there is one. A subject shows no built-in
+    /// outputs, and leaves the others at zero for a fragment that it discards.
     pub(crate) fn check(&self, module: &Module, left: &Buffers) -> Option<String> {
         let mut actual = self.expected.clone();
-        for (slot, bytes) in &mut actual.buffers {
-            let known = left
+        actual
+            .bounds
+            .retain(|(slot, _), _| matches!(slot, Slot::BuiltIn(_)));
+        for (slot, bytes) in
+            (actual.buffers.iter_mut()).filter(|(slot, _)| !matches!(slot, Slot::BuiltIn(_)))
+        {
+            *bytes = left
                 .get(slot)
                 .into_iter()
                 .flatten()
                 .copied()
-                .map(Byte::Known);
-            let length = bytes.len();
-            *bytes = known
-                .chain(std::iter::repeat(Byte::Undefined))
-                .take(length)
+                .map(Byte::Known)
                 .collect();
         }
+        let addressed = left.get(&Slot::Addressed).into_iter().flatten().copied();
+        actual.device = (self.inputs.device_base..)
+            .zip(addressed.map(Byte::Known))
+            .collect();
+        (actual.device)
+            .retain(|&at, byte| self.inputs.device_byte(at).map(Byte::Known) != Some(*byte));
+        actual.is_discarded &= (left.iter().filter(|(slot, _)| slot.is_output()))
+            .all(|(_, it)| it.iter().all(|&it| it == 0));
         let cause =
             self.first_difference(module, &actual, ["by the specification", "in the subject"]);
-        cause.map(|cause| self.report(&cause))
+        cause.map(|cause| self.report(module, &cause))
     }
 
-    pub(super) fn report(&self, cause: &str) -> String {
+    /// What was run, in words.
+    fn invocations(&self, module: &Module) -> String {
+        let Inputs {
+            workgroup,
+            workgroups,
+            subgroup_size,
+            ..
+        } = &self.inputs;
+        let ([x, y, z], entry) = (workgroup, &self.entry);
+        match self.model {
+            ExecutionModel::Vertex => format!("vertex {x} of instance {y} of {entry:?}"),
+            ExecutionModel::Fragment => format!(
+                "a fragment of {entry:?} at ({x}, {y}), facing the {}",
+                if *z == 0 { "front" } else { "back" }
+            ),
+            _ => {
+                let subgroups = subgroup_size.filter(|_| has_subgroups(module));
+                let subgroups = subgroups
+                    .map(|it| format!(" in subgroups of {it}"))
+                    .unwrap_or_default();
+                let size = self.interface.workgroup_size;
+                format!(
+                    "workgroup {workgroup:?} of {workgroups:?} of {entry:?}, with {size:?} invocations{subgroups}"
+                )
+            }
+        }
+    }
+
+    pub(super) fn report(&self, module: &Module, cause: &str) -> String {
         /// All that a generated program reads of an open-ended buffer.
         const SHOWN_WORDS: usize = 64;
         let (sentence, details) = cause.split_once('\n').unwrap_or((cause, ""));
@@ -204,17 +235,10 @@ impl Launch {
         details
             .lines()
             .for_each(|line| _ = writeln!(report, "{line}"));
-        let Inputs {
-            workgroup,
-            workgroups,
-            specialization,
-            ..
-        } = &self.inputs;
-        _ = writeln!(
-            report,
-            "\nrun as the first invocation of {:?} in workgroup {workgroup:?} of {workgroups:?}",
-            self.entry
-        );
+        _ = writeln!(report, "\nrun as {}", self.invocations(module));
+        (self.expected.doubt.iter())
+            .for_each(|doubt| _ = writeln!(report, "in the input, {doubt}"));
+        let specialization = &self.inputs.specialization;
         if !specialization.is_empty() {
             _ = writeln!(
                 report,
@@ -250,13 +274,8 @@ impl Launch {
     }
 }
 
-pub(super) fn is_changed(before: &[u8], after: &[Byte]) -> bool {
-    let mut pairs = before.iter().zip(after);
-    pairs.any(|(&old, &new)| matches!(new, Byte::Known(new) if new != old))
-}
-
 /// The addresses of the words of device memory of which a byte was written.
-fn written_words(outcome: &Outcome) -> BTreeSet<u64> {
+pub(super) fn written_words(outcome: &Outcome) -> BTreeSet<u64> {
     outcome
         .device
         .keys()
@@ -264,45 +283,8 @@ fn written_words(outcome: &Outcome) -> BTreeSet<u64> {
         .collect()
 }
 
-fn initial_word(inputs: &Inputs, start: u64) -> [u8; 4] {
-    [0, 1, 2, 3].map(|at| inputs.device_byte(start + at).unwrap_or_default())
-}
-
-/// A word of device memory after a run.
-fn device_word(inputs: &Inputs, outcome: &Outcome, start: u64) -> [Byte; 4] {
-    let initial = initial_word(inputs, start);
-    std::array::from_fn(|at| {
-        let written = outcome.device.get(&(start + at as u64));
-        written.copied().unwrap_or(Byte::Known(initial[at]))
-    })
-}
-
-fn differ(pair: (&Byte, &Byte)) -> bool {
-    match pair {
-        (Byte::Known(a), Byte::Known(b)) => a != b,
-        (Byte::Known(_), Byte::Undefined) => true,
-        _ => false,
-    }
-}
-
-/// A sentence on byte `at` of two words, and a line with both words.
-fn describe(
-    [byte, word]: [String; 2],
-    [old, new]: [&[Byte]; 2],
-    at: usize,
-    [there, here]: [&str; 2],
-) -> String {
-    format!(
-        "{byte} is {} {there}, and {} {here}\nthe word at {word}: {}, and {}",
-        hex(&old[at..=at]),
-        hex(&new[at..=at]),
-        hex(old),
-        hex(new),
-    )
-}
-
 /// A little-endian number, with `??` for each byte on which implementations differ.
-fn hex(bytes: &[Byte]) -> String {
+pub(super) fn hex(bytes: &[Byte]) -> String {
     let digits = bytes.iter().rev().map(|byte| match byte {
         Byte::Known(byte) => Some(format!("{byte:02x}")),
         Byte::Inexact => Some("??".to_owned()),

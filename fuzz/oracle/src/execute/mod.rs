@@ -1,25 +1,36 @@
 //! Runs a module, and compares the results with those of what a subject made of it on the same
-//! buffer contents, or with those of a subject that runs it.
+//! contents, or with those of a subject that runs it.
 
 mod contents;
+mod difference;
 mod launch;
 mod value;
 
-use std::collections::BTreeMap;
-
 use spvtrip_codec::spec::ExecutionModel;
 use spvtrip_codec::{EntryPoint, Module};
-use spvtrip_interp::{Byte, Stop, run};
+use spvtrip_driver::Conditions;
+use spvtrip_interp::{Interface, Stop, interface, run};
 
+pub use spvtrip_driver::Buffers;
 pub use spvtrip_interp::{Inputs, Slot};
 
 use crate::Executed;
 use contents::Contents;
+use difference::SIDES;
 pub(crate) use launch::Launch;
-use launch::{SIDES, is_changed};
 
-/// The contents of each slot.
-pub type Buffers = BTreeMap<Slot, Vec<u8>>;
+/// After this many steps of an entry point, no further contents are tried.
+const ENOUGH_STEPS: u64 = 4_000_000;
+/// The same for a subject that runs modules, beside which the interpreter should take little time.
+const ENOUGH_STEPS_FOR_RUNNERS: u64 = 20_000;
+
+/// What a subject left after each launch of one entry point.
+pub(crate) struct Results {
+    /// The position of the entry point.
+    pub(crate) entry: usize,
+    pub(crate) launches: Launches,
+    pub(crate) left: Vec<Buffers>,
+}
 
 /// What came of running two modules.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,7 +54,7 @@ pub struct Semantics {
     pub renames_entry_point: bool,
 }
 
-/// Runs each compute entry point of `input`, and the one of `output` that has its model and name.
+/// Runs each entry point of `input`, and the one of `output` that has its model and name.
 /// With [`Semantics::renames_entry_point`] it runs only the first, and the name does not matter.
 pub fn compare(input: &Module, output: &Module, semantics: Semantics) -> Execution {
     let mut executed = Executed::default();
@@ -57,22 +68,27 @@ pub fn compare(input: &Module, output: &Module, semantics: Semantics) -> Executi
         let is_twin = |after: &&EntryPoint| {
             after.model == before.model && (is_renamed || after.name == before.name)
         };
-        let of_entry = match output.entry_points.iter().find(is_twin) {
-            _ if !is_compute(before) => {
+        executed += match output.entry_points.iter().find(is_twin) {
+            _ if !is_runnable(before) => {
                 let why = format!("a {} entry point cannot be run", before.model);
                 Executed::skipped("not-compute", why)
             }
             None => Executed::skipped("not-compute", "the output lacks the entry point"),
             Some(after) => {
-                match compare_entry_points((input, before), (output, after), semantics) {
-                    Execution::Agrees(executed) => executed,
-                    differs => return differs,
+                let launch = |interface: &Interface, contents: &Contents| {
+                    compare_on(
+                        (interface, contents),
+                        (input, before),
+                        (output, after),
+                        semantics,
+                    )
+                };
+                match Launches::gather((input, before), ENOUGH_STEPS, launch) {
+                    Ok(launches) => launches.extent(),
+                    Err(report) => return Execution::Differs(report),
                 }
             }
         };
-        executed.compared += of_entry.compared;
-        executed.inexact += of_entry.inexact;
-        executed.skip = executed.skip.or(of_entry.skip);
     }
     if input.entry_points.is_empty() {
         executed = Executed::skipped("not-compute", "there is no entry point to run");
@@ -80,99 +96,148 @@ pub fn compare(input: &Module, output: &Module, semantics: Semantics) -> Executi
     Execution::Agrees(executed)
 }
 
-fn compare_entry_points(
-    input: (&Module, &EntryPoint),
-    output: (&Module, &EntryPoint),
-    semantics: Semantics,
-) -> Execution {
-    let (mut runs, mut first_stop) = (Vec::new(), None);
-    for contents in Contents::all_for(input.0) {
-        match compare_on(contents, input, output, semantics) {
-            Ok((_, Some(report))) => return Execution::Differs(report),
-            Ok((launch, None)) => runs.push(launch),
+/// The defined runs of one entry point, and the first reason why another was none.
+#[derive(Default)]
+pub(crate) struct Launches {
+    pub(crate) all: Vec<Launch>,
+    stop: Option<Stop>,
+}
+
+impl Launches {
+    /// Tries `launch` on each contents in turn, until it gives a report or the runs are enough.
+    fn gather(
+        (module, entry): (&Module, &EntryPoint),
+        enough_steps: u64,
+        mut launch: impl FnMut(&Interface, &Contents) -> Result<(Launch, Option<String>), Stop>,
+    ) -> Result<Self, String> {
+        let interface = match interface(module, entry) {
+            Ok(interface) => interface,
             Err(stop) => {
-                // Other contents would most likely end the same way, and as slowly.
-                let is_hopeless = matches!(stop, Stop::Unsupported(_) | Stop::OutOfFuel);
-                first_stop.get_or_insert(stop);
-                if is_hopeless {
-                    break;
+                return Ok(Self {
+                    stop: Some(stop),
+                    all: Vec::new(),
+                });
+            }
+        };
+        let (mut launches, mut steps, mut endless) = (Self::default(), 0, 0);
+        for contents in Contents::all_for(module, &interface) {
+            match launch(&interface, contents) {
+                Ok((_, Some(report))) => return Err(report),
+                Ok((launch, None)) => {
+                    steps += launch.expected.steps;
+                    launches.all.push(launch);
+                }
+                Err(stop) => {
+                    endless += u32::from(stop == Stop::OutOfFuel);
+                    // Other contents would most likely end the same way, and as slowly.
+                    let is_hopeless = matches!(stop, Stop::Unsupported(_)) || endless == 2;
+                    launches.stop.get_or_insert(stop);
+                    if is_hopeless {
+                        break;
+                    }
                 }
             }
-        }
-    }
-    Execution::Agrees(extent(&runs, first_stop))
-}
-
-/// How much of an entry point these runs compare. `stop` is why there are no more.
-pub(crate) fn extent<'a>(
-    runs: impl IntoIterator<Item = &'a Launch>,
-    stop: Option<Stop>,
-) -> Executed {
-    let mut executed = Executed::default();
-    for launch in runs {
-        launch.for_each_word(|before, after| {
-            if after.contains(&Byte::Inexact) {
-                executed.inexact += 1;
-            } else if is_changed(before, after) {
-                executed.compared += 1;
+            if steps > enough_steps && launches.all.len() > 1 {
+                break;
             }
+        }
+        Ok(launches)
+    }
+
+    /// The runs that a device may be given: they end, stay in bounds, and rely on nothing that its
+    /// API leaves open. The dispatch has one workgroup.
+    pub(crate) fn for_device(module: &Module, entry: &EntryPoint, conditions: Conditions) -> Self {
+        let launch = |interface: &Interface, contents: &Contents| {
+            let mut inputs = contents.inputs(
+                [module; 2],
+                interface,
+                conditions.addresses.map(|it| it.start),
+            );
+            (inputs.workgroups, inputs.workgroup, inputs.on_device) = ([1; 3], [0; 3], true);
+            let width = interface.workgroup_size[0];
+            inputs.subgroup_size = conditions
+                .subgroup_size
+                .filter(|&it| width.is_multiple_of(it));
+            inputs.poison = entry.model == ExecutionModel::Kernel;
+            if !conditions.specializes {
+                inputs.specialization.clear();
+            }
+            let launch = Launch::new(module, entry, interface, contents, inputs)?;
+            let is_inside = |it| {
+                conditions
+                    .addresses
+                    .is_some_and(|memory| memory.contains(it))
+            };
+            match &launch.expected {
+                outcome if let Some(doubt) = &outcome.doubt => Err(Stop::Undefined(doubt.clone())),
+                outcome if !outcome.device_span.as_ref().is_none_or(is_inside) => {
+                    Err(Stop::Unsupported(
+                        "a buffer address outside the memory that the device is given".to_owned(),
+                    ))
+                }
+                _ => Ok((launch, None)),
+            }
+        };
+        Self::gather((module, entry), ENOUGH_STEPS_FOR_RUNNERS, launch).unwrap_or_default()
+    }
+
+    /// Drops the launches for which `obstacle` gives a reason.
+    pub(crate) fn exclude(&mut self, mut obstacle: impl FnMut(&Launch) -> Option<String>) {
+        self.all.retain(|launch| {
+            let obstacle = obstacle(launch).map(Stop::Unsupported);
+            let is_kept = obstacle.is_none();
+            self.stop = obstacle.or(self.stop.take());
+            is_kept
         });
     }
-    let skip = match stop {
-        _ if executed.compared > 0 => return executed,
-        _ if executed.inexact > 0 => Executed::skipped(
-            "inexact",
-            "nothing that it writes could be compared, since implementations may differ in all of it",
-        ),
-        Some(stop @ Stop::Undefined(_)) => Executed::skipped("undefined", stop),
-        Some(stop @ Stop::Inexact(_)) => Executed::skipped("inexact", stop),
-        Some(Stop::OutOfFuel) => Executed::skipped(
-            "out-of-fuel",
-            "it was not run to its end, which takes too many steps",
-        ),
-        Some(stop) => Executed::skipped("unsupported", format_args!("it was not run: {stop}")),
-        None => Executed::skipped(Executed::NO_RESULT, "it changes no buffer"),
-    };
-    Executed {
-        skip: skip.skip,
-        ..executed
+
+    /// How much of the entry point they compare.
+    pub(crate) fn extent(&self) -> Executed {
+        let mut executed = Executed::default();
+        self.all.iter().for_each(|it| executed += it.extent());
+        let skip = match &self.stop {
+            _ if executed.compared > 0 => return executed,
+            _ if executed.inexact > 0 => Executed::skipped(
+                "inexact",
+                "nothing that it writes could be compared, since implementations may differ in all of it",
+            ),
+            Some(stop @ (Stop::Undefined(_) | Stop::Race(_))) => {
+                Executed::skipped("undefined", stop)
+            }
+            Some(stop @ Stop::Inexact(_)) => Executed::skipped("inexact", stop),
+            Some(Stop::OutOfFuel) => Executed::skipped(
+                "out-of-fuel",
+                "it was not run to its end, which takes too many steps",
+            ),
+            Some(stop) => Executed::skipped("unsupported", format_args!("it was not run: {stop}")),
+            None => Executed::skipped(Executed::NO_RESULT, "it changes no buffer"),
+        };
+        Executed {
+            skip: skip.skip,
+            ..executed
+        }
     }
 }
 
-fn is_compute(entry: &EntryPoint) -> bool {
-    [ExecutionModel::GLCompute, ExecutionModel::Kernel].contains(&entry.model)
-}
-
-/// The runs of a module that prove something. They have no device memory, since the addresses in
-/// their buffers would not be valid in a subject.
-pub(crate) fn launches(words: &[u32]) -> Vec<Launch> {
-    let Ok(module) = &spvtrip_codec::deserialize(words) else {
-        return Vec::new();
-    };
-    let of_entry = |entry| {
-        Contents::all_for(module).flat_map(move |it| {
-            Launch::new(module, entry, it.name, it.inputs(module, entry, module)?)
-        })
-    };
-    let entry_points = module.entry_points.iter().filter(|it| is_compute(it));
-    entry_points.flat_map(of_entry).collect()
+fn is_runnable(entry: &EntryPoint) -> bool {
+    use ExecutionModel as M;
+    [M::GLCompute, M::Kernel, M::Vertex, M::Fragment].contains(&entry.model)
 }
 
 /// The run, and the report of a difference if there is one.
 fn compare_on(
-    contents: &Contents,
+    (interface, contents): (&Interface, &Contents),
     (input, before): (&Module, &EntryPoint),
     (output, after): (&Module, &EntryPoint),
     semantics: Semantics,
 ) -> Result<(Launch, Option<String>), Stop> {
-    let mut inputs = contents.inputs(input, before, output)?;
-    inputs.device_words = contents.device_words(input);
+    let mut inputs = contents.inputs([input, output], interface, None);
     (inputs.no_client_api, inputs.poison) = (semantics.no_client_api, semantics.poison);
-    let mut launch = Launch::new(input, before, contents.name, inputs)?;
+    let mut launch = Launch::new(input, before, interface, contents, inputs)?;
     // The output is SPIR-V again, and need only be defined as that.
     launch.inputs.poison = false;
     // No rewrite makes a program this much slower.
-    launch.inputs.fuel += 100 * launch.expected.steps;
+    launch.inputs.fuel += 100 * launch.expected.longest;
     let cause = match run(output, after, &launch.inputs) {
         Ok(actual) => {
             let cause = launch.first_difference(input, &actual, SIDES);
@@ -180,13 +245,20 @@ fn compare_on(
             launch.exclude_inexact(&actual);
             cause
         }
-        Err(Stop::Undefined(_) | Stop::OutOfFuel) if !launch.has_written() => None,
+        Err(Stop::Undefined(_) | Stop::Race(_) | Stop::OutOfFuel)
+            if launch.extent().compared == 0 =>
+        {
+            None
+        }
+        Err(Stop::Race(what)) if launch.expected.doubt.is_none() => Some(format!(
+            "the output has a data race where the input has none: {what}"
+        )),
         Err(Stop::Undefined(what)) => Some(format!(
             "the output has undefined behaviour where the input has none: {what}"
         )),
         Err(Stop::OutOfFuel) => Some("the output does not end where the input does".to_owned()),
         Err(stop) => return Err(stop),
     };
-    let report = cause.map(|cause| launch.report(&cause));
+    let report = cause.map(|cause| launch.report(input, &cause));
     Ok((launch, report))
 }

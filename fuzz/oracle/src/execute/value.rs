@@ -1,18 +1,18 @@
-//! Finds the number that a byte of a buffer belongs to, and tells it in the module's own type.
+//! Finds the number that a byte of a slot belongs to, and tells it in the module's own type.
 
 use std::fmt::Write;
 use std::ops::Range;
 
 use spvtrip_codec::spec::Decoration;
 use spvtrip_codec::{Declaration, Id, Module, Target, Type};
-use spvtrip_interp::{Byte, Slot};
+use spvtrip_interp::{Bounds, Byte, Interface, Number, NumberKind, Slot};
 
 /// One scalar in a slot.
-pub(super) struct Scalar<'m> {
+pub(super) struct Scalar {
     /// The way to it, such as `.1[3]`, with members' names where they have any.
     pub(super) path: String,
     pub(super) bytes: Range<usize>,
-    ty: &'m Type,
+    pub(super) number: Number,
 }
 
 fn type_of(module: &Module, wanted: Id) -> Option<&Type> {
@@ -33,13 +33,50 @@ fn size(module: &Module, ty: Id) -> Option<usize> {
     }
 }
 
-/// `None` for padding, and within a kernel's aggregates, whose layout is not declared.
-pub(super) fn scalar_at<'m>(
-    module: &'m Module,
+/// `None` for padding.
+pub(super) fn scalar_at(
+    module: &Module,
     entry: &str,
+    interface: &Interface,
     slot: Slot,
     byte: usize,
-) -> Option<Scalar<'m>> {
+) -> Option<Scalar> {
+    declared_scalar_at(module, entry, slot, byte).or_else(|| {
+        let has_it = |start: usize, number: Number| (start..start + number.bytes).contains(&byte);
+        let mut outputs = interface.varyings.iter().flat_map(|it| &it.scalars);
+        let (start, number, path) = match interface.slots.get(&slot) {
+            None => (outputs.find(|it| it.0 == slot && has_it(it.1, it.2)))
+                .map(|&(_, start, number)| (start, number, format!("component {}", start / 4)))?,
+            Some(layout) => {
+                let (start, number, element) = layout
+                    .numbers(byte + layout.stride + 8)
+                    .find(|it| has_it(it.0, it.1))?;
+                let width = interface.image_extent[0] as usize;
+                (
+                    start,
+                    number,
+                    match (slot, element) {
+                        (Slot::Image { .. }, Some(texel)) => format!(
+                            "component {} of texel ({}, {})",
+                            start % layout.stride / 4,
+                            texel % width,
+                            texel / width
+                        ),
+                        _ => format!("byte {start}"),
+                    },
+                )
+            }
+        };
+        Some(Scalar {
+            path,
+            bytes: start..start + number.bytes,
+            number,
+        })
+    })
+}
+
+/// A scalar of a buffer, with its members' names. A kernel's aggregates have no declared layout.
+fn declared_scalar_at(module: &Module, entry: &str, slot: Slot, byte: usize) -> Option<Scalar> {
     let word = |target: Target, decoration| {
         module
             .decorations
@@ -47,7 +84,7 @@ pub(super) fn scalar_at<'m>(
             .map(|it| it as usize)
     };
     let pointer = match slot {
-        Slot::Buffer { set, binding } => {
+        Slot::Buffer { set, binding, .. } => {
             let place = [Decoration::DescriptorSet, Decoration::Binding];
             let is_bound = |id: Id| {
                 place.map(|it| module.decorations.word(id, it)) == [Some(set), Some(binding)]
@@ -79,6 +116,15 @@ pub(super) fn scalar_at<'m>(
     else {
         return None;
     };
+    if let (
+        Slot::Buffer {
+            element: Some(_), ..
+        },
+        &(Type::Array { element, .. } | Type::RuntimeArray { element }),
+    ) = (slot, type_of(module, ty)?)
+    {
+        ty = element;
+    }
     let (mut path, mut start, mut member) = (String::new(), 0, None);
     let index_by = |stride: usize, path: &mut String, start: &mut usize| {
         let index = (byte - *start).checked_div(stride)?;
@@ -140,47 +186,73 @@ pub(super) fn scalar_at<'m>(
                 index_by(stride, &mut path, &mut start)?;
                 component
             }
-            _ => {
-                let (bytes, ty) = (start..start + size(module, ty)?, type_of(module, ty)?);
-                return bytes.contains(&byte).then_some(Scalar { path, bytes, ty });
+            ref scalar => {
+                let kind = match scalar {
+                    Type::Int { signed: true, .. } => NumberKind::Signed,
+                    Type::Int { .. } => NumberKind::Unsigned,
+                    _ => NumberKind::Float,
+                };
+                let number = Number {
+                    kind,
+                    bytes: size(module, ty)?,
+                };
+                let bytes = start..start + number.bytes;
+                return bytes.contains(&byte).then_some(Scalar {
+                    path,
+                    bytes,
+                    number,
+                });
             }
         };
     }
 }
 
-impl Scalar<'_> {
-    /// As WGSL and Rust write it, such as `i32`.
-    pub(super) fn type_name(&self) -> String {
-        let letter = match self.ty {
-            Type::Int { signed: true, .. } => 'i',
-            Type::Int { .. } => 'u',
-            _ => 'f',
-        };
-        format!("{letter}{}", 8 * self.bytes.len())
-    }
+/// The bits of a number all of whose bytes are known.
+pub(super) fn bits_of(bytes: &[Byte]) -> Option<u64> {
+    bytes.iter().try_rfold(0, |bits, byte| match *byte {
+        Byte::Known(byte) => Some(bits << 8 | u64::from(byte)),
+        _ => None,
+    })
+}
 
-    /// Its value in these contents of the slot. `None` if some of it is inexact.
-    pub(super) fn value_in(&self, contents: &[Byte]) -> Option<String> {
-        let mut bits = 0_u64;
-        for byte in contents.get(self.bytes.clone())?.iter().rev() {
-            match byte {
-                Byte::Known(byte) => bits = bits << 8 | u64::from(*byte),
-                Byte::Undefined => return Some("an undefined value".to_owned()),
-                Byte::Inexact => return None,
-            }
-        }
-        let unused = 64_usize.checked_sub(8 * self.bytes.len())?;
-        let signed = (bits << unused) as i64 >> unused;
-        Some(match *self.ty {
-            Type::Int { signed: true, .. } => signed.to_string(),
-            // An opcode decides how an integer is read, whatever its type.
-            Type::Int { .. } if signed < 0 => format!("{bits} ({signed} if signed)"),
-            Type::Int { .. } => bits.to_string(),
-            Type::Float { width: 32, .. } => {
-                format!("{:?} ({bits:#010x})", f32::from_bits(bits as u32))
-            }
-            Type::Float { width: 64, .. } => format!("{:?} ({bits:#018x})", f64::from_bits(bits)),
-            _ => format!("the bits {bits:#x}"),
-        })
+pub(super) fn float_of(bits: u64, bytes: usize) -> f64 {
+    match bytes {
+        2 => half::f16::from_bits(bits as u16).into(),
+        4 => f32::from_bits(bits as u32).into(),
+        _ => f64::from_bits(bits),
     }
+}
+
+/// A number in words. `None` if some of it is inexact, and it has no bounds.
+pub(super) fn in_words(number: Number, bytes: &[Byte], bounds: Option<&Bounds>) -> Option<String> {
+    let float = |it: f64| {
+        if number.bytes == 8 {
+            format!("{it:?}")
+        } else {
+            format!("{:?}", it as f32)
+        }
+    };
+    if let Some(&Bounds { low, high, .. }) = bounds {
+        return Some(if low == high {
+            float(low)
+        } else {
+            format!("{} to {}", float(low), float(high))
+        });
+    } else if bytes.contains(&Byte::Undefined) {
+        return Some("an undefined value".to_owned());
+    }
+    let (bits, unused) = (bits_of(bytes)?, 64_usize.checked_sub(8 * number.bytes)?);
+    let signed = (bits << unused) as i64 >> unused;
+    Some(match number.kind {
+        NumberKind::Signed => signed.to_string(),
+        // An opcode decides how an integer is read, whatever its type.
+        NumberKind::Unsigned if signed < 0 => format!("{bits} ({signed} if signed)"),
+        NumberKind::Unsigned => bits.to_string(),
+        NumberKind::Address => format!("{bits:#x}"),
+        NumberKind::Float => format!(
+            "{} ({bits:#0digits$x})",
+            float(float_of(bits, number.bytes)),
+            digits = 2 + 2 * number.bytes
+        ),
+    })
 }

@@ -1,29 +1,50 @@
 //! The checks of what a subject gave back: its validity, what it kept, and what it computes.
 
 use spvtrip_codec::deserialize;
+use spvtrip_verdict::LaunchNote;
 
 use super::{INPUT, OUTPUT, Trial};
 use crate::compare::{Difference, compare, compare_written, misplaced_annotations};
-use crate::execute::{self, Buffers, Execution, Launch};
+use crate::execute::{self, Execution, Results};
 use crate::validator::has_garbage_capability;
 use crate::{Case, Executed, Keeps, Log, SetupError, Stage, Validity, Verdict, VerdictKind};
 
 impl Trial<'_> {
-    pub(super) fn check_buffers(&mut self, results: &[(Launch, Buffers)]) -> Verdict {
+    pub(super) fn check_buffers(&mut self, results: &[Results]) -> Verdict {
         (self.enter)(Stage::Output);
-        if results.is_empty() {
-            let reason = "the module has no compute entry point whose results are defined";
+        // A device has at least built the module.
+        if !self.subject.is_device() && results.iter().all(|it| it.left.is_empty()) {
+            let reason = "the module has no entry point whose results are defined";
             return self.verdict(VerdictKind::Unjudged, INPUT, reason.to_owned());
         }
         let module = deserialize(&self.case.words).expect("a module that was run can be read");
-        let mut reports = results
-            .iter()
-            .filter_map(|(launch, left)| launch.check(&module, left));
-        if let Some(report) = reports.next() {
-            return self.wrong_result(report);
+        let mut executed = Executed::default();
+        for &Results {
+            entry,
+            ref launches,
+            ref left,
+        } in results
+        {
+            for (launch, left) in launches.all.iter().zip(left) {
+                if let Some(report) = launch.check(&module, left) {
+                    let (contents, subgroup_size) =
+                        (launch.contents.to_owned(), launch.inputs.subgroup_size);
+                    let note = LaunchNote {
+                        entry,
+                        contents,
+                        subgroup_size,
+                    };
+                    return self
+                        .wrong_result(report)
+                        .noting(|notes| notes.launch = Some(note));
+                }
+            }
+            executed += launches.extent();
         }
-        let executed = execute::extent(results.iter().map(|(launch, _)| launch), None);
-        let summary = executed.to_string();
+        let summary = match self.subject.is_device() {
+            true => format!("the driver builds it; {executed}"),
+            false => executed.to_string(),
+        };
         Verdict {
             executed: Some(executed),
             ..Verdict::pass(summary)

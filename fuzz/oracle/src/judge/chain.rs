@@ -32,7 +32,11 @@ impl Trial<'_> {
                 verdict,
             ));
         }
-        if !verdict.is_finding() || verdict.notes.second_trip || subject.steps().len() == 1 {
+        if !verdict.is_finding()
+            || verdict.notes.second_trip
+            || subject.steps().len() == 1
+            || subject.is_device()
+        {
             return Ok(verdict);
         }
 

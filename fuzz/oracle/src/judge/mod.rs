@@ -8,13 +8,14 @@ mod source;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use spvtrip_driver::Api;
 
 use self::answer::is_same_module;
 pub use self::source::judge_source;
-use crate::subject::{Answer, Failure, Route};
+use crate::subject::{Answer, BETWEEN_STEPS, Driver, Failure, Route};
 use crate::{
-    Case, Ending, Keeps, Log, MAX_PASSES, Notes, PassList, Subject, Validator, ValidatorOptions,
-    Validity, Verdict, VerdictKind, panics,
+    Case, Ending, Keeps, Log, MAX_PASSES, Notes, PassList, Subject, TargetEnv, Validator,
+    ValidatorOptions, Validity, Verdict, VerdictKind, panics,
 };
 
 /// The step of a verdict on what was sent to the subject.
@@ -236,6 +237,9 @@ impl Trial<'_> {
         if let Some(why) = subject.promise(case).unmet_precondition(&case.words) {
             return Ok(self.verdict(VerdictKind::Unsupported, INPUT, why));
         }
+        if let Some(why) = self.unfit_for_vulkan()? {
+            return Ok(self.verdict(VerdictKind::Unsupported, INPUT, why));
+        }
         let mut route = Route::default();
         let trip = self.routed_trip(&mut route)?;
         let failed = trip.as_ref().err().map(|failure| failure.step);
@@ -255,6 +259,23 @@ impl Trial<'_> {
             verdict.notes.mlir = route.mlir;
         }
         Ok(verdict)
+    }
+
+    /// A Vulkan driver may be given only what is valid for Vulkan, whatever the case's environment.
+    fn unfit_for_vulkan(&self) -> Result<Option<String>, SetupError> {
+        let is_vulkan =
+            matches!(self.subject.driver(), Driver::Device(it) if it.api == Api::Vulkan);
+        if !is_vulkan || self.case.rules.env.is_vulkan() {
+            return Ok(None);
+        }
+        let mut case = self.case.clone();
+        case.rules.env = TargetEnv::vulkan_of(&case.words);
+        Ok(match self.validate(&case)? {
+            Validity::Valid => None,
+            Validity::Invalid(message) | Validity::TooNew(message) => {
+                Some(format!("it is not valid for Vulkan: {message}"))
+            }
+        })
     }
 
     fn judge_failure(&mut self, mut failure: Failure) -> Result<Verdict, SetupError> {
@@ -341,7 +362,13 @@ impl Trial<'_> {
     }
 
     fn routed_trip(&mut self, route: &mut Route) -> Result<Result<Answer, Failure>, SetupError> {
-        let enter = &mut |step| (self.enter)(Stage::Subject(step));
+        let enter = &mut |step| {
+            (self.enter)(if step == BETWEEN_STEPS {
+                Stage::Output
+            } else {
+                Stage::Subject(step)
+            })
+        };
         (self.subject).routed_trip(self.case, self.settings.timeout, route, enter)
     }
 

@@ -1,5 +1,6 @@
 //! Writes the files that show a finding to someone who does not have spvtrip.
 
+mod device;
 mod expectation;
 mod gtest;
 mod lit;
@@ -96,6 +97,7 @@ impl Subject {
                 regression.second_steps = Some(&second_steps);
                 commands.steps(self, case, source)
             }
+            Driver::Device(choice) => return device::of_device(&regression, self, choice, verdict),
             Driver::Library(linked) => match linked.standalone {
                 Standalone::Crate {
                     dependency,

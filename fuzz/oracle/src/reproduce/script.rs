@@ -159,7 +159,7 @@ fn needs<'a>(regression: &Regression, programs: impl Iterator<Item = &'a str>) -
 }
 
 /// `lines` are one run, and end it unless the bug is gone.
-fn script(regression: &Regression, setup: &str, lines: &[String]) -> String {
+pub(super) fn script(regression: &Regression, setup: &str, lines: &[String]) -> String {
     let (title, runs, file) = (&regression.title, regression.runs, regression.input_file());
     let body: String = lines.iter().map(|line| format!("  {line}\n")).collect();
     let step = match regression.expect {

@@ -4,13 +4,12 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 use std::sync::Mutex;
 
-use super::symbols::name_at;
+use super::symbols::frame_line;
 use crate::process::{Limits, Scratch};
 use crate::{Ending, Preload};
 
@@ -48,14 +47,13 @@ pub(crate) fn frames(
         .enumerate()
     {
         let (address, object) = line.split_once(' ')?;
-        let (address, object) = (u64::from_str_radix(address, 16).ok()?, Path::new(object));
-        let (name, file) = (name_at(object, address), object.file_name()?.display());
-        has_names |= name.is_some() && !file.to_string().starts_with("libc.");
-        let name = name.map(|it| format!("in {it} ")).unwrap_or_default();
-        _ = writeln!(
-            frames,
-            "  #{number} {address:#x} {name}({file}+{address:#x})"
+        let (line, has_name) = frame_line(
+            number,
+            Path::new(object),
+            u64::from_str_radix(address, 16).ok()?,
         );
+        frames += &line;
+        has_names |= has_name;
     }
     if frames.is_empty() {
         OUT_OF_REACH.lock().unwrap().insert(program);

@@ -13,8 +13,22 @@ use crate::FileStamp;
 /// Sorted by address.
 type Functions = Vec<(Range<u64>, String)>;
 
+/// A frame as a sanitizer would print it, and whether it has the name of a function outside the C library.
+pub(super) fn frame_line(number: usize, object: &Path, address: u64) -> (String, bool) {
+    let (name, file) = (
+        name_at(object, address),
+        object.file_name().unwrap_or_default().display(),
+    );
+    let has_name = name.is_some() && !file.to_string().starts_with("libc.");
+    let name = name.map(|it| format!("in {it} ")).unwrap_or_default();
+    (
+        format!("  #{number} {address:#x} {name}({file}+{address:#x})\n"),
+        has_name,
+    )
+}
+
 /// The function at this address of an object file, demangled.
-pub(super) fn name_at(object: &Path, address: u64) -> Option<String> {
+fn name_at(object: &Path, address: u64) -> Option<String> {
     static KNOWN: Mutex<BTreeMap<PathBuf, (FileStamp, Functions)>> = Mutex::new(BTreeMap::new());
     let (stamp, mut known) = (
         FileStamp::from(&fs::metadata(object).ok()?),

@@ -74,12 +74,13 @@ impl Subject {
         match self.driver() {
             Driver::Library(linked) => linked.reads(language),
             Driver::Commands(_) => self.entrance(language).is_some(),
+            Driver::Device(_) => false,
         }
     }
 
     pub(crate) fn entrance(&self, language: Language) -> Option<Entrance> {
         match self.driver() {
-            Driver::Library(_) => None,
+            Driver::Library(_) | Driver::Device(_) => None,
             _ if language == Language::LlvmIr && self.takes_llvm_ir() => Some(Entrance {
                 step: 0,
                 argument: "{in}".to_owned(),

@@ -1,8 +1,9 @@
-//! The programs under test: libraries that this crate links, and commands that TOML describes.
+//! The programs under test: libraries that this crate links, drivers that it loads, and commands that TOML describes.
 
 mod command;
 mod definition;
 mod description;
+mod device;
 mod failure;
 mod languages;
 mod library;
@@ -21,6 +22,7 @@ use regex::RegexSet;
 use spvtrip_smith::Config;
 
 pub(crate) use self::command::Commands;
+pub(crate) use self::device::{DeviceChoice, job_of};
 pub(crate) use self::failure::Failure;
 use self::languages::LlvmInput;
 pub use self::library::Refusal;
@@ -29,7 +31,7 @@ pub(crate) use self::passes::{Pass, Passes};
 pub use self::registry::{ConfigError, Subjects};
 pub(crate) use self::route::{Intermediate, Route};
 pub(crate) use self::steps::{Paths, Piece, Steps};
-use crate::execute::{Buffers, Launch, Semantics};
+use crate::execute::{Results, Semantics};
 use crate::process::Limits;
 use crate::{Case, Keeps, LoaderTrace, SetupError, Source, TargetEnv, Verdict};
 
@@ -38,6 +40,9 @@ const WORDS_PER_TIMEOUT: usize = 1 << 16;
 
 /// The name of the step in which a subject that is given LLVM IR reads its own output.
 const READ_BACK: &str = "read";
+
+/// Stands for a step while spvtrip's own code runs in the middle of a trip.
+pub(crate) const BETWEEN_STEPS: u8 = u8::MAX;
 
 /// The address space that a process which runs linked subjects should have.
 pub const LIBRARY_MEMORY_MIB: u64 = 4096;
@@ -82,13 +87,14 @@ enum Input {
 pub(crate) enum Driver {
     Library(library::Linked),
     Commands(Commands),
+    Device(DeviceChoice),
 }
 
 /// What a subject gives back when it gets through a case.
 pub(crate) enum Answer {
     Module(Vec<u32>),
-    /// It ran the module, and each launch left these buffers.
-    Buffers(Vec<(Launch, Buffers)>),
+    /// It ran these of the module's entry points.
+    Buffers(Vec<Results>),
     /// Only that it ended well.
     Ended,
 }
@@ -127,6 +133,24 @@ impl Subject {
     /// Whether it runs as other processes, and not inside this one.
     pub fn is_command(&self) -> bool {
         matches!(self.0.driver, Driver::Commands(_))
+    }
+
+    /// Whether it is a driver, which runs inside this process and may be driving a screen.
+    pub fn is_device(&self) -> bool {
+        matches!(self.0.driver, Driver::Device(_))
+    }
+
+    /// Whether it is part of this binary, and so has one build only.
+    pub fn is_linked(&self) -> bool {
+        matches!(self.0.driver, Driver::Library(_))
+    }
+
+    /// [`Self::generator`], less what a device says that it lacks. This opens the device.
+    pub fn supported(&self) -> Result<Config, SetupError> {
+        match &self.0.driver {
+            Driver::Device(device) => device.narrow(self.generator()),
+            _ => Ok(self.generator()),
+        }
     }
 
     /// Whether it must refuse invalid modules, so that cases with a broken rule are worth sending.
@@ -185,6 +209,7 @@ impl Subject {
                 Standalone::Check(line) => line.iter().copied().any(is_it),
                 Standalone::Crate { .. } | Standalone::Unknown => false,
             },
+            Driver::Device(_) => true,
         }
     }
 
@@ -200,7 +225,7 @@ impl Subject {
     pub(crate) fn takes_second_trip(&self, case: &Case) -> bool {
         let can_read = match self.driver() {
             Driver::Commands(it) => !self.takes_llvm_ir() || it.read_back.is_some(),
-            Driver::Library(_) => true,
+            Driver::Library(_) | Driver::Device(_) => true,
         };
         can_read && self.0.second_trip && !(self.has_passes() && case.rules.passes.is_some())
     }
@@ -288,6 +313,7 @@ impl Subject {
             (Driver::Library(linked), source) => {
                 Ok(linked.trip(self, case, source.as_ref(), enter))
             }
+            (Driver::Device(device), _) => device.trip(case, enter),
             (Driver::Commands(commands), source) => {
                 let mut steps = commands.steps(self, case, source.as_ref());
                 let environment = [steps.environment, &route.environment].concat();
@@ -335,7 +361,7 @@ impl Subject {
     /// The file of a program or a library that one of its steps named, if that is still there.
     pub(crate) fn locate(&self, name: &str) -> Option<PathBuf> {
         match &self.0.driver {
-            Driver::Library(_) => None,
+            Driver::Library(_) | Driver::Device(_) => None,
             Driver::Commands(commands) => commands.locate(name),
         }
     }
@@ -343,7 +369,7 @@ impl Subject {
     /// Whether the program of each of its steps is there.
     fn has_programs(&self) -> bool {
         match &self.0.driver {
-            Driver::Library(_) => true,
+            Driver::Library(_) | Driver::Device(_) => true,
             Driver::Commands(it) => it
                 .templates
                 .iter()
@@ -356,6 +382,7 @@ impl Subject {
         match &self.0.driver {
             Driver::Library(linked) => linked.files(),
             Driver::Commands(commands) => commands.files(),
+            Driver::Device(_) => Vec::new(),
         }
     }
 
@@ -363,13 +390,14 @@ impl Subject {
         match &self.0.driver {
             Driver::Library(linked) => Ok(linked.version.clone()),
             Driver::Commands(commands) => commands.version(),
+            Driver::Device(device) => device.version(),
         }
     }
 
     /// When the file that defines it was modified.
     pub fn configured(&self) -> Option<SystemTime> {
         match &self.0.driver {
-            Driver::Library(_) => None,
+            Driver::Library(_) | Driver::Device(_) => None,
             Driver::Commands(commands) => commands.configured,
         }
     }
@@ -377,7 +405,7 @@ impl Subject {
     /// Its commands and their environment, which are part of a build.
     pub(crate) fn settings_text(&self) -> String {
         match &self.0.driver {
-            Driver::Library(_) => String::new(),
+            Driver::Library(_) | Driver::Device(_) => String::new(),
             Driver::Commands(it) => format!("{:?} {:?}", it.templates, it.environment),
         }
     }

@@ -243,14 +243,14 @@ impl Subject {
     /// What the program says when it is asked for its passes, if it can be.
     pub(crate) fn pass_listing(&self) -> Result<Option<String>, SetupError> {
         match &self.0.driver {
-            Driver::Library(_) => Ok(None),
+            Driver::Library(_) | Driver::Device(_) => Ok(None),
             Driver::Commands(commands) => commands.pass_listing(),
         }
     }
 
     pub(crate) fn runs_passes(&self, step: u8) -> bool {
         match &self.0.driver {
-            Driver::Library(_) => self.has_passes(),
+            Driver::Library(_) | Driver::Device(_) => self.has_passes(),
             Driver::Commands(it) => {
                 (it.templates.get(usize::from(step))).is_some_and(|it| steps::has_passes(it))
             }

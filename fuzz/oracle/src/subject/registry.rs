@@ -6,7 +6,7 @@ use std::path::{self, Path, PathBuf};
 
 use super::definition::{File, Mistake};
 use super::passes::Declaration;
-use super::{Subject, library, presets};
+use super::{Subject, device, library, presets};
 use crate::Language;
 
 /// The built-in subjects, the presets, and those of a configuration file.
@@ -86,6 +86,7 @@ impl Subjects {
             .cloned();
         configured
             .or_else(|| library::named(name))
+            .or_else(|| device::named(name))
             .or_else(|| preset(name))
             .ok_or_else(|| {
                 ConfigError(Problem::Unknown {
@@ -139,12 +140,16 @@ impl Subjects {
         library::built_in()
     }
 
-    /// Built-in subjects, presets (each numbered one that is on `PATH`) and configured ones.
+    /// Built-in subjects, presets (each numbered one that is on `PATH`), drivers and configured ones.
     pub fn all(&self) -> Vec<Subject> {
         let mut all = library::listed();
         let is_replaced = |name: &String| self.configured.iter().any(|own| own.name() == name);
         let names = presets::names().into_iter().filter(|it| !is_replaced(it));
         all.extend(names.filter_map(|name| preset(&name)));
+        let devices = device::NAMES
+            .into_iter()
+            .filter(|&it| !is_replaced(&it.to_owned()));
+        all.extend(devices.filter_map(device::named));
         all.extend(self.configured.iter().cloned());
         all
     }

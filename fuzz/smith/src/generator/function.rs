@@ -244,6 +244,7 @@ impl Generator<'_> {
 
     /// Ends the open block by leaving the function.
     pub(super) fn return_now(&mut self) {
+        self.end_results();
         let flow = match self.body.result {
             Some(ty) => Flow::ReturnValue(self.computed(ty).id),
             None => Flow::Return,

@@ -129,7 +129,7 @@ impl<'a> Generator<'a> {
             Flavour::Vulkan => ClientApi::Vulkan,
             Flavour::Universal | Flavour::Kernel => ClientApi::None,
         };
-        let enabled = self.plan.features;
+        let enabled = self.plan.features | self.plan.apart;
         (
             Generated {
                 module,

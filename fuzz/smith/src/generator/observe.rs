@@ -1,14 +1,17 @@
 //! The buffer of results, which gives a module its input and keeps its code from being dead.
 //!
 //! It is a few 32-bit words: a struct in a shader, and what the first parameter points to in a kernel.
+//! Each invocation of a runnable workgroup has a row of them. A runnable vertex or fragment keeps them
+//! in a private variable, which it fills from an input and leaves in an output.
 
 use spvtrip_codec::Operands;
-use spvtrip_codec::spec::{Op, StorageClass};
+use spvtrip_codec::spec::{BuiltIn, Op, StorageClass};
 
 use super::Generator;
 use super::scope::{Access, Scope, Value};
+use super::stage::{Role, Stages};
 use super::types::{F32, Scalar, U32};
-use crate::Feature;
+use crate::{Feature, Profile};
 
 /// How many words the buffer has.
 pub(super) const WORDS: u32 = 4;
@@ -23,6 +26,72 @@ impl Generator<'_> {
         }
     }
 
+    pub(super) fn results_variable(&mut self) -> Value {
+        if self.plan.profile != Profile::RunnableGraphics {
+            return self.results_buffer();
+        }
+        let ty = self.number(U32, WORDS as u8);
+        self.bare_global(StorageClass::Private, ty, None)
+    }
+
+    /// The first instructions of an entry point.
+    pub(super) fn begin_results(&mut self) {
+        match (self.plan.profile, self.results) {
+            (Profile::RunnableWorkgroup, _) => {
+                self.variable_for(Role::OwnRow, |g| {
+                    g.word_built_in(BuiltIn::LocalInvocationIndex)
+                });
+            }
+            // Which local ids share a subgroup is the device's choice.
+            (Profile::RunnableSubgroup, _) => {
+                let uint = self.uint();
+                let [subgroup, size, lane] = [
+                    BuiltIn::SubgroupId,
+                    BuiltIn::SubgroupSize,
+                    BuiltIn::SubgroupLocalInvocationId,
+                ]
+                .map(|it| self.read_built_in(it));
+                let first = self.op(Op::IMul, uint, operands![subgroup, size]);
+                let row = self.op(Op::IAdd, uint, operands![first, lane]);
+                let variable = self.variable_for(Role::OwnRow, |g| {
+                    g.bare_global(StorageClass::Private, uint, None)
+                });
+                self.effect(Op::Store, operands![variable, row]);
+            }
+            (Profile::RunnableGraphics, Some(results)) => {
+                let input = self.bare_varying(U32, WORDS as u8, Access::Read);
+                self.variable_for(Role::FinalOutput, |g| {
+                    g.bare_varying(U32, WORDS as u8, Access::Write)
+                });
+                self.copy_words(results, input);
+                if self.stage.is(Stages::VERTEX) {
+                    self.place_point();
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// What comes before a return.
+    pub(super) fn end_results(&mut self) {
+        if let Some((output, results)) = self.stage.variable(Role::FinalOutput).zip(self.results)
+            && self.body.call_depth == 0
+        {
+            self.copy_words(output, results);
+        }
+    }
+
+    fn copy_words(&mut self, to: Value, from: Value) {
+        let words = self.op(Op::Load, self.types.target(from.ty).1, operands![from]);
+        self.effect(Op::Store, operands![to, words]);
+    }
+
+    /// The invocation's number in a runnable workgroup.
+    pub(super) fn own_row(&mut self) -> Option<Value> {
+        let (variable, uint) = (self.stage.variable(Role::OwnRow)?, self.uint());
+        Some(self.op(Op::Load, uint, operands![variable]))
+    }
+
     /// A pointer to a word of the buffer.
     pub(super) fn word(&mut self, index: u32) -> Value {
         let (uint, index) = (self.uint(), self.uint_constant(index));
@@ -33,8 +102,11 @@ impl Generator<'_> {
             None => (Op::InBoundsPtrAccessChain, self.body.params[0]),
         };
         let ty = self.pointer(self.types.target(base.ty).0, uint);
-        self.op(op, ty, operands![base, index])
-            .with(Access::ReadWrite)
+        let operands = match self.own_row() {
+            Some(row) => operands![base, self.uint_constant(0), row, index],
+            None => operands![base, index],
+        };
+        self.op(op, ty, operands).with(Access::ReadWrite)
     }
 
     /// A pointer to the word that holds no record, and so may be overwritten.

@@ -23,7 +23,12 @@ pub(super) struct ModulePlan {
     pub(super) flavour: Flavour,
     /// Whether the program must end and be fully defined.
     pub(super) runnable: bool,
+    pub(super) profile: Profile,
     pub(super) features: Features,
+    /// The features that only the profile's own families use. They are not among `features`.
+    pub(super) apart: Features,
+    /// Of a runnable compute shader.
+    pub(super) workgroup_size: [u32; 3],
     pub(super) required: Features,
     pub(super) version: Version,
     pub(super) addressing: AddressingModel,
@@ -97,11 +102,21 @@ impl Flavour {
 }
 
 impl ModulePlan {
+    pub(super) fn invocations(&self) -> u32 {
+        self.workgroup_size.iter().product()
+    }
+
+    /// Whether a buffer other than that of the results must not be written: invocations would race
+    /// for it, and a vertex may be shaded twice.
+    pub(super) fn has_read_only_buffers(&self) -> bool {
+        self.invocations() > 1 || self.profile == Profile::RunnableGraphics
+    }
+
     pub(super) fn draw(config: &Config, choices: &mut Choices<'_>) -> Self {
         let flavour = match config.profile {
             Profile::Any => Flavour::draw(config, choices),
-            Profile::Vulkan | Profile::Runnable => Flavour::Vulkan,
             Profile::Kernel | Profile::RunnableKernel => Flavour::Kernel,
+            _ => Flavour::Vulkan,
         };
         let possible = flavour.features() & config.profile.features();
         let required = (config.required & possible).with_needs();
@@ -109,14 +124,21 @@ impl ModulePlan {
             Flavour::Vulkan => possible - OPTIONAL_LAYOUTS,
             Flavour::Universal | Flavour::Kernel => possible,
         };
-        let allowed = ((config.allowed & offered) | required).supported();
+        let variation = config.profile.variation();
+        let allowed = ((config.allowed & offered) | required | variation.base).supported();
 
         let required = if required.is_empty() {
             focus::draw(allowed, choices)
         } else {
             required
         };
-        let drawn = draw_features(choices) & allowed;
+        // What a profile is for is mostly on.
+        let own = variation
+            .more
+            .iter()
+            .filter(|_| !choices.one_in(3))
+            .collect::<Features>();
+        let drawn = (draw_features(choices) | own | variation.base) & allowed;
         let mut features = drawn.with_needs() | required | (possible & Feature::Kernels.into());
 
         let version = draw_version(features, required, choices);
@@ -153,11 +175,30 @@ impl ModulePlan {
         }
         // What needs SPIR-V 1.4 is content with a later version.
         let features = (features | Feature::Version14).supported() & features;
-        let size = config.size.min(Config::MAX_SIZE);
+        // Debug information is added last, and about doubles a module.
+        let is_described = features.contains(Feature::ShaderDebugInfo)
+            || features.contains(Feature::OpenClDebugInfo);
+        let size = config.size.min(Config::MAX_SIZE >> u32::from(is_described));
         Self {
             flavour,
-            runnable: matches!(config.profile, Profile::Runnable | Profile::RunnableKernel),
-            features,
+            runnable: config.profile.is_runnable(),
+            profile: config.profile,
+            features: features - variation.apart,
+            apart: features & variation.apart,
+            workgroup_size: match config.profile {
+                Profile::RunnableWorkgroup => choices.pick(&[
+                    [2, 1, 1],
+                    [4, 1, 1],
+                    [2, 2, 1],
+                    [8, 1, 1],
+                    [2, 2, 2],
+                    [16, 1, 1],
+                ]),
+                Profile::RunnableSubgroup => {
+                    choices.pick(&[[8, 1, 1], [16, 1, 1], [32, 1, 1], [32, 1, 1]])
+                }
+                _ => [1; 3],
+            },
             required: required & features,
             version,
             addressing,

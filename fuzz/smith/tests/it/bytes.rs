@@ -11,7 +11,8 @@ fn no_bytes_and_zero_bytes_give_the_same_tiny_module() {
     for &profile in Profile::ALL {
         let empty = Config::new(profile).from_bytes(&[]);
         assert_valid(&empty, format_args!("the empty input of {profile}"));
-        assert!(instruction_count(&empty.words()) < 40, "{empty:?}");
+        let most = if profile.base().is_empty() { 40 } else { 160 };
+        assert!(instruction_count(&empty.words()) < most, "{empty:?}");
         assert_eq!(
             empty.words(),
             Config::new(profile).from_bytes(&[0; 4096]).words()

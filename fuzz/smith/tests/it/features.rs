@@ -8,7 +8,7 @@ fn the_base_uses_no_feature() {
         for seed in 0..100 {
             let generated = Config::exactly(profile, Features::NONE).from_seed(seed);
             assert_eq!(
-                Features::of(&generated.module) - Feature::Kernels,
+                Features::of(&generated.module) - Feature::Kernels - profile.base(),
                 Features::NONE,
                 "{generated:?}"
             );
@@ -79,7 +79,8 @@ fn an_unknown_name_is_quoted_beside_the_known_ones() {
     let error = "opencl".parse::<Profile>().unwrap_err().to_string();
     assert_eq!(
         error,
-        "\"opencl\" is not a profile; the profiles are any, vulkan, kernel, runnable, runnable-kernel"
+        "\"opencl\" is not a profile; the profiles are any, vulkan, kernel, runnable, runnable-kernel, \
+         runnable-workgroup, runnable-subgroup, runnable-graphics, runnable-resources, runnable-floats"
     );
     assert!(
         "phis,fis"
@@ -99,7 +100,7 @@ fn the_manual_lists_every_feature_as_it_is() {
     .unwrap();
     let rows = Feature::ALL.iter().map(|&feature| {
         let profiles = [(Profile::Vulkan, "V"), (Profile::Kernel, "K")].map(|(profile, letter)| {
-            let runs = profile.runnable().features().contains(feature);
+            let runs = profile.runnable().any(|it| it.features().contains(feature));
             profile
                 .features()
                 .contains(feature)

@@ -37,6 +37,7 @@ pub(super) enum Request {
     Validate(Case),
     Settle(StatedRules, Vec<u32>),
     TryOut(String),
+    Supported(String),
     ListPasses(String),
     Judge {
         subject: String,

@@ -1,6 +1,7 @@
 //! The long-lived child process in which subjects and SPIRV-Tools run, since either may abort or
 //! never return. It starts when it is first needed, and again after it died or lost its folder.
 
+mod devices;
 mod message;
 mod process;
 mod serve;
@@ -16,7 +17,9 @@ use spvtrip_oracle::{
 };
 
 use spvtrip_protocol::Input;
+use spvtrip_smith::Config;
 
+pub use devices::DeviceLost;
 pub use message::{Execution, Setup};
 pub use serve::serve;
 
@@ -108,10 +111,28 @@ impl Child {
 
     /// Tries a subject on a known-good module.
     pub fn try_out(&mut self, subject: &Subject) -> Result<Working> {
+        devices::ensure_usable(subject)?;
         let request = Request::TryOut(subject.name().to_owned());
         match self.ask::<Result<Working, SetupError>>(&request, TOOLS_LIMIT)? {
             Ok(working) => Ok(working?),
             Err(death) => bail!("{} {death}, on a known-good module", subject.name()),
+        }
+    }
+
+    /// What to generate for a subject. A driver is asked what it supports.
+    pub fn supported(&mut self, subject: &Subject) -> Result<Config> {
+        if !subject.is_device() {
+            return Ok(subject.generator());
+        }
+        match self.ask::<Result<Config, SetupError>>(
+            &Request::Supported(subject.name().to_owned()),
+            TOOLS_LIMIT,
+        )? {
+            Ok(config) => Ok(config?),
+            Err(death) => bail!(
+                "{} {death}, when it was asked what it supports",
+                subject.name()
+            ),
         }
     }
 
@@ -134,6 +155,7 @@ impl Child {
         input: &Input,
         timeout: Duration,
     ) -> Result<Verdict> {
+        devices::ensure_usable(subject)?;
         let (name, screen, rules_only) = (
             subject.name().to_owned(),
             self.screen,
@@ -159,14 +181,15 @@ impl Child {
             .or(rules_only.as_ref())
             .expect("it is one of the two");
         match self.ask::<Result<Verdict, SetupError>>(&request, step_limit(subject, timeout))? {
-            Ok(verdict) => Ok(verdict?),
+            Ok(verdict) => Ok(verdict.inspect(|it| devices::note_loss(subject, it))?),
             Err(death) => verdict_on(subject, case, &death),
         }
     }
 
     /// Makes and judges a module for each recipe. There are fewer results than recipes if one of
-    /// the modules killed the child, and then it is the last, or if the work was stopped.
+    /// the modules killed the child or its device, and then it is the last, or if the work was stopped.
     pub fn fuzz(&mut self, subject: &Subject, recipes: &[Recipe]) -> Result<Vec<Execution>> {
+        devices::ensure_usable(subject)?;
         let request = Request::Fuzz(subject.name().to_owned(), recipes.to_vec());
         let given = recipes.iter().filter_map(|recipe| match &recipe.module {
             ModuleRecipe::Given { case, .. } => Some(subject.timeout_for(case)),
@@ -176,6 +199,7 @@ impl Child {
         let Exchange { answers, death } =
             self.exchange::<Result<_, SetupError>>(&request, limit)?;
         let mut executions: Vec<Execution> = answers.into_iter().collect::<Result<_, _>>()?;
+        (executions.last().iter()).for_each(|it| devices::note_loss(subject, &it.verdict));
         if let (Some(death), Some(recipe)) = (death, recipes.get(executions.len())) {
             executions.push(match death.stage {
                 // A recipe always gives the same module, so the one in flight is made again here.

@@ -69,6 +69,8 @@ impl Process {
             .arg0("spvtrip")
             .arg(super::COMMAND)
             .env("TMPDIR", scratch.path())
+            .env("POCL_CACHE_DIR", scratch.path())
+            .envs(super::devices::NO_CACHES)
             .stdin(OwnedFd::from(theirs))
             .stdout(log.try_clone()?)
             .stderr(log.try_clone()?);

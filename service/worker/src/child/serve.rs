@@ -8,7 +8,7 @@ use std::os::unix::net::UnixStream;
 use std::time::Instant;
 
 use anyhow::Result;
-use rustix::process::{Resource, getrlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use spvtrip_codec::stream::HEADER_WORDS;
@@ -23,16 +23,17 @@ use crate::recipe::ModuleRecipe;
 
 pub fn serve() -> Result<()> {
     super::process::end_with_parent()?;
+    let address_space = getrlimit(Resource::As);
     lower(Resource::As, LIBRARY_MEMORY_MIB << 20)?;
     lower(Resource::Core, 0)?;
     let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    answer_all(&mut socket).or_else(|error| {
+    answer_all(&mut socket, address_space).or_else(|error| {
         let cause = format!("{error:#}");
         Ok(socket.write_all(&[&[GIVING_UP], cause.as_bytes()].concat())?)
     })
 }
 
-fn answer_all(socket: &mut UnixStream) -> Result<()> {
+fn answer_all(socket: &mut UnixStream, address_space: Rlimit) -> Result<()> {
     let Some(Setup { config, settings }) = receive(socket)? else {
         return Ok(());
     };
@@ -47,6 +48,15 @@ fn answer_all(socket: &mut UnixStream) -> Result<()> {
         .map(Subjects::load)
         .transpose()?
         .unwrap_or_default();
+    let get = |name: &str| -> Result<Subject> {
+        let subject = subjects.get(name)?;
+        // A driver reserves far more addresses than it uses, so only its data is limited.
+        if subject.is_device() {
+            lower(Resource::Data, LIBRARY_MEMORY_MIB << 20)?;
+            setrlimit(Resource::As, address_space)?;
+        }
+        Ok(subject)
+    };
     let mut known = HashMap::new();
     while let Some(request) = receive(socket)? {
         match request {
@@ -60,7 +70,8 @@ fn answer_all(socket: &mut UnixStream) -> Result<()> {
                     .settle(&rules, words)
                     .map(|case| case.rules),
             )?,
-            Request::TryOut(name) => journal.answer(try_out(&subjects.get(&name)?, &settings))?,
+            Request::TryOut(name) => journal.answer(try_out(&get(&name)?, &settings))?,
+            Request::Supported(name) => journal.answer(get(&name)?.supported())?,
             Request::ListPasses(name) => journal.answer(PassList::of(&subjects.get(&name)?))?,
             Request::Judge {
                 subject,
@@ -72,7 +83,7 @@ fn answer_all(socket: &mut UnixStream) -> Result<()> {
                 (settings.timeout, settings.screen) = (Some(timeout), screen);
                 // Shrinking takes the module from between two passes.
                 settings.keeps_output = case.rules.passes.is_some();
-                let subject = &look_up(&mut known, &subjects, subject)?.subject;
+                let subject = &look_up(&mut known, get, subject)?.subject;
                 let verdict = journal.follow(|enter| judge(subject, &case, &settings, enter))?;
                 journal.answer(verdict)?;
             }
@@ -84,7 +95,7 @@ fn answer_all(socket: &mut UnixStream) -> Result<()> {
             } => {
                 let mut settings = settings.clone();
                 (settings.timeout, settings.screen) = (Some(timeout), screen);
-                let subject = &look_up(&mut known, &subjects, subject)?.subject;
+                let subject = &look_up(&mut known, get, subject)?.subject;
                 let verdict =
                     journal.follow(|enter| judge_source(subject, &source, &settings, enter))?;
                 journal.answer(verdict)?;
@@ -94,7 +105,7 @@ fn answer_all(socket: &mut UnixStream) -> Result<()> {
                     subject,
                     passed,
                     support,
-                } = look_up(&mut known, &subjects, subject)?;
+                } = look_up(&mut known, get, subject)?;
                 let mut settings = settings.clone();
                 for recipe in recipes {
                     settings.screen =
@@ -103,6 +114,7 @@ fn answer_all(socket: &mut UnixStream) -> Result<()> {
                     let (made, start) = (recipe.make(), Instant::now());
                     let verdict =
                         journal.follow(|enter| judge(subject, &made.case, &settings, enter))?;
+                    let is_lost = verdict.as_ref().is_ok_and(|it| it.notes.device_lost);
                     journal.answer(verdict.map(|mut verdict| {
                         let is_pass = !verdict.is_finding();
                         let output = verdict.output.take_if(|_| is_pass);
@@ -121,6 +133,9 @@ fn answer_all(socket: &mut UnixStream) -> Result<()> {
                             ..Execution::new(made, verdict)
                         }
                     }))?;
+                    if is_lost {
+                        break;
+                    }
                 }
             }
         }
@@ -150,14 +165,14 @@ struct Known {
 
 fn look_up<'a>(
     known: &'a mut HashMap<String, Known>,
-    subjects: &Subjects,
+    get: impl Fn(&str) -> Result<Subject>,
     name: String,
 ) -> Result<&'a mut Known> {
     use std::collections::hash_map::Entry;
     Ok(match known.entry(name) {
         Entry::Occupied(entry) => entry.into_mut(),
         Entry::Vacant(entry) => {
-            let subject = subjects.get(entry.key())?;
+            let subject = get(entry.key())?;
             entry.insert(Known {
                 subject,
                 passed: HashSet::default(),

@@ -108,7 +108,7 @@ impl<'a> Driver<'a> {
                 // One wait for a service that is away is enough.
                 service = None;
             }
-            let allowed = subject.generator().allowed & inputs.allowed;
+            let allowed = tested.generator.allowed & inputs.allowed;
             let saved = saved.ok().flatten().flatten().unwrap_or_default();
             let record = Record {
                 pass_steering: PassSteering::new(&saved[PASSES]),

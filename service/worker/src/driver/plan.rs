@@ -14,6 +14,8 @@ use crate::steering::Target;
 const LEARNING_TIME: Duration = Duration::from_secs(50);
 /// The share of runnable modules for a subject that keeps behaviour.
 const RUNNABLE_SHARE: f32 = 0.4;
+/// The same for a driver, which only compiles the others.
+const DEVICE_SHARE: f32 = 0.85;
 /// The share of modules with a broken rule for a subject that validates.
 const BROKEN_SHARE: f32 = 0.5;
 /// The share of modules that come from a corpus, where there is one.
@@ -50,10 +52,17 @@ impl Driver<'_> {
         if self.started.elapsed() > LEARNING_TIME {
             record.steering.end_learning_time();
         }
-        let own = subject.generator();
+        let own = lane.tested.generator;
         let menu = record.steering.menu(inputs.profile.unwrap_or(own.profile));
         let runs = inputs.profile.is_none() && subject.keeps().has_values();
-        let runnable = runs.then(|| record.steering.menu(own.profile.runnable()));
+        let runnable = record
+            .steering
+            .runnable_menus(own.profile.runnable().filter(|_| runs));
+        let runnable_share = if subject.is_device() {
+            DEVICE_SHARE
+        } else {
+            RUNNABLE_SHARE
+        };
         let pipelines = record.pass_steering.menu(list);
         let covered = self.covered.read().unwrap();
         let covered = if subject.is_command() && record.steering.has_credit() {
@@ -76,10 +85,11 @@ impl Driver<'_> {
                 return (Source::Other, given(module, None), Forms::NONE);
             }
             let menu = runnable
-                .as_ref()
-                .filter(|_| rng.f32() < RUNNABLE_SHARE)
+                .draw(rng)
+                .filter(|_| rng.f32() < runnable_share)
                 .unwrap_or(&menu);
             let mut config = menu.draw(rng);
+            own.avoided.iter().for_each(|it| config.avoided.insert(it));
             let forms = menu.draw_forms(&mut config, rng);
             config.required |= own.required | inputs.required;
             if let Some(feature) =

@@ -155,6 +155,29 @@ impl Steering {
         self.forms.of(forms).for_each(visit);
     }
 
+    /// The menus of those of these profiles whose base is allowed. The first gets a third of the
+    /// modules or more, and each of the others a share that falls with the waste of its base.
+    pub(crate) fn runnable_menus(&self, profiles: impl Iterator<Item = Profile>) -> Menus<'_> {
+        let possible = profiles.filter(|it| self.allowed.contains_all(it.base()));
+        let weighted = possible.enumerate().map(|(index, profile)| {
+            let features = profile
+                .base()
+                .iter()
+                .map(|it| self.features[it as usize].risk());
+            let risks = features.chain(self.base.get(&profile).map(|it| it.risk()));
+            let survival: f32 = risks.map(|risk| 1.0 - risk).product();
+            (
+                self.menu(profile),
+                if index == 0 {
+                    2.5
+                } else {
+                    survival.powi(2) + 0.02
+                },
+            )
+        });
+        Menus(weighted.collect())
+    }
+
     /// The choices for `profile` as things stand, from which many modules can be drawn.
     pub(crate) fn menu(&self, profile: Profile) -> Menu<'_> {
         let risk = |feature: Feature| self.features[feature as usize].risk();
@@ -182,6 +205,18 @@ impl Steering {
             forms: &self.forms,
             bold: self.has_credit(),
         }
+    }
+}
+
+/// Menus, each with its weight.
+pub(crate) struct Menus<'a>(Vec<(Menu<'a>, f32)>);
+
+impl<'a> Menus<'a> {
+    pub(crate) fn draw(&self, rng: &mut Rng) -> Option<&Menu<'a>> {
+        weighted(
+            &Vec::from_iter(self.0.iter().map(|(menu, weight)| (menu, *weight))),
+            rng,
+        )
     }
 }
 

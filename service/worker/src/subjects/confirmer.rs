@@ -8,6 +8,7 @@ use spvtrip_oracle::{Verdict, VerdictKind};
 use spvtrip_protocol::{Build, Input};
 
 use super::{LocalSubjects, Tested};
+use crate::child::DeviceLost;
 use crate::confirm::Confirmed;
 use crate::pending::PendingResults;
 use crate::stop::{Stop, Stopped};
@@ -37,7 +38,7 @@ impl Confirmer<'_> {
         let child = &mut self.local.child(self.signal);
         let (ran, confirmed) =
             match tested.confirm(first.clone(), input, patience, child, self.signal) {
-                Err(error) if error.is::<Stopped>() => {
+                Err(error) if error.is::<Stopped>() || error.is::<DeviceLost>() => {
                     let log = "the work was stopped before a failure could be confirmed".to_owned();
                     let verdict =
                         Verdict::from_log(&build.subject, VerdictKind::Unjudged, "input", log);

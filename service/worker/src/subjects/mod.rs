@@ -161,7 +161,7 @@ impl LocalSubjects {
 /// Some linked subjects exist only for a fuzz target.
 fn is_listed(subject: &Subject) -> bool {
     static BUILT_IN: LazyLock<Vec<Subject>> = LazyLock::new(Subjects::built_in);
-    subject.is_command()
+    !subject.is_linked()
         || BUILT_IN
             .iter()
             .any(|listed| listed.name() == subject.name())

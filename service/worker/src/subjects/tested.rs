@@ -10,6 +10,7 @@ use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 use spvtrip_oracle::{FileStamp, PassList, Subject, Verdict};
 use spvtrip_protocol::{Build, Input};
+use spvtrip_smith::Config;
 
 use crate::child::{Child, timeout_of};
 use crate::confirm::{Confirmed, confirm};
@@ -47,7 +48,7 @@ impl Program {
     fn stamp(&self, loaded: &[PathBuf]) -> Stamp {
         let files = match self {
             // It runs as this process does, whatever becomes of the file.
-            Self::Subject(subject) if !subject.is_command() => Vec::new(),
+            Self::Subject(subject) if subject.is_linked() => Vec::new(),
             Self::Subject(subject) => subject.files(),
             Self::Target(target) => vec![target.binary.clone()],
         };
@@ -93,6 +94,8 @@ impl Program {
 /// A program that findings are filed against.
 pub(crate) struct Tested {
     pub(crate) program: Program,
+    /// What to generate for a subject.
+    pub(crate) generator: Config,
     state: Mutex<State>,
     confirmations: Mutex<Confirmations>,
     /// The passes of the build with this fingerprint.
@@ -154,6 +157,10 @@ impl Tested {
         let state = State::probe(&program, &[], child, stop)?;
         program.check_declared_passes(child)?;
         Ok(Self {
+            generator: match &program {
+                Program::Subject(subject) => child.supported(subject)?,
+                Program::Target(_) => Config::default(),
+            },
             state: Mutex::new(state),
             confirmations: Mutex::default(),
             passes: Mutex::default(),
@@ -220,12 +227,14 @@ impl Tested {
 
     /// Tries the program again, unless it is part of this binary, and gives its build.
     pub(crate) fn recheck(&self, child: &mut Child, stop: &Stop) -> Result<Build> {
-        if self.subject().is_some_and(|subject| !subject.is_command()) {
+        if self.subject().is_some_and(Subject::is_linked) {
             return Ok(self.build());
         }
         let last = self.state();
         let stamp = self.program.stamp(&last.loaded);
         let has_settled = stamp == last.stamp || {
+            // It may have loaded the driver that was there before.
+            child.restart();
             stop.wait(SETTLE);
             stamp == self.program.stamp(&last.loaded)
         };

@@ -5,7 +5,7 @@ mod built_ins;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use spvtrip_codec::Module;
-use spvtrip_interp::{Byte, Inputs, Slot, run, slots};
+use spvtrip_interp::{Byte, Inputs, Slot, interface, run};
 use spvtrip_llvm::{Pointers, spell};
 use spvtrip_smith::Profile;
 
@@ -66,8 +66,8 @@ define i32 @main() {{\n{before}call void @kernel({args})\n{after}ret i32 0\n}}\n
 fn agrees(module: &Module, text: &str, seed: u64) -> Result<bool, String> {
     let (entry, mut inputs) = (&module.entry_points[0], Inputs::default());
     let mut rng = fastrand::Rng::with_seed(seed);
-    for (slot, size) in slots(module, entry).unwrap() {
-        let bytes = std::iter::repeat_with(|| rng.u8(..)).take(size);
+    for (slot, layout) in interface(module, entry).unwrap().slots {
+        let bytes = std::iter::repeat_with(|| rng.u8(..)).take(layout.size);
         inputs.buffers.insert(slot, bytes.collect());
     }
     let outcome = run(module, entry, &inputs).ok();

@@ -5,6 +5,7 @@
 //! shows that no optimizer could cause it.
 
 mod layout;
+mod non_uniform;
 mod passed;
 mod resources;
 mod stages;
@@ -76,6 +77,7 @@ pub(super) fn compare(a: &Index<'_>, b: &Index<'_>, report: &mut Report) {
             );
         }
         resources::compare(&old, &new, report);
+        non_uniform::compare(&old, &new, report);
         stages::compare(&old, &new, report);
         passed::compare(&old, &new, report);
         spec_ids(&old, &new, report);

@@ -1,6 +1,6 @@
 //! What the code under one entry point uses, and what it cannot do without.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spvtrip_codec::cfg::{Cfg, Dominators};
@@ -150,7 +150,8 @@ impl Usage {
     }
 
     /// Follows the entry function for as long as it has no choice, and notes the stores of values
-    /// that are certainly defined. A store of an undefined value may be dropped.
+    /// that are certainly defined. A store of an undefined value may be dropped, and so may one that
+    /// perhaps puts back what the resource held.
     fn find_needed(&mut self, index: &Index<'_>, entry: Id) {
         let Some(function) = index.function(entry) else {
             return;
@@ -159,6 +160,9 @@ impl Usage {
         let mut roots = FxHashMap::<Id, Id>::default();
         let mut defined = FxHashSet::<Id>::default();
         let mut stored = FxHashMap::<Id, Option<Id>>::default();
+        // The bindings whose contents a value or a variable may come from.
+        let mut sources = FxHashMap::<Id, BTreeSet<Option<u32>>>::default();
+        let mut restored = FxHashSet::<Id>::default();
         let mut next = Some(0);
         for _ in &function.blocks {
             let Some(block) = next.map(|next| &function.blocks[next]) else {
@@ -173,6 +177,38 @@ impl Usage {
                 let root = instruction
                     .id_at(usize::from(is_untyped))
                     .and_then(|id| index.variable(*roots.get(&id).unwrap_or(&id)));
+                let uses = || {
+                    instruction
+                        .view()
+                        .uses()
+                        .map(|id| *roots.get(&id).unwrap_or(&id))
+                };
+                let mut from: BTreeSet<_> = uses()
+                    .filter_map(|id| sources.get(&id))
+                    .flatten()
+                    .copied()
+                    .collect();
+                let binding = |id| index.word(id, Decoration::Binding);
+                match instruction.id {
+                    Some(id) => {
+                        from.extend(
+                            uses()
+                                .filter(|&id| is_visible(index, Some(id)))
+                                .map(binding),
+                        );
+                        sources.insert(id, from);
+                    }
+                    None => {
+                        let target = uses().next();
+                        if let Some(id) = target.filter(|&id| {
+                            is_visible(index, Some(id)) && from.contains(&binding(id))
+                        }) {
+                            restored.insert(id);
+                            self.needed.remove(&id);
+                        }
+                        sources.extend(target.map(|id| (id, from)));
+                    }
+                }
                 let is_defined = |id: Id| {
                     defined.contains(&id)
                         || matches!(
@@ -201,7 +237,8 @@ impl Usage {
                             || is_visible(index, Some(root.id)) =>
                     {
                         let value = instruction.id_at(1).filter(|&value| is_defined(value));
-                        value.map(|_| self.needed.insert(root.id));
+                        self.needed
+                            .extend(value.map(|_| root.id).filter(|id| !restored.contains(id)));
                         // A later store may overwrite this one.
                         stored.insert(root.id, value);
                     }

@@ -17,7 +17,7 @@ use toml::Spanned;
 use super::description::Description;
 use super::passes::Declaration;
 use super::steps::{PLACEHOLDER, PLACEHOLDERS};
-use super::{library, presets};
+use super::{device, library, presets};
 use crate::Keeps;
 
 const MAX_STEPS: usize = 64;
@@ -169,6 +169,12 @@ impl File {
             None if wanted == "spirv-opt" => mistake(
                 name,
                 "spirv-opt is linked in, and has no commands to extend; installed-spirv-opt has",
+            ),
+            None if device::named(wanted).is_some() => mistake(
+                name,
+                format!(
+                    "{wanted} is a driver, and has no commands to extend; vulkan@NAME and opencl@NAME choose a device"
+                ),
             ),
             None if library::is_named(wanted) => mistake(
                 name,

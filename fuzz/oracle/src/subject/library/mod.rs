@@ -16,7 +16,7 @@ use spvtrip_smith::{Config, Profile};
 
 pub(crate) use self::codec::reads_back;
 use super::{Answer, Driver, Failure, Input, Parts, Passes, Subject};
-use crate::execute::{self, Buffers, Inputs};
+use crate::execute::{Buffers, Inputs, Launches, Results};
 use crate::process::Limits;
 use crate::{Case, Keeps, Language, Log, Source, VerdictKind, panics};
 
@@ -207,8 +207,8 @@ impl Subject {
         )
     }
 
-    /// A subject that runs modules. From a module's words, an entry point's name and what an
-    /// invocation starts from, the function gives the buffers that this one invocation leaves.
+    /// A subject that runs modules. From a module's words, an entry point's name and what a run
+    /// starts from, the function gives the buffers and outputs that one workgroup, vertex or fragment leaves.
     pub fn from_runner(
         name: &str,
         run: impl Fn(&[u32], &str, &Inputs) -> Result<Buffers, Refusal> + Send + Sync + 'static,
@@ -273,12 +273,25 @@ impl Linked {
             Function::Trip(trip) => panics::catch(|| trip(case, &mut start)),
             Function::Runner(run) => {
                 // The interpreter goes first, so that a fault of its own is not the subject's.
-                let launches = execute::launches(&case.words);
+                let module = spvtrip_codec::deserialize(&case.words).ok();
+                let entries = module
+                    .iter()
+                    .flat_map(|module| module.entry_points.iter().map(move |it| (module, it)));
+                let launches = Vec::from_iter(entries.map(|(module, entry)| {
+                    Launches::for_device(module, entry, Default::default())
+                }));
                 panics::catch(|| {
                     start("run");
-                    let results = launches.into_iter().map(|launch| {
-                        let buffers = run(&case.words, &launch.entry, &launch.inputs)?;
-                        Ok((launch, buffers))
+                    let results = launches.into_iter().enumerate().map(|(entry, launches)| {
+                        let left = launches
+                            .all
+                            .iter()
+                            .map(|it| run(&case.words, &it.entry, &it.inputs));
+                        Ok(Results {
+                            entry,
+                            left: left.collect::<Result<_, _>>()?,
+                            launches,
+                        })
                     });
                     results.collect::<Result<_, _>>().map(Answer::Buffers)
                 })

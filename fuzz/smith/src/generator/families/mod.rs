@@ -4,6 +4,7 @@
 
 mod arithmetic;
 mod composites;
+mod exact;
 mod extensions;
 mod glsl;
 mod images;
@@ -235,7 +236,10 @@ impl Generator<'_> {
         let enabled = groups()
             .enumerate()
             .filter(|(_, group)| group.0.is_none_or(|feature| self.has(feature)));
-        for (index, Group(feature, families)) in enabled {
+        let exact = exact::GROUPS
+            .iter()
+            .filter(|group| group.0.is_some_and(|it| self.plan.apart.contains(it)));
+        for (index, Group(feature, families)) in enabled.chain(exact.map(|it| (pure, it))) {
             let start = menu.families.len();
             let fitting = families.iter().filter(|family| self.has_family(family));
             let is_open = |family: &&Family| {

@@ -13,7 +13,7 @@ use crate::generator::types::{Scalar, Ty, U32};
 
 #[rustfmt::skip]
 pub(super) const GROUPS: &[Group] = &[
-    Group(Some(F::BufferAddresses), &[action(buffer_address)]),
+    Group(Some(F::BufferAddresses), &[action(buffer_address).loose()]),
     Group(Some(F::VariablePointers), &[custom(&[Op::PtrEqual, Op::PtrNotEqual], compare)]),
     Group(Some(F::PointerCasts), &[
         custom(&[Op::ConvertPtrToU, Op::ConvertUToPtr], through_integer),

@@ -60,7 +60,7 @@ pub(super) const GROUPS: &[Group] = &[
     Group(Some(F::Interpolation), &[varyings(FRAGMENT), action(interpolate).only(FRAGMENT).with(&[F::VectorLibrary])]),
     Group(Some(F::Derivatives), &[DERIVATIVES.only(FRAGMENT)]),
     Group(Some(F::ComputeDerivatives), &[DERIVATIVES.only(Stages::DERIVING)]),
-    Group(Some(F::Kills), &[custom(&[Op::DemoteToHelperInvocation], demote).only(FRAGMENT), custom(&[Op::IsHelperInvocationEXT], demote).only(FRAGMENT)]),
+    Group(Some(F::Kills), &[custom(&[Op::DemoteToHelperInvocation], demote).only(FRAGMENT), custom(&[Op::IsHelperInvocationEXT], demote).only(FRAGMENT).loose()]),
     Group(Some(F::RayExtensions), &[action(|g| built_in(g, F::RayExtensions)).only(Stages::HITS.or(Stages::MISS)), TRACE]),
     Group(Some(F::RayTracing), &[
         TRACE,

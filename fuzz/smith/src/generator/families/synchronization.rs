@@ -151,7 +151,10 @@ fn ordered(g: &mut Generator<'_>, direction: Direction) -> Value {
 fn atomic(g: &mut Generator<'_>, op: Op) {
     let is_flag = matches!(op, Op::AtomicFlagTestAndSet | Op::AtomicFlagClear);
     let is_shared = g.stage.has_workgroups() && g.wants(F::WorkgroupMemory, 3);
-    let pointer = if !is_flag && (is_shared || !g.is_kernel() && g.wants(F::Buffers, 2)) {
+    let pointer = if !is_flag
+        && (is_shared
+            || !g.is_kernel() && !g.plan.has_read_only_buffers() && g.wants(F::Buffers, 2))
+    {
         let scalar = g.any_scalar(|scalar| scalar.is_int() && scalar.width() >= 32);
         atomic_place(g, scalar, is_shared)
     } else {

@@ -42,7 +42,10 @@ fn can_repeat(instruction: &Instruction) -> bool {
 /// Repeats the instruction that defines a value in scope, perhaps with other decorations.
 fn again(g: &mut Generator<'_>) {
     g.pure_instruction();
-    let Some((value, instruction)) = g.find_definition().filter(|(_, it)| can_repeat(it)) else {
+    // Another invocation may be writing by now what a load has read.
+    let is_alone = g.plan.invocations() == 1;
+    let is_safe = |it: &Instruction| can_repeat(it) && (is_alone || it.op != Op::Load);
+    let Some((value, instruction)) = g.find_definition().filter(|(_, it)| is_safe(it)) else {
         return;
     };
     let Instruction {

@@ -3,7 +3,7 @@
 use spvtrip_codec::spec::{
     BuiltIn, Capability, Decoration, ExecutionMode, MemoryModel, Op, StorageClass,
 };
-use spvtrip_codec::{Operands, Target, Version};
+use spvtrip_codec::{Constant, Operands, Target, Version};
 
 use super::storage_for;
 use crate::generator::Generator;
@@ -12,7 +12,7 @@ use crate::generator::scope::Access::{self, Read, Write};
 use crate::generator::scope::Value;
 use crate::generator::stage::Stages as S;
 use crate::generator::types::{F32, Handling, Scalar, Ty, U32};
-use crate::{Feature as F, Term};
+use crate::{Feature as F, Profile, Term};
 
 /// The type of a built-in variable.
 #[derive(Clone, Copy)]
@@ -37,9 +37,6 @@ const VERTICES: S = S::VERTEX.or(S::EVALUATION);
 const GRAPHICS: S = S::POSITIONS.or(S::CONTROL).or(S::FRAGMENT).or(S::MESH);
 
 type Row = (BuiltIn, S, Access, Form);
-
-/// The built-ins that a runnable program may read come first.
-const DEFINED_BUILT_INS: usize = 6;
 
 /// The built-ins, under the feature that they need besides `built-ins`.
 #[rustfmt::skip]
@@ -166,12 +163,9 @@ impl Generator<'_> {
     /// One of the built-ins that are listed under `feature`, if the stage has any.
     pub(in crate::generator) fn any_built_in(&mut self, feature: F) -> Option<Value> {
         let (_, rows) = BUILT_INS.iter().find(|(owner, _)| *owner == feature)?;
-        let count = if self.plan.runnable {
-            DEFINED_BUILT_INS
-        } else {
-            rows.len()
-        };
-        let fitting = rows.iter().take(count).filter(|row| self.can_have(row));
+        let fitting = rows
+            .iter()
+            .filter(|row| self.is_defined(row.0) && self.can_have(row));
         let fitting: smallvec::SmallVec<[&Row; 24]> = fitting.collect();
         let &(built_in, _, access, form) =
             (self.choices).term_among(fitting.iter().copied(), |row| Term::of(row.0))?;
@@ -201,6 +195,49 @@ impl Generator<'_> {
         }
         self.support_built_in(built_in, variable);
         Some(variable)
+    }
+
+    /// Whether its value is the same everywhere, if the program must be runnable.
+    fn is_defined(&self, built_in: BuiltIn) -> bool {
+        use BuiltIn as B;
+        match built_in {
+            B::GlobalInvocationId | B::LocalInvocationId | B::LocalInvocationIndex => {
+                self.plan.profile != Profile::RunnableSubgroup
+            }
+            B::WorkgroupId
+            | B::NumWorkgroups
+            | B::WorkDim
+            | B::VertexIndex
+            | B::InstanceIndex
+            | B::FrontFacing => true,
+            _ => !self.plan.runnable,
+        }
+    }
+
+    /// The variable of a built-in input that is one unsigned word.
+    pub(in crate::generator) fn word_built_in(&mut self, built_in: BuiltIn) -> Value {
+        let uint = self.uint();
+        (self.known_built_in(built_in, Read)).unwrap_or_else(|| self.built_in(built_in, uint, Read))
+    }
+
+    pub(in crate::generator) fn read_built_in(&mut self, built_in: BuiltIn) -> Value {
+        let (variable, uint) = (self.word_built_in(built_in), self.uint());
+        self.op(Op::Load, uint, operands![variable])
+    }
+
+    /// Makes a vertex a point in the middle of the screen, whose fragment can see its outputs.
+    pub(in crate::generator) fn place_point(&mut self) {
+        let (float, vector) = (self.number(F32, 1), self.number(F32, 4));
+        let [zero, one] = [0.0, 1.0].map(|it| self.float_constant(float, it));
+        let middle = self.declare_constant(
+            vector,
+            Constant::Composite(vec![zero.id, zero.id, zero.id, one.id]),
+        );
+        for (built_in, value) in [(BuiltIn::Position, middle), (BuiltIn::PointSize, one)] {
+            let variable = self.bare_global(StorageClass::Output, value.ty, None);
+            self.decorate(variable, Decoration::BuiltIn, operands![built_in]);
+            self.effect(Op::Store, operands![variable, value]);
+        }
     }
 
     fn can_have(&self, &(built_in, stages, access, form): &Row) -> bool {
@@ -334,7 +371,8 @@ impl Generator<'_> {
 
     /// The position or the colour that the stage must write, if it has one.
     pub(in crate::generator) fn main_output(&mut self) -> Option<Value> {
-        if !self.stage.is(S::POSITIONS.or(S::MESH).or(S::FRAGMENT)) {
+        let is_point = self.plan.runnable && self.stage.is(S::VERTEX);
+        if is_point || !self.stage.is(S::POSITIONS.or(S::MESH).or(S::FRAGMENT)) {
             return None;
         }
         let vector = self.number(F32, 4);

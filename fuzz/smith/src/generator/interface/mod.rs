@@ -75,7 +75,11 @@ impl Generator<'_> {
     }
 
     pub(super) fn has_free_locations(&self, direction: Access) -> bool {
-        self.stage.locations[usize::from(direction == Access::Write)] < LOCATIONS
+        // Each output of a fragment takes a colour attachment, of which devices have eight.
+        let is_drawn =
+            self.plan.runnable && direction == Access::Write && self.stage.is(Stages::FRAGMENT);
+        self.stage.locations[usize::from(direction == Access::Write)]
+            < if is_drawn { 5 } else { LOCATIONS }
     }
 
     /// An input, or an output that may have an initializer.

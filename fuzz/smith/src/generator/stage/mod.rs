@@ -25,6 +25,11 @@ pub(super) enum Role {
     ColourAttachment,
     MatrixMemory(StorageClass, Scalar),
     Narrow(StorageClass),
+    RoundedFloats,
+    Tile,
+    /// The variable that tells the invocation which row of the results is its own.
+    OwnRow,
+    FinalOutput,
     PointerSlot(Ty),
     RayQuery,
     Stepped(StorageClass),
@@ -70,6 +75,13 @@ impl Stage {
         self.kind.meets(stages)
     }
 
+    pub(super) fn variable(&self, role: Role) -> Option<Value> {
+        self.roles
+            .iter()
+            .find(|(known, _)| *known == role)
+            .map(|it| it.1)
+    }
+
     pub(super) fn has_workgroups(&self) -> bool {
         self.is(Stages::WORKGROUPS)
     }
@@ -93,7 +105,7 @@ impl Generator<'_> {
         role: Role,
         declare: impl FnOnce(&mut Self) -> Value,
     ) -> Value {
-        if let Some(&(_, variable)) = self.stage.roles.iter().find(|(known, _)| *known == role) {
+        if let Some(variable) = self.stage.variable(role) {
             return variable;
         }
         let variable = declare(self);
@@ -148,7 +160,7 @@ impl Generator<'_> {
         match self.results {
             Some(buffer) => self.list_in_interface(buffer.id, self.types.target(buffer.ty).0),
             None if self.is_kernel() => {}
-            None => self.results = Some(self.results_buffer()),
+            None => self.results = Some(self.results_variable()),
         }
         if self.stage.is(Stages::RAYS) {
             self.need(Capability::RayTracingKHR);
@@ -174,6 +186,9 @@ impl Generator<'_> {
         if self.is_kernel() && self.has(Feature::Buffers) {
             self.kernel_arguments();
         }
+        let before = self.size();
+        self.begin_results();
+        self.stage.budget += self.size() - before;
         self.body.base = self.body.scope;
         if let Some(indices) = self.stage.indices {
             self.begin_mesh(indices);
@@ -181,10 +196,17 @@ impl Generator<'_> {
         if let Some(output) = self.stage.main_output {
             self.write_main_output(output);
         }
+        // What a profile is for leaves as much room for the other features as they have without it.
+        let before = self.size();
+        self.exact_statement();
+        self.stage.budget += self.size() - before;
         // Several sequences, so that values are recorded before they are out of reach.
         loop {
             let before = self.emitted;
             self.sequence(6);
+            if self.body.is_open {
+                self.exact_statement();
+            }
             if !self.body.is_open
                 || self.size() >= self.stage.budget
                 || self.choices.short() == 0

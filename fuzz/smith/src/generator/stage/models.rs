@@ -4,7 +4,7 @@ use spvtrip_codec::spec::ExecutionModel;
 
 use crate::generator::Generator;
 use crate::generator::plan::Flavour;
-use crate::{Feature, Features, Term};
+use crate::{Feature, Features, Profile, Term};
 
 /// A set of execution models.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -107,7 +107,9 @@ impl Generator<'_> {
         let stages = |set: Features| WEIGHTED.into_iter().filter(move |&it| set.contains(it));
         let required = self.choices.among(stages(self.pending));
         let drawn = self.choices.among(stages(self.plan.features));
-        let is_compute = !self.choices.one_in(2) && !self.choices.one_in(3)
+        let is_compute = !self.choices.one_in(2)
+            && !self.choices.one_in(3)
+            && self.plan.profile != Profile::RunnableGraphics
             || !(self.pending & OF_COMPUTE).is_empty();
         let feature = required
             .or(drawn.filter(|_| !is_compute))
@@ -121,8 +123,10 @@ impl Generator<'_> {
             .filter(fits)
             .filter(|row| Some(row.0) == feature);
         let row = self.choices.term_among(rows, |row| Term::of(row.2));
-        row.map_or((Stages::COMPUTE, ExecutionModel::GLCompute), |row| {
-            (row.1, row.2)
-        })
+        match (row, self.plan.profile) {
+            (Some(row), _) => (row.1, row.2),
+            (None, Profile::RunnableGraphics) => (Stages::FRAGMENT, ExecutionModel::Fragment),
+            (None, _) => (Stages::COMPUTE, ExecutionModel::GLCompute),
+        }
     }
 }

@@ -18,7 +18,7 @@ const DEPTH_PROMISES: &[ExecutionMode] = &[
 impl Generator<'_> {
     fn any_size(&mut self) -> [u32; 3] {
         match self.plan.runnable {
-            true => [1, 1, 1],
+            true => self.plan.workgroup_size,
             // Derivatives are taken in squares or rows of four invocations.
             false if self.has(Feature::ComputeDerivatives) => {
                 self.choices.pick(&[[2, 2, 1], [4, 2, 1], [8, 8, 1]])

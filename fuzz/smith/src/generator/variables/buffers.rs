@@ -67,7 +67,16 @@ impl Generator<'_> {
             self.any_storage_buffer()
         };
         let uint = self.uint();
-        let block = self.block(kind, &[Laid::scalar(uint, 4); WORDS as usize]);
+        let word = Laid::scalar(uint, 4);
+        let block = match self.plan.invocations() {
+            1 => self.block(kind, &[word; WORDS as usize]),
+            // The last word is for atomics of all invocations.
+            count => {
+                let row = self.lay_out_array(kind.rules(), word, Some(WORDS));
+                let rows = self.lay_out_array(kind.rules(), row, Some(count));
+                self.block(kind, &[rows, word])
+            }
+        };
         let variable = self.bare_global(kind.rules().storage, block, None);
         self.decorate(variable, Decoration::DescriptorSet, operands![0]);
         self.decorate(variable, Decoration::Binding, operands![0]);
@@ -117,6 +126,7 @@ impl Generator<'_> {
         };
         let access = match kind {
             Buffer::Uniform => Access::Read,
+            _ if self.plan.has_read_only_buffers() => Access::Read,
             _ if self.wants(Feature::MemoryQualifiers, 3) => {
                 self.choices.pick(&[Access::Read, Access::Write])
             }
@@ -182,6 +192,7 @@ impl Generator<'_> {
     fn qualify(&mut self, variable: Value, block: Ty) {
         let count = self.types.part_count(block);
         let limit = match variable.access {
+            _ if !self.has(Feature::MemoryQualifiers) => None,
             Access::Read => Some(Decoration::NonWritable),
             Access::Write => Some(Decoration::NonReadable),
             _ => None,

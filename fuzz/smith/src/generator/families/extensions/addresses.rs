@@ -41,7 +41,8 @@ fn any_address(g: &mut Generator<'_>) -> Value {
     let buffer = g.variable_for(Role::Addresses, |g| {
         let rules = Buffer::Storage.rules();
         let mut members = vec![g.lay_out_number(rules, LONG, 1)];
-        if g.has(F::Vectors) {
+        // A host that goes by types gives addresses only to 64-bit integers.
+        if g.has(F::Vectors) && !g.plan.runnable {
             members.push(g.lay_out_number(rules, U32, 2));
         }
         let block = g.block(Buffer::Storage, &members);

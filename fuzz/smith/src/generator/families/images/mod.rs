@@ -1,6 +1,7 @@
 //! A shader's images and samplers. The instruction is chosen first, and then an image that suits it.
 
 mod descriptors;
+pub(super) mod exact;
 mod extras;
 mod form;
 mod parameters;

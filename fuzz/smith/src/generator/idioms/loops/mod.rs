@@ -38,7 +38,7 @@ struct Index {
 
 impl Generator<'_> {
     /// A loop as compilers write it, of at most `most` rounds. Deep in other loops it has few.
-    fn canonical_plan(&mut self, most: u32) -> LoopPlan {
+    pub(in crate::generator) fn canonical_plan(&mut self, most: u32) -> LoopPlan {
         let count = self.constant_count(if self.can_loop() { most } else { 1 });
         self.canonical_plan_of(count)
     }

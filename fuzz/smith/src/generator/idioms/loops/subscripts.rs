@@ -27,7 +27,11 @@ impl Table {
     /// Two tables whose elements all have a value. Local ones open loops `dimensions` deep.
     pub(super) fn pair(g: &mut Generator<'_>, dimensions: u32) -> [Self; 2] {
         let length = Self::length(dimensions);
-        if g.is_kernel() || !g.wants(F::Buffers, 1) || g.choices.one_in(3) {
+        if g.is_kernel()
+            || g.plan.has_read_only_buffers()
+            || !g.wants(F::Buffers, 1)
+            || g.choices.one_in(3)
+        {
             return [(); 2].map(|()| Self::local(g, dimensions));
         }
         let kind = g.any_storage_buffer();
