@@ -46,7 +46,7 @@ pub(crate) fn run(spvtrip: &Path) -> Result<()> {
 }
 
 /// Modules a second, with the time to start and to stop counted in.
-fn rate(spvtrip: &Path, options: &[&str]) -> Result<f64> {
+pub(crate) fn rate(spvtrip: &Path, options: &[&str]) -> Result<f64> {
     let folder = tempfile::tempdir()?;
     let mut command = Command::new(spvtrip);
     command.args([

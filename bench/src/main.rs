@@ -6,6 +6,7 @@
 
 mod codec;
 mod coverage;
+mod devices;
 mod driver;
 mod generator;
 mod isolated;
@@ -28,6 +29,8 @@ enum Part {
     Generator,
     /// `spvtrip run`: on a command subject, and on two cores.
     Driver,
+    /// `check` and `run` on the first Vulkan device.
+    Devices,
     /// How often each pass of the linked optimizer changes a generated module.
     Passes,
     /// The lines of naga's reader and of the linked optimizer that modules reach. Only if it is named.
@@ -47,7 +50,7 @@ struct Options {
     /// The spvtrip binary; by default the one beside this program.
     #[arg(long)]
     spvtrip: Option<PathBuf>,
-    /// For `passes`: how many modules of each profile.
+    /// How many modules: of each profile for `passes`, and in all for `devices`.
     #[arg(long, default_value_t = 1000)]
     modules: usize,
     /// For `passes`: only those whose name has this text.
@@ -76,6 +79,7 @@ fn main() -> Result<()> {
             Part::Scaling => scaling::run(),
             Part::Generator => generator::run(),
             Part::Driver => driver::run(&spvtrip)?,
+            Part::Devices => devices::run(&spvtrip, options.modules)?,
             Part::Passes => passes::run(options.modules, options.only.as_deref())?,
             Part::Coverage => coverage::run(&options.folders, options.unreached.as_deref())?,
         }

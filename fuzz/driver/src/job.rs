@@ -8,8 +8,10 @@ use spvtrip_interp::{Interface, Stop, interface, used_ids};
 /// One entry point of a valid module.
 pub struct Job<'m> {
     pub(crate) words: &'m [u32],
-    pub(crate) module: &'m Module,
-    pub(crate) entry: &'m EntryPoint,
+    /// The module.
+    pub module: &'m Module,
+    /// The entry point.
+    pub entry: &'m EntryPoint,
     pub(crate) interface: Interface,
     /// Whether its blocks are valid only with `scalarBlockLayout`.
     pub needs_scalar_layout: bool,

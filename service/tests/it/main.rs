@@ -6,6 +6,7 @@ mod causes;
 mod check;
 mod delivery;
 mod deploy;
+mod drivers;
 mod farm;
 mod fuzz_targets;
 mod gate;

@@ -171,6 +171,11 @@ pub(super) fn of_job(job: &Job<'_>) -> Result<(u32, BTreeSet<Feature>), String> 
             1 + position.ok_or_else(|| format!("the extension {extension} is not enabled"))? as u32,
         );
     }
+    for set in module.imports.iter().map(|it| it.name.to_string()) {
+        if set != "GLSL.std.450" && !set.starts_with("NonSemantic.") {
+            return Err(format!("no driver need know the instruction set {set}"));
+        }
+    }
     let mut features = BTreeSet::new();
     for &capability in &module.capabilities {
         features.extend(

@@ -1,8 +1,10 @@
-//! The interpreter against the specification, against generated programs, and against a driver.
+//! The interpreter against the specification, and against generated programs.
 
 mod arithmetic;
+mod bounds;
 mod generated;
 mod memory;
 mod precision;
 mod program;
 mod released;
+mod workgroups;

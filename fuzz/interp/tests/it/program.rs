@@ -10,6 +10,9 @@ use spvtrip_interp::{Byte, Inputs, interface, run};
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Program<'a> {
     pub(crate) is_kernel: bool,
+    /// How many a shader's workgroup has beside the first.
+    pub(crate) more_invocations: u32,
+    pub(crate) capabilities: &'a str,
     pub(crate) interface: &'a str,
     pub(crate) decorations: &'a str,
     pub(crate) globals: &'a str,
@@ -41,7 +44,10 @@ impl Program<'_> {
     pub(crate) fn module(self) -> Module {
         let [header, types, params, out] = if self.is_kernel { KERNEL } else { SHADER };
         let header = header.replace(r#""main""#, &format!(r#""main" {}"#, self.interface));
+        let size = format!("LocalSize {}", 1 + self.more_invocations);
+        let header = header.replace("LocalSize 1", &size);
         let Self {
+            capabilities,
             decorations,
             globals,
             locals,
@@ -50,7 +56,7 @@ impl Program<'_> {
         } = self;
         let text = format!(
             "OpCapability Int8; OpCapability Int16; OpCapability Int64; OpCapability Float16; OpCapability Float64
-             {header}; {decorations}
+             {capabilities}; {header}; {decorations}
              %void = OpTypeVoid; %bool = OpTypeBool; %u = OpTypeInt 32 0; %f = OpTypeFloat 32
              %u8 = OpTypeInt 8 0; %u16 = OpTypeInt 16 0; %u64 = OpTypeInt 64 0
              %f16 = OpTypeFloat 16; %f64 = OpTypeFloat 64; %local = OpTypePointer Function %u

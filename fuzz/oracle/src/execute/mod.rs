@@ -8,7 +8,7 @@ mod value;
 
 use spvtrip_codec::spec::ExecutionModel;
 use spvtrip_codec::{EntryPoint, Module};
-use spvtrip_driver::Conditions;
+use spvtrip_driver::{Conditions, Device, Job};
 use spvtrip_interp::{Interface, Stop, interface, run};
 
 pub use spvtrip_driver::Buffers;
@@ -181,14 +181,16 @@ impl Launches {
         Self::gather((module, entry), ENOUGH_STEPS_FOR_RUNNERS, launch).unwrap_or_default()
     }
 
-    /// Drops the launches for which `obstacle` gives a reason.
-    pub(crate) fn exclude(&mut self, mut obstacle: impl FnMut(&Launch) -> Option<String>) {
-        self.all.retain(|launch| {
-            let obstacle = obstacle(launch).map(Stop::Unsupported);
-            let is_kept = obstacle.is_none();
-            self.stop = obstacle.or(self.stop.take());
-            is_kept
-        });
+    /// Those of [`Self::for_device`] to which this device has no obstacle.
+    pub(crate) fn on(device: &dyn Device, job: &Job<'_>) -> Self {
+        let mut launches = Self::for_device(job.module, job.entry, device.conditions());
+        for launch in std::mem::take(&mut launches.all) {
+            match device.obstacle(job, (&launch.inputs, &launch.expected), launches.all.len()) {
+                Some(why) => launches.stop = Some(Stop::Unsupported(why)),
+                None => launches.all.push(launch),
+            }
+        }
+        launches
     }
 
     /// How much of the entry point they compare.
@@ -217,6 +219,12 @@ impl Launches {
             ..executed
         }
     }
+}
+
+/// The inputs on which `device` runs a job.
+pub fn inputs_for(device: &dyn Device, job: &Job<'_>) -> Vec<Inputs> {
+    let launches = Launches::on(device, job).all.into_iter();
+    launches.map(|it| it.inputs).collect()
 }
 
 fn is_runnable(entry: &EntryPoint) -> bool {

@@ -148,15 +148,7 @@ impl DeviceChoice {
             let mut all = Vec::new();
             for (entry, job) in jobs(device, case, &module).map_err(unsupported)? {
                 enter(BETWEEN_STEPS);
-                let (mut launches, mut earlier) = (
-                    Launches::for_device(&module, &module.entry_points[entry], device.conditions()),
-                    0,
-                );
-                launches.exclude(|it| {
-                    let obstacle = device.obstacle(&job, (&it.inputs, &it.expected), earlier);
-                    earlier += usize::from(obstacle.is_none());
-                    obstacle
-                });
+                let launches = Launches::on(device, &job);
                 let (inputs, mut step) =
                     (Vec::from_iter(launches.all.iter().map(|it| &it.inputs)), 0);
                 let mut enter = |now| {

@@ -1,12 +1,14 @@
 //! Wrong code is caught by running it, and right code raises no alarm.
 
 mod addresses;
+mod pairs;
+mod planted;
 mod precision;
+mod real_shaders;
 mod semantics;
 mod translators;
 
-use spvtrip_codec::spec::{Decoration, Op};
-use spvtrip_codec::{Flow, Instruction, Module, Operand, Terminator, deserialize, serialize};
+use spvtrip_codec::{Module, deserialize, serialize};
 use spvtrip_interp::Byte;
 use spvtrip_oracle::execute::{Execution, Semantics, compare};
 use spvtrip_oracle::{Keeps, Refusal, Subject, VerdictKind, assemble, case_of};
@@ -15,120 +17,6 @@ use spvtrip_smith::{Config, Profile};
 use crate::cases::verdict;
 
 const PROFILES: [Profile; 2] = [Profile::Runnable, Profile::RunnableKernel];
-
-fn terminators(module: &mut Module) -> impl Iterator<Item = &mut Terminator> {
-    let blocks = module
-        .functions
-        .iter_mut()
-        .flat_map(|function| &mut function.blocks);
-    blocks.map(|block| &mut block.terminator)
-}
-
-fn last(module: &mut Module, op: Op) -> Option<&mut Instruction> {
-    let blocks = module
-        .functions
-        .iter_mut()
-        .flat_map(|function| &mut function.blocks);
-    blocks
-        .flat_map(|block| &mut block.body)
-        .rfind(|instruction| instruction.op == op)
-}
-
-/// Fuzzes a subject that makes one `fault` in each module that has a place for it.
-#[track_caller]
-fn assert_caught(profiles: &[Profile], fault: fn(&mut Module) -> Option<()>) {
-    let subject = Subject::from_fn("planted", Keeps::Behaviour, move |words| {
-        let mut module = deserialize(words).unwrap();
-        fault(&mut module);
-        Ok(serialize(&module))
-    });
-    for &profile in profiles {
-        let is_caught = |&seed: &u64| {
-            verdict(&subject, &case_of(&Config::new(profile).from_seed(seed))).kind
-                == VerdictKind::WrongResult
-        };
-        let seed = (0..1000)
-            .find(is_caught)
-            .unwrap_or_else(|| panic!("1,000 {profile} modules missed it"));
-        println!("caught by {profile} module {}", seed + 1);
-    }
-}
-
-#[test]
-fn swapped_branch_targets_are_caught() {
-    assert_caught(&PROFILES, |module| {
-        terminators(module).find_map(|terminator| match &mut terminator.flow {
-            Flow::Conditional {
-                then, otherwise, ..
-            } => {
-                std::mem::swap(then, otherwise);
-                Some(())
-            }
-            _ => None,
-        })
-    });
-}
-
-#[test]
-fn swapped_phi_inputs_are_caught() {
-    assert_caught(&PROFILES, |module| {
-        let merge =
-            terminators(module).find_map(|terminator| terminator.args.keys().next().copied())?;
-        let mut incoming =
-            terminators(module).filter_map(|terminator| terminator.args.get_mut(&merge));
-        std::mem::swap(&mut incoming.next()?[0], &mut incoming.next()?[0]);
-        Some(())
-    });
-}
-
-#[test]
-fn an_add_that_became_a_subtract_is_caught() {
-    assert_caught(&PROFILES, |module| {
-        last(module, Op::IAdd).map(|add| add.op = Op::ISub)
-    });
-}
-
-#[test]
-fn a_dropped_store_is_caught() {
-    assert_caught(&PROFILES, |module| {
-        last(module, Op::Store).map(|store| *store = Instruction::statement(Op::Nop, [0; 0]))
-    });
-}
-
-/// `judge` calls this one `changed`, since the interface tells more exactly what happened.
-#[test]
-fn a_shifted_offset_is_caught_by_the_interface_and_by_execution() {
-    let shifted = |words: &[u32]| {
-        let mut module = deserialize(words).unwrap();
-        module.decorations.edit(|all| {
-            let offsets = all
-                .iter_mut()
-                .filter(|(_, annotation)| annotation.decoration == Decoration::Offset);
-            if let Some((_, last)) =
-                offsets.max_by_key(|(target, annotation)| (target.id, annotation.operands[0]))
-            {
-                last.operands[0] = Operand::Literal(last.operands[0].word() + 16);
-            }
-        });
-        module
-    };
-    let subject = Subject::from_fn("planted", Keeps::Behaviour, move |words| {
-        Ok(serialize(&shifted(words)))
-    });
-    let is_caught = |seed| {
-        let generated = Config::new(Profile::Runnable).from_seed(seed);
-        verdict(&subject, &case_of(&generated)).kind == VerdictKind::Changed
-            && matches!(
-                compare(
-                    &generated.module,
-                    &shifted(&generated.words()),
-                    Semantics::default()
-                ),
-                Execution::Differs(_)
-            )
-    };
-    assert!((0..1000).any(is_caught));
-}
 
 #[test]
 fn a_subject_with_no_fault_passes_and_nearly_every_module_is_compared() {

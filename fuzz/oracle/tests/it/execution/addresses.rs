@@ -55,7 +55,7 @@ fn a_report_names_the_address() {
     assert_eq!(outcome("", &at_fixed("%c7"), &at_fixed("%c7")), "Same");
     assert_eq!(
         outcome("", &at_fixed("%c7"), &at_fixed("%c1")),
-        "on counting words, the byte at address 0x100000040 is 0x07 after the input, and 0x01 after the output"
+        "on counting words, the u32 at address 0x100000040: expected 7, found 1"
     );
 }
 

@@ -62,11 +62,19 @@ fn no_operand_absorbs_poison() {
         "%t = OpLogicalOr %bool %maybe %true; %y = OpSelect %u %t %c1 %c2",
         "%v = OpCompositeConstruct %bools %true %maybe; %t = OpAny %bool %v; %y = OpSelect %u %t %c1 %c2",
         "%y = OpSelect %u %maybe %c2 %c2",
-        "%s = OpShiftLeftLogical %u %c1 %c256; %y = OpIMul %u %s %c0",
-        "%i = OpConvertFToU %u %huge; %y = OpIMul %u %i %c0",
         "%unused = OpSDiv %u %undefined %minus1; %y = OpCopyObject %u %c2",
     ] {
         assert_only_poison_excuses(&kernel("", "None", body));
+    }
+}
+
+#[test]
+fn a_kernels_oversized_shift_or_conversion_is_undefined_for_every_subject() {
+    for body in [
+        "%s = OpShiftLeftLogical %u %c1 %c256; %y = OpIMul %u %s %c0",
+        "%i = OpConvertFToU %u %huge; %y = OpIMul %u %i %c0",
+    ] {
+        assert_eq!(against_wrong(&kernel("", "None", body), PLAIN), "undefined");
     }
 }
 

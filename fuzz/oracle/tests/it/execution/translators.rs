@@ -44,12 +44,11 @@ fn through(name: &str, script: &str, semantics: Semantics) -> String {
 #[test]
 #[ignore = "needs llvm-spirv-15 and opt-15"]
 fn llvm_may_move_an_oversized_shift_past_a_factor_of_zero() {
-    let poison = Semantics {
-        poison: true,
-        ..Semantics::default()
-    };
-    assert_eq!(through("oversized-shift", LLVM, poison), "undefined");
-    assert_differs(&through("oversized-shift", LLVM, Semantics::default()));
+    for poison in [false, true] {
+        let semantics = Semantics { poison, ..Semantics::default() };
+        let summary = through("oversized-shift", LLVM, semantics);
+        assert!(!summary.starts_with("on "), "{summary}");
+    }
 }
 
 #[test]

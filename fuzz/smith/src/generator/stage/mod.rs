@@ -42,7 +42,7 @@ pub(super) enum Role {
 pub(super) struct Stage {
     kind: Stages,
     /// The size of the module at which this entry point is complete.
-    pub(super) budget: u32,
+    pub(in crate::generator) budget: u32,
     pub(super) menu: Menu,
     pub(super) callees: Vec<Callee>,
     pub(super) variables: Vec<Value>,
@@ -196,15 +196,12 @@ impl Generator<'_> {
         if let Some(output) = self.stage.main_output {
             self.write_main_output(output);
         }
-        // What a profile is for leaves as much room for the other features as they have without it.
-        let before = self.size();
         self.exact_statement();
-        self.stage.budget += self.size() - before;
         // Several sequences, so that values are recorded before they are out of reach.
         loop {
             let before = self.emitted;
             self.sequence(6);
-            if self.body.is_open {
+            if self.body.is_open && self.size() < self.stage.budget {
                 self.exact_statement();
             }
             if !self.body.is_open

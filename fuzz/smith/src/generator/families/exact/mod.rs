@@ -24,7 +24,7 @@ pub(super) const GROUPS: &[Group] = &[
 impl Generator<'_> {
     /// What the profile is for, at the top level of the entry point, where all invocations are together.
     pub(in crate::generator) fn exact_statement(&mut self) {
-        let start = self.body.scope;
+        let (start, before) = (self.body.scope, self.size());
         match self.plan.profile {
             Profile::RunnableWorkgroup => self.in_uniform_flow(workgroups::exchange),
             Profile::RunnableSubgroup => (0..self.choices.between(1, 3))
@@ -43,6 +43,8 @@ impl Generator<'_> {
             _ => return,
         }
         self.record(start);
+        // The other features keep their room, until the module is twice the size that was planned.
+        self.stage.budget = (self.stage.budget + self.size() - before).min(2 * self.plan.budget).max(self.stage.budget);
     }
 
     /// Adds `work` here, or in a loop, a selection or a function that all invocations go through alike.
