@@ -34,7 +34,10 @@ pub(crate) fn run(spvtrip: &Path, modules: usize) -> Result<()> {
         return bare_loop(jobs);
     }
     let mut child = Command::new(std::env::current_exe()?);
-    child.envs([("MESA_SHADER_CACHE_DISABLE", "true"), ("__GL_SHADER_DISK_CACHE", "0")]);
+    child.envs([
+        ("MESA_SHADER_CACHE_DISABLE", "true"),
+        ("__GL_SHADER_DISK_CACHE", "0"),
+    ]);
     let answers = isolated::run(child.arg("devices"), 0..modules, false)?;
 
     // `check` gets the modules that the bare loop came through.
@@ -55,9 +58,18 @@ pub(crate) fn run(spvtrip: &Path, modules: usize) -> Result<()> {
     let checked = count / start.elapsed().as_secs_f64();
 
     heading();
-    let rows = [(format!("`check` of {count} modules"), checked), ("`run`".to_owned(), rate(spvtrip, &options)?)];
+    let rows = [
+        (format!("`check` of {count} modules"), checked),
+        ("`run`".to_owned(), rate(spvtrip, &options)?),
+    ];
     for (work, ours) in rows {
-        row(&format!("{work} on `vulkan`"), "a bare loop", (ours, count / seconds), "modules/s", "0.7");
+        row(
+            &format!("{work} on `vulkan`"),
+            "a bare loop",
+            (ours, count / seconds),
+            "modules/s",
+            "0.7",
+        );
     }
     Ok(())
 }
@@ -73,10 +85,12 @@ fn bare_loop(jobs: Range<usize>) -> Result<()> {
             return Ok(lacking);
         }
         let (inputs, start) = (inputs_for(device.as_ref(), &job), Instant::now());
-        Ok(match device.run(&job, &Vec::from_iter(&inputs), &mut |_| {}) {
-            Ok(_) => start.elapsed().as_secs_f64().to_string(),
-            Err(spvtrip_driver::Failure::Refused(why)) => why,
-            Err(lost) => return Err(lost.into()),
-        })
+        Ok(
+            match device.run(&job, &Vec::from_iter(&inputs), &mut |_| {}) {
+                Ok(_) => start.elapsed().as_secs_f64().to_string(),
+                Err(spvtrip_driver::Failure::Refused(why)) => why,
+                Err(lost) => return Err(lost.into()),
+            },
+        )
     })
 }

@@ -206,7 +206,7 @@ impl<'m> Machine<'m> {
                 .fuel
                 .saturating_add((self.inputs.fuel / 10).saturating_mul(others))
         {
-            return Err(Stop::unsupported("a workgroup that takes so many steps"));
+            return Err(Stop::TooLong);
         }
         Ok(())
     }
@@ -225,7 +225,12 @@ impl<'m> Machine<'m> {
             self.execute(instruction.view())?,
             instruction.id.zip(instruction.ty),
         ) {
-            (Some(cells), Some((id, ty))) => self.define(id, ty, cells),
+            (Some(mut cells), Some((id, ty))) => {
+                if !self.relaxed.is_empty() {
+                    self.relax_result(instruction.view(), &mut cells);
+                }
+                self.define(id, ty, cells)
+            }
             _ => Ok(()),
         }
     }

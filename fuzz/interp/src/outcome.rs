@@ -78,6 +78,9 @@ pub enum Stop {
     /// An invocation did not end in time.
     #[error("out of fuel")]
     OutOfFuel,
+    /// Each invocation so far ended in time, but together they took too much.
+    #[error("the workgroup takes too many steps")]
+    TooLong,
     /// A runtime array is too short for an index.
     #[error("{slot} needs {bytes} bytes")]
     Short {

@@ -143,8 +143,11 @@ impl<'m> Machine<'m> {
         members
             .iter_mut()
             .zip(results)
-            .try_for_each(|(member, cells)| {
-                self.within(member, |machine| machine.define(id, ty, cells))
+            .try_for_each(|(member, mut cells)| {
+                self.within(member, |machine| {
+                    machine.relax_result(instruction.view(), &mut cells);
+                    machine.define(id, ty, cells)
+                })
             })
     }
 

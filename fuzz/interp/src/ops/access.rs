@@ -212,7 +212,7 @@ impl Machine<'_> {
             .iter()
             .find(|(_, object)| **object == place.object)
         {
-            Some((&slot, _)) if bytes <= MAX_SLOT_BYTES / 8 => Err(Stop::Short {
+            Some((&slot, _)) if bytes <= MAX_SLOT_BYTES / 2 => Err(Stop::Short {
                 slot,
                 bytes: bytes as usize,
             }),

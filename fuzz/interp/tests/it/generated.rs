@@ -39,7 +39,11 @@ fn random_inputs(module: &Module, rng: &mut Rng) -> Result<Inputs, Stop> {
 fn every_runnable_program_is_defined_and_writes_a_result_and_nearly_all_are_exact() {
     for &profile in Profile::ALL.iter().filter(|it| it.is_runnable()) {
         // The others mix more floats into their results, and with them the open sign of a zero.
-        let (count, allowed) = if profile.base().is_empty() { (2000, 10) } else { (600, 9) };
+        let (count, allowed) = if profile.base().is_empty() {
+            (2000, 10)
+        } else {
+            (600, 9)
+        };
         let is_inexact = |&seed: &u64| {
             let module = Config::new(profile).from_seed(seed).module;
             has_inexact_result(&module, seed)
@@ -50,10 +54,7 @@ fn every_runnable_program_is_defined_and_writes_a_result_and_nearly_all_are_exac
             "{profile}: {} of {count} have an inexact byte",
             inexact.len()
         );
-        assert!(
-            inexact.len() <= allowed,
-            "{profile}: {inexact:?}"
-        );
+        assert!(inexact.len() <= allowed, "{profile}: {inexact:?}");
     }
 }
 

@@ -45,7 +45,8 @@ fn a_barrier_orders_only_its_own_memory_and_its_own_scope() {
         ("%c3 %c3 %orders_shared", "%next", "00000001"),
         ("%c3 %c3 %orders_shared", "%far", RACE),
     ] {
-        let body = format!("OpStore %mine %i; OpControlBarrier {barrier}; %x = OpLoad %u {pointer}");
+        let body =
+            format!("OpStore %mine %i; OpControlBarrier {barrier}; %x = OpLoad %u {pointer}");
         assert_eq!(result(&body), expected, "{body}");
     }
 }
@@ -57,7 +58,10 @@ fn accesses_race_unless_they_are_apart_or_all_read_or_all_are_atomic() {
         ("%x = OpLoad %u %common", "07060504"),
         ("OpStore %mine %i; %x = OpLoad %u %next", RACE),
         ("OpStore %common %i; %x = OpCopyObject %u %i", RACE),
-        ("%old = OpAtomicIAdd %u %common %c1 %c0 %c1; %x = OpLoad %u %common", RACE),
+        (
+            "%old = OpAtomicIAdd %u %common %c1 %c0 %c1; %x = OpLoad %u %common",
+            RACE,
+        ),
         // A write must also wait for the reads before it.
         (
             "OpStore %mine %i; OpControlBarrier %c2 %c2 %orders_shared; %x = OpLoad %u %next; OpStore %mine %x",
@@ -79,8 +83,14 @@ fn what_depends_on_the_order_of_atomics_is_inexact() {
         let body = format!("%old = OpAtomic{atomic} %u %common %c1 %c0 %i; {total}");
         assert_eq!(result(&body), expected, "{atomic}");
     }
-    assert_eq!(result("%x = OpAtomicIAdd %u %common %c1 %c0 %c1"), "????????");
-    assert_eq!(result("OpStore %mine %c3; %x = OpAtomicIAdd %u %mine %c2 %c0 %c1"), "00000003");
+    assert_eq!(
+        result("%x = OpAtomicIAdd %u %common %c1 %c0 %c1"),
+        "????????"
+    );
+    assert_eq!(
+        result("OpStore %mine %c3; %x = OpAtomicIAdd %u %mine %c2 %c0 %c1"),
+        "00000003"
+    );
 }
 
 #[test]
@@ -109,6 +119,12 @@ fn a_subgroup_that_has_branched_apart_is_exact_again_only_after_the_merge() {
         ))
     };
     let sum = "OpGroupNonUniformIAdd %u %c3 Reduce";
-    assert_eq!(branched(&format!("{sum} %j"), "OpCopyObject %u %phi"), "????????");
-    assert_eq!(branched("OpCopyObject %u %c3", &format!("{sum} %phi")), "00000006");
+    assert_eq!(
+        branched(&format!("{sum} %j"), "OpCopyObject %u %phi"),
+        "????????"
+    );
+    assert_eq!(
+        branched("OpCopyObject %u %c3", &format!("{sum} %phi")),
+        "00000006"
+    );
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use spvtrip_codec::Module;
 use spvtrip_codec::spec::{AddressingModel, Decoration};
-use spvtrip_interp::{Inputs, Interface, Layout, Number, NumberKind, Slot};
+use spvtrip_codec::{Constant, Declaration, Module};
+use spvtrip_interp::{Inputs, Interface, Number, NumberKind, Slot};
 
 /// One way to fill the slots, and to place the workgroup.
 pub(super) struct Contents {
@@ -18,6 +18,9 @@ pub(super) struct Contents {
     specializes: bool,
     /// Whether it is only for modules with buffer addresses.
     needs_addresses: bool,
+    /// Whether it is only for a module that has done no work on the other contents by type. Open
+    /// arrays then start short, for loops over all elements, and may grow further.
+    pub(super) is_spare: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -27,6 +30,9 @@ enum Fill {
     /// By the module's types. This gives an integer, from the index of its element if it is in an open
     /// array, and from a hash.
     Numbers(fn(Option<u32>, u32) -> u32),
+    /// The same, with one count for all integers outside open arrays, from the number of invocations.
+    /// Those in such arrays count up to it.
+    Counts(fn(u32) -> u32),
 }
 
 const fn contents(
@@ -43,6 +49,14 @@ const fn contents(
         subgroup_size,
         specializes: false,
         needs_addresses: false,
+        is_spare: false,
+    }
+}
+
+const fn spare(name: &'static str, count: fn(u32) -> u32) -> Contents {
+    Contents {
+        is_spare: true,
+        ..contents(name, Fill::Counts(count), [0; 3], 32)
     }
 }
 
@@ -119,7 +133,19 @@ const CONTENTS: &[Contents] = &[
         16,
     ),
     contents("random words", Fill::Words(|_, hash| hash), [3, 2, 1], 32),
+    spare("fractions and twos", |_| 2),
+    spare("fractions and the number of invocations", |invocations| {
+        invocations
+    }),
+    spare("fractions and ones", |_| 1),
+    spare("fractions and eights", |_| 8),
 ];
+
+/// A block of at most this size is taken to hold parameters.
+const PARAMETER_BYTES: usize = 256;
+
+/// How many elements an open array starts with in spare contents.
+const FEW_ELEMENTS: usize = 3;
 
 /// How many words the memory behind buffer addresses is filled from.
 const DEVICE_WORDS: u32 = 64;
@@ -150,8 +176,13 @@ impl Contents {
             || numbers.any(|it| it.1.kind == NumberKind::Float);
         CONTENTS.iter().filter(move |it| match it.fill {
             Fill::Words(_) => has_addresses || !it.needs_addresses,
-            Fill::Numbers(_) => wants_types,
+            _ => wants_types,
         })
+    }
+
+    /// Whether floats are filled as floats, and integers as integers.
+    pub(super) fn is_typed(&self) -> bool {
+        !matches!(self.fill, Fill::Words(_))
     }
 
     /// `base` is a valid buffer address, which every 64-bit integer and every pointer then lies near.
@@ -168,14 +199,33 @@ impl Contents {
         if has_buffer_addresses(input) {
             let word = |index| match self.fill {
                 Fill::Words(word) => word(index, scramble(!index)),
-                Fill::Numbers(_) => ((self.float)(fraction(scramble(!index))) as f32).to_bits(),
+                _ => ((self.float)(fraction(scramble(!index))) as f32).to_bits(),
             };
             inputs.device_words = (0..DEVICE_WORDS).map(word).collect();
-            let is_typed = matches!(self.fill, Fill::Numbers(_));
-            inputs.device_base = base.unwrap_or(if is_typed { DEVICE_BASE } else { 0 });
+            inputs.device_base = base.unwrap_or(if self.is_typed() { DEVICE_BASE } else { 0 });
         }
         for (&slot, layout) in &interface.slots {
-            self.fill(&mut inputs, slot, layout, layout.size);
+            let size = match layout.repeated.first() {
+                Some((start, _)) if self.is_spare && matches!(slot, Slot::Buffer { .. }) => {
+                    let fixed = layout.fixed.iter().map(|(at, number)| at + number.bytes);
+                    (start + FEW_ELEMENTS * layout.stride)
+                        .max(fixed.max().unwrap_or(0))
+                        .next_multiple_of(4)
+                        .min(layout.size)
+                }
+                _ => layout.size,
+            };
+            self.fill(&mut inputs, slot, interface, size);
+        }
+        if self.is_spare {
+            // A host has to set an id whose constants have other defaults, as one of GLSL's
+            // `local_size_x_id` has, which is 1.
+            let (kept, defaults) = (spec_ids(output), spec_defaults(input));
+            let differing = defaults
+                .iter()
+                .zip(defaults.iter().skip(1))
+                .filter(|(a, b)| a.0 == b.0 && kept.contains(&a.0));
+            inputs.specialization = differing.map(|(_, &larger)| larger).collect();
         }
         if self.specializes {
             // A subject may have to freeze them. Whether it did is for the interface to tell.
@@ -189,7 +239,8 @@ impl Contents {
     }
 
     /// Gives a slot contents of this size.
-    pub(super) fn fill(&self, inputs: &mut Inputs, slot: Slot, layout: &Layout, size: usize) {
+    pub(super) fn fill(&self, inputs: &mut Inputs, slot: Slot, interface: &Interface, size: usize) {
+        let layout = &interface.slots[&slot];
         let salt = match slot {
             Slot::Buffer {
                 set,
@@ -214,7 +265,7 @@ impl Contents {
         };
         let word = |index: u32| match self.fill {
             Fill::Words(word) => word(start.wrapping_add(index) % (1 << 30), hash(index)),
-            Fill::Numbers(_) => 0,
+            _ => 0,
         };
         let mut bytes: Vec<_> = (0..)
             .map(word)
@@ -228,12 +279,22 @@ impl Contents {
                 let hash = hash((at / 2) as u32);
                 let bits = match (number.kind, self.fill) {
                     (NumberKind::Float, _) if is_raw => continue,
+                    // Parameters such as time steps and tolerances are small beside the data.
+                    (NumberKind::Float, Fill::Counts(_))
+                        if element.is_none() && layout.size <= PARAMETER_BYTES =>
+                    {
+                        float_bits((self.float)(fraction(hash)) / 64.0, number)
+                    }
                     (NumberKind::Float, _) => float_bits((self.float)(fraction(hash)), number),
                     _ if number.bytes == 8 && inputs.device_base != 0 => {
                         inputs.device_base + 64 * u64::from(hash % 8)
                     }
                     (_, Fill::Numbers(integer)) => {
                         integer(element.map(|it| it as u32), hash).into()
+                    }
+                    (_, Fill::Counts(count)) => {
+                        let count = count(interface.workgroup_size.iter().product());
+                        element.map_or(count, |it| it as u32 % count).into()
                     }
                     (_, Fill::Words(_)) => continue,
                 };
@@ -272,4 +333,20 @@ fn spec_ids(module: &Module) -> BTreeSet<u32> {
     targets
         .filter_map(|target| module.decorations.word(target, Decoration::SpecId))
         .collect()
+}
+
+/// Each `SpecId` with the bits of each default that a number with it has.
+fn spec_defaults(module: &Module) -> BTreeSet<(u32, u64)> {
+    let defaults = module.globals.iter().filter_map(|it| match it.declaration {
+        Declaration::Constant {
+            id,
+            value: Constant::SpecNumber(ref number),
+            ..
+        } => Some((
+            module.decorations.word(id, Decoration::SpecId)?,
+            number.bits(),
+        )),
+        _ => None,
+    });
+    defaults.collect()
 }

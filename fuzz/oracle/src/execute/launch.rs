@@ -12,7 +12,9 @@ use super::contents::Contents;
 use crate::Executed;
 
 /// How often a buffer is made larger for a module that indexes past it.
-const MOST_GROWTHS: usize = 6;
+const MOST_GROWTHS: usize = 8;
+/// The most bytes that it grows to for an index, except in spare contents.
+const MODEST_BYTES: usize = 1 << 19;
 
 /// One run of an entry point whose results every implementation must give.
 pub(crate) struct Launch {
@@ -37,12 +39,15 @@ impl Launch {
         let expected = loop {
             inputs.asks_for_room = growths < MOST_GROWTHS;
             match run(module, entry, &inputs) {
-                Err(Stop::Short { slot, bytes }) => contents.fill(
-                    &mut inputs,
-                    slot,
-                    &interface.slots[&slot],
-                    (2 * bytes).next_power_of_two(),
-                ),
+                Err(Stop::Short { bytes, .. }) if bytes > MODEST_BYTES && !contents.is_spare => {
+                    growths = MOST_GROWTHS
+                }
+                Err(Stop::Short { slot, bytes }) => {
+                    let size = (2 * bytes)
+                        .next_power_of_two()
+                        .max(interface.slots[&slot].size);
+                    contents.fill(&mut inputs, slot, interface, size);
+                }
                 outcome => break outcome?,
             }
             growths += 1;

@@ -23,6 +23,10 @@ pub(crate) use launch::Launch;
 const ENOUGH_STEPS: u64 = 4_000_000;
 /// The same for a subject that runs modules, beside which the interpreter should take little time.
 const ENOUGH_STEPS_FOR_RUNNERS: u64 = 20_000;
+/// Once spare contents have given this many words to compare, no further ones are tried.
+const ENOUGH_WORDS: u32 = 16;
+/// How much longer a workgroup may run on spare contents.
+const SPARE_FUEL_FACTOR: u64 = 5;
 
 /// What a subject left after each launch of one entry point.
 pub(crate) struct Results {
@@ -119,26 +123,38 @@ impl Launches {
                 });
             }
         };
-        let (mut launches, mut steps, mut endless) = (Self::default(), 0, 0);
-        for contents in Contents::all_for(module, &interface) {
-            match launch(&interface, contents) {
-                Ok((_, Some(report))) => return Err(report),
-                Ok((launch, None)) => {
-                    steps += launch.expected.steps;
-                    launches.all.push(launch);
+        let (mut launches, mut steps, mut work) = (Self::default(), 0, 0);
+        let all = Vec::from_iter(Contents::all_for(module, &interface));
+        for group in all.chunk_by(|a, b| a.is_spare == b.is_spare) {
+            let (mut endless, has_worked) = (0, work > 0);
+            for contents in group {
+                if contents.is_spare && (has_worked || work >= ENOUGH_WORDS) {
+                    break;
                 }
-                Err(stop) => {
-                    endless += u32::from(stop == Stop::OutOfFuel);
-                    // Other contents would most likely end the same way, and as slowly.
-                    let is_hopeless = matches!(stop, Stop::Unsupported(_)) || endless == 2;
-                    launches.stop.get_or_insert(stop);
-                    if is_hopeless {
-                        break;
+                match launch(&interface, contents) {
+                    Ok((_, Some(report))) => return Err(report),
+                    Ok((launch, None)) => {
+                        if contents.is_typed() && (work == 0 || contents.is_spare) {
+                            work += launch.extent().compared;
+                        }
+                        steps += launch.expected.steps;
+                        launches.all.push(launch);
+                    }
+                    Err(stop @ Stop::Unsupported(_)) => {
+                        launches.stop.get_or_insert(stop);
+                        return Ok(launches);
+                    }
+                    Err(stop) => {
+                        endless += u32::from(matches!(stop, Stop::OutOfFuel | Stop::TooLong));
+                        launches.stop.get_or_insert(stop);
                     }
                 }
-            }
-            if steps > enough_steps && launches.all.len() > 1 {
-                break;
+                // Other contents of the group would most likely end the same way, and as slowly.
+                if endless == 2
+                    || steps > enough_steps && launches.all.len() > 1 && !contents.is_spare
+                {
+                    break;
+                }
             }
         }
         Ok(launches)
@@ -207,7 +223,7 @@ impl Launches {
                 Executed::skipped("undefined", stop)
             }
             Some(stop @ Stop::Inexact(_)) => Executed::skipped("inexact", stop),
-            Some(Stop::OutOfFuel) => Executed::skipped(
+            Some(Stop::OutOfFuel | Stop::TooLong) => Executed::skipped(
                 "out-of-fuel",
                 "it was not run to its end, which takes too many steps",
             ),
@@ -241,6 +257,9 @@ fn compare_on(
 ) -> Result<(Launch, Option<String>), Stop> {
     let mut inputs = contents.inputs([input, output], interface, None);
     (inputs.no_client_api, inputs.poison) = (semantics.no_client_api, semantics.poison);
+    if contents.is_spare && interface.workgroup_size != [1; 3] {
+        inputs.fuel *= SPARE_FUEL_FACTOR;
+    }
     let mut launch = Launch::new(input, before, interface, contents, inputs)?;
     // The output is SPIR-V again, and need only be defined as that.
     launch.inputs.poison = false;

@@ -203,7 +203,14 @@ impl ModulePlan {
             version,
             addressing,
             memory_model,
-            budget: size * (48 + u32::from(choices.byte())) / 303,
+            // What a profile brings along dilutes the other features, which a tiny module would then lack.
+            budget: size
+                * (48 + u32::from(choices.byte())).max(if variation.base.is_empty() {
+                    0
+                } else {
+                    150
+                })
+                / 303,
         }
     }
 }

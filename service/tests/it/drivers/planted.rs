@@ -17,7 +17,9 @@ fn with_loader() -> Folder {
 
 fn run(folder: &Folder, fault: &str, arguments: &str) -> Ran {
     let mut command = on_mesa_22(folder, arguments);
-    command.env("LD_LIBRARY_PATH", folder.path("")).env("FAULT", fault);
+    command
+        .env("LD_LIBRARY_PATH", folder.path(""))
+        .env("FAULT", fault);
     Ran::of(command.env("SUBMISSIONS", folder.path("submissions")))
 }
 
@@ -46,9 +48,13 @@ fn a_wrong_result_is_told_in_the_modules_types_and_exported_for_amber() {
     folder.write("corpus/sum.spvasm", shader(SUM));
     run(&folder, "none", "check --subject vulkan corpus").exits(0);
     let told = "the u32 at .0[0] of the buffer at set 0, binding 0: expected 5, found 4294967293";
-    run(&folder, "subtracts", "check --subject vulkan corpus").exits(1).prints(told);
+    run(&folder, "subtracts", "check --subject vulkan corpus")
+        .exits(1)
+        .prints(told);
     let fuzz = "run --subject vulkan --corpus corpus --only '' --time 3s --listen 127.0.0.1:0 --fail-on new";
-    run(&folder, "subtracts", fuzz).exits(1).prints("wrong-result");
+    run(&folder, "subtracts", fuzz)
+        .exits(1)
+        .prints("wrong-result");
     run(&folder, "subtracts", "export 1 -o bug").exits(0);
     let script = folder.text("bug/regression.amber");
     for line in ["#!amber", "OpIAdd", "RUN ", "EXPECT "] {
@@ -62,7 +68,8 @@ fn a_module_that_does_not_end_or_leaves_its_buffer_is_only_compiled() {
     let folder = with_loader();
     let endless = "OpBranch %loop; %loop = OpLabel; OpStore %p %c4; %again = OpIEqual %bool %x %x
                    OpLoopMerge %end %loop None; OpBranchConditional %again %loop %end; %end = OpLabel";
-    let outside = "%i = OpBitwiseOr %u %x %c4; %q = OpAccessChain %pu %buffer %c0 %i; OpStore %q %x";
+    let outside =
+        "%i = OpBitwiseOr %u %x %c4; %q = OpAccessChain %pu %buffer %c0 %i; OpStore %q %x";
     let submissions = |arguments| {
         folder.write("submissions", "");
         run(&folder, "none", arguments).exits(0);
@@ -79,10 +86,15 @@ fn a_module_that_does_not_end_or_leaves_its_buffer_is_only_compiled() {
 #[test]
 #[ignore = "needs lavapipe"]
 fn a_lost_device_gets_nothing_more() {
-    for command in ["check -j 1 --subject vulkan modules", "run -j 1 --subject vulkan --time 5m --listen 127.0.0.1:0"] {
+    for command in [
+        "check -j 1 --subject vulkan modules",
+        "run -j 1 --subject vulkan --time 5m --listen 127.0.0.1:0",
+    ] {
         let folder = with_loader();
         generate_shaders(&folder, 10, "");
-        run(&folder, "lost", command).exits(2).warns("lost its device");
+        run(&folder, "lost", command)
+            .exits(2)
+            .warns("lost its device");
         assert_eq!(folder.read("submissions").len(), 30, "{command}");
     }
 }

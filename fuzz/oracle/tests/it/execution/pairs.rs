@@ -8,7 +8,12 @@ use crate::cases::{case, verdict};
 fn each_pair_gets_the_verdict_that_the_specification_gives() {
     use VerdictKind::{Changed, Pass, WrongResult};
     for (input, suffix, kind, words) in [
-        ("fragment-switch", "falls-through", WrongResult, "output at location 0: expected 5, found 12"),
+        (
+            "fragment-switch",
+            "falls-through",
+            WrongResult,
+            "output at location 0: expected 5, found 12",
+        ),
         ("barrier", "lost", WrongResult, "the output has a data race"),
         ("non-uniform", "lost", Changed, "lost NonUniform"),
         ("float-out-of-range", "folded", Pass, ""),

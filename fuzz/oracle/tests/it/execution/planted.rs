@@ -1,7 +1,9 @@
 //! Subjects that make one fault in each module are soon caught.
 
 use spvtrip_codec::spec::{Decoration, Op, StorageClass};
-use spvtrip_codec::{Declaration, Flow, Instruction, Module, Operand, Terminator, deserialize, serialize};
+use spvtrip_codec::{
+    Declaration, Flow, Instruction, Module, Operand, Terminator, deserialize, serialize,
+};
 use spvtrip_oracle::execute::{Execution, Semantics, compare};
 use spvtrip_oracle::{Keeps, Subject, VerdictKind, case_of};
 use spvtrip_smith::{Config, Profile};
@@ -134,17 +136,30 @@ fn a_dropped_barrier_is_caught() {
 fn swapped_interpolants_are_caught() {
     assert_caught(&[Profile::RunnableGraphics], |module| {
         let inputs = module.globals.iter().filter_map(|it| match it.declaration {
-            Declaration::Variable { id, ty, storage: StorageClass::Input, .. } => {
-                module.decorations.has(id, Decoration::Location).then_some((id, ty))
-            }
+            Declaration::Variable {
+                id,
+                ty,
+                storage: StorageClass::Input,
+                ..
+            } => module
+                .decorations
+                .has(id, Decoration::Location)
+                .then_some((id, ty)),
             _ => None,
         });
         let inputs = Vec::from_iter(inputs);
-        let mut pairs = inputs.iter().flat_map(|a| inputs.iter().map(move |b| (a, b)));
+        let mut pairs = inputs
+            .iter()
+            .flat_map(|a| inputs.iter().map(move |b| (a, b)));
         let (&(a, _), &(b, _)) = pairs.find(|(a, b)| a.0 != b.0 && a.1 == b.1)?;
         let blocks = module.functions.iter_mut().flat_map(|it| &mut it.blocks);
-        for operand in blocks.flat_map(|it| &mut it.body).flat_map(|it| &mut it.operands) {
-            let other = [(a, b), (b, a)].into_iter().find(|it| operand.id() == Some(it.0));
+        for operand in blocks
+            .flat_map(|it| &mut it.body)
+            .flat_map(|it| &mut it.operands)
+        {
+            let other = [(a, b), (b, a)]
+                .into_iter()
+                .find(|it| operand.id() == Some(it.0));
             *operand = other.map_or(*operand, |it| it.1.into());
         }
         Some(())
@@ -157,7 +172,9 @@ fn a_lost_discard_is_caught() {
         let main = module.entry_points[0].function;
         let blocks = &mut module.functions.iter_mut().find(|it| it.id == main)?.blocks;
         let mut flows = blocks.iter_mut().map(|it| &mut it.terminator.flow);
-        flows.find(|it| matches!(it, Flow::Abort { .. })).map(|it| *it = Flow::Return)
+        flows
+            .find(|it| matches!(it, Flow::Abort { .. }))
+            .map(|it| *it = Flow::Return)
     });
 }
 
@@ -171,11 +188,16 @@ fn a_wrong_subgroup_lane_is_caught() {
 
 #[test]
 fn a_wrong_texel_is_caught() {
-    assert_caught(&[Profile::RunnableResources, Profile::RunnableGraphics], |module| {
-        let coordinate = last(module, Op::ImageFetch)?.operands[1].id()?;
-        let blocks = module.functions.iter_mut().flat_map(|it| &mut it.blocks);
-        let made = blocks.flat_map(|it| &mut it.body).find(|it| it.id == Some(coordinate))?;
-        // The mask alone names the last texel.
-        (made.op == Op::BitwiseAnd).then(|| made.operands[0] = made.operands[1])
-    });
+    assert_caught(
+        &[Profile::RunnableResources, Profile::RunnableGraphics],
+        |module| {
+            let coordinate = last(module, Op::ImageFetch)?.operands[1].id()?;
+            let blocks = module.functions.iter_mut().flat_map(|it| &mut it.blocks);
+            let made = blocks
+                .flat_map(|it| &mut it.body)
+                .find(|it| it.id == Some(coordinate))?;
+            // The mask alone names the last texel.
+            (made.op == Op::BitwiseAnd).then(|| made.operands[0] = made.operands[1])
+        },
+    );
 }

@@ -2,8 +2,8 @@
 
 use spvtrip_codec::spec::{ExecutionModel, Op};
 use spvtrip_codec::{Module, deserialize};
-use spvtrip_oracle::execute::{Execution, Semantics, compare};
 use spvtrip_oracle::VerdictKind;
+use spvtrip_oracle::execute::{Execution, Semantics, compare};
 
 use crate::cases::{corpus, named, verdict};
 
@@ -11,7 +11,9 @@ use crate::cases::{corpus, named, verdict};
 fn subtracting(module: &Module) -> Option<Module> {
     let mut changed = module.clone();
     let blocks = changed.functions.iter_mut().flat_map(|it| &mut it.blocks);
-    let sums = blocks.flat_map(|it| &mut it.body).filter(|it| it.op == Op::FAdd);
+    let sums = blocks
+        .flat_map(|it| &mut it.body)
+        .filter(|it| it.op == Op::FAdd);
     (sums.map(|it| it.op = Op::FSub).count() > 0).then_some(changed)
 }
 
@@ -21,7 +23,9 @@ fn a_corpus_file_differs_with_its_sums_negated_and_not_after_optimization() {
     let (mut compute, mut others) = ([0; 2], [0; 2]);
     for (name, case) in corpus() {
         let module = deserialize(&case.words).unwrap();
-        let Some(changed) = subtracting(&module) else { continue };
+        let Some(changed) = subtracting(&module) else {
+            continue;
+        };
         let counts = match module.entry_points.first().map(|it| it.model) {
             Some(ExecutionModel::GLCompute) => &mut compute,
             Some(ExecutionModel::Vertex | ExecutionModel::Fragment) => &mut others,
@@ -32,9 +36,18 @@ fn a_corpus_file_differs_with_its_sums_negated_and_not_after_optimization() {
             Execution::Differs(_) => counts[0] += 1,
             Execution::Agrees(executed) => println!("missed in {name}: {executed:?}"),
         }
-        let found = verdict(&named("installed-spirv-opt"), &case.with_passes(&["-O".to_owned()]));
-        assert_ne!(found.kind, VerdictKind::WrongResult, "{name}: {}", found.log);
+        let found = verdict(
+            &named("installed-spirv-opt"),
+            &case.with_passes(&["-O".to_owned()]),
+        );
+        assert_ne!(
+            found.kind,
+            VerdictKind::WrongResult,
+            "{name}: {}",
+            found.log
+        );
     }
     println!("seen in {compute:?} compute shaders, and {others:?} vertex and fragment shaders");
-    assert!(10 * compute[0] >= 6 * compute[1] && compute[1] > 0);
+    // Most of the others have a race or no result.
+    assert!(compute[0] >= 10 && others[0] >= 50);
 }

@@ -45,7 +45,10 @@ fn through(name: &str, script: &str, semantics: Semantics) -> String {
 #[ignore = "needs llvm-spirv-15 and opt-15"]
 fn llvm_may_move_an_oversized_shift_past_a_factor_of_zero() {
     for poison in [false, true] {
-        let semantics = Semantics { poison, ..Semantics::default() };
+        let semantics = Semantics {
+            poison,
+            ..Semantics::default()
+        };
         let summary = through("oversized-shift", LLVM, semantics);
         assert!(!summary.starts_with("on "), "{summary}");
     }

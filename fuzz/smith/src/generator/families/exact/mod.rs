@@ -42,9 +42,16 @@ impl Generator<'_> {
             }
             _ => return,
         }
+        // The families that the profile brings along would crowd these out.
+        let required = self.plan.required.iter();
+        required
+            .skip(self.plan.required.len().saturating_sub(2))
+            .for_each(|it| self.instruction_of(it));
         self.record(start);
         // The other features keep their room, until the module is twice the size that was planned.
-        self.stage.budget = (self.stage.budget + self.size() - before).min(2 * self.plan.budget).max(self.stage.budget);
+        self.stage.budget = (self.stage.budget + self.size() - before)
+            .min(2 * self.plan.budget)
+            .max(self.stage.budget);
     }
 
     /// Adds `work` here, or in a loop, a selection or a function that all invocations go through alike.
