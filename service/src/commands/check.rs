@@ -13,7 +13,7 @@ use spvtrip_oracle::{
     Case, Executed, Language, PassList, StatedRules, Subject, Verdict, VerdictKind,
 };
 use spvtrip_protocol::Input;
-use spvtrip_worker::child::{Child, Setup, fitted};
+use spvtrip_worker::child::{Child, DeviceLost, Setup, fitted};
 use spvtrip_worker::confirm::{Confirmed, judge_twice};
 use spvtrip_worker::culprit::{self, Culprit};
 use spvtrip_worker::modules;
@@ -249,7 +249,12 @@ impl Judge<'_> {
             let Confirmed {
                 verdict,
                 unconfirmed,
-            } = judge_twice(it, &input, child, self.stop)?;
+            } = judge_twice(it, &input, child, self.stop).map_err(|error| {
+                match error.is::<DeviceLost>() {
+                    true => error.context(format!("stopped at {}", file.display())),
+                    false => error,
+                }
+            })?;
             if let Some(Verdict { kind, summary, .. }) = unconfirmed {
                 let (file, name) = (file.display(), it.name());
                 let note = format!(

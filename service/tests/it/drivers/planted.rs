@@ -92,9 +92,15 @@ fn a_lost_device_gets_nothing_more() {
     ] {
         let folder = with_loader();
         generate_shaders(&folder, 10, "");
-        run(&folder, "lost", command)
+        let lost = run(&folder, "lost", command)
             .exits(2)
             .warns("lost its device");
+        let module = if command.starts_with("check") {
+            lost.stderr.contains("stopped at modules/")
+        } else {
+            lost.stdout.contains("unconfirmed")
+        };
+        assert!(module, "{lost:?}");
         assert_eq!(folder.read("submissions").len(), 30, "{command}");
     }
 }

@@ -343,8 +343,12 @@ impl Tested {
         }
     }
 
-    /// Whether a finding with this signature has happened twice on the build.
+    /// Whether a finding with this signature has happened twice on the build. That says nothing of
+    /// the next one on a device, which keeps state between modules and is shared with other processes.
     pub(crate) fn has_confirmed(&self, build: &Build, signature: &str) -> bool {
+        if matches!(&self.program, Program::Subject(subject) if subject.is_device()) {
+            return false;
+        }
         let key = (build.fingerprint.clone(), signature.to_owned());
         self.confirmations.lock().unwrap().steady.contains(&key)
     }

@@ -43,10 +43,8 @@ impl Generator<'_> {
             _ => return,
         }
         // The families that the profile brings along would crowd these out.
-        let required = self.plan.required.iter();
-        required
-            .skip(self.plan.required.len().saturating_sub(2))
-            .for_each(|it| self.instruction_of(it));
+        (self.plan.required.iter()).for_each(|it| self.instruction_of(it));
+        self.required_instruction();
         self.record(start);
         // The other features keep their room, until the module is twice the size that was planned.
         self.stage.budget = (self.stage.budget + self.size() - before)
