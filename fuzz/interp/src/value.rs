@@ -258,7 +258,8 @@ impl Cell {
     }
 }
 
-pub(crate) type Cells = SmallVec<[Cell; 4]>;
+/// With more of them inline, moving a value takes a call to `memcpy`.
+pub(crate) type Cells = SmallVec<[Cell; 2]>;
 
 /// A value of any type: its scalars in the order of their indices, so a matrix column by column.
 #[derive(Clone, Debug)]

@@ -189,6 +189,9 @@ impl Generator<'_> {
         let before = self.size();
         self.begin_results();
         self.stage.budget += self.size() - before;
+        if !self.plan.profile.base().is_empty() {
+            self.stage.variable_limit += self.stage.variables.len() + 1;
+        }
         self.body.base = self.body.scope;
         if let Some(indices) = self.stage.indices {
             self.begin_mesh(indices);
