@@ -1,7 +1,7 @@
 //! One entry point to build, and what its module declares.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spvtrip_codec::spec::{Decoration, StorageClass};
+use spvtrip_codec::spec::{Decoration, Op, StorageClass};
 use spvtrip_codec::{Constant, Declaration, EntryPoint, Id, Module, Type};
 use spvtrip_interp::{Interface, Stop, interface, used_ids};
 
@@ -91,6 +91,33 @@ impl<'m> Job<'m> {
     /// Those that the entry point uses or lists.
     pub(crate) fn variables(&self) -> impl Iterator<Item = Variable> {
         self.all_variables().filter(|it| self.used.contains(&it.id))
+    }
+
+    /// Whether an atomic instruction loads, stores or exchanges a float, which needs no capability.
+    pub(crate) fn has_float_atomics(&self) -> bool {
+        let is_float = |ty: Id| matches!(self.ty(ty), Some(Type::Float { .. }));
+        self.module.functions.iter().any(|function| {
+            let body = || function.blocks.iter().flat_map(|it| &it.body);
+            let params = function
+                .params
+                .iter()
+                .chain(function.blocks.iter().flat_map(|it| &it.params));
+            let locals = params
+                .map(|it| (it.id, it.ty))
+                .chain(body().filter_map(|it| it.id.zip(it.ty)));
+            let locals = FxHashMap::from_iter(locals);
+            let type_of = |id| {
+                locals
+                    .get(&id)
+                    .copied()
+                    .or_else(|| self.declarations.get(&id)?.result_type())
+            };
+            body().any(|it| match it.op {
+                Op::AtomicLoad | Op::AtomicExchange => it.ty.is_some_and(is_float),
+                Op::AtomicStore => it.id_at(3).and_then(type_of).is_some_and(is_float),
+                _ => false,
+            })
+        })
     }
 
     /// The type of a constant with this `SpecId`.

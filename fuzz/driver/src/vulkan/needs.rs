@@ -176,6 +176,9 @@ pub(super) fn of_job(job: &Job<'_>) -> Result<(u32, BTreeSet<Feature>), String> 
             return Err(format!("no driver need know the instruction set {set}"));
         }
     }
+    if job.has_float_atomics() {
+        return Err("atomics on floats are not enabled".to_owned());
+    }
     let mut features = BTreeSet::new();
     for &capability in &module.capabilities {
         features.extend(

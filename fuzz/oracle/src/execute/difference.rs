@@ -160,12 +160,16 @@ impl Launch {
         let mut cause = self
             .in_types(module, actual, (slot, at))
             .unwrap_or_default();
-        let [old_byte, new_byte] = [&old, &new].map(|it| hex(&it[position..=position]));
-        cause += &format!(
-            "{byte} is {old_byte} {there}, and {new_byte} {here}\nthe word at {word}: {}, and {}",
-            hex(&old),
-            hex(&new)
-        );
+        // A float that has bounds has no bytes to show.
+        if cause.is_empty() || ![old[position], new[position]].contains(&Byte::Inexact) {
+            let [old_byte, new_byte] = [&old, &new].map(|it| hex(&it[position..=position]));
+            cause += &format!(
+                "{byte} is {old_byte} {there}, and {new_byte} {here}\nthe word at {word}: {}, and {}",
+                hex(&old),
+                hex(&new)
+            );
+        }
+        cause.truncate(cause.trim_end().len());
         cause.extend(
             actual
                 .lapse

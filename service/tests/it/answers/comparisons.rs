@@ -7,10 +7,12 @@ use crate::program::Folder;
 
 const BEHAVIOUR: &str = r#"keeps = "behaviour""#;
 
+/// Its result is relaxed, and so inexact.
 fn float_shader(op: &str) -> String {
-    shader(
-        "OpTypeFloat 32",
-        &format!("%third = OpFDiv %t %x %three %y = {op} %t %x %third"),
+    let text = shader("OpTypeFloat 32", &format!("%y = {op} %t %x %three"));
+    text.replace(
+        "OpDecorate %block",
+        "OpDecorate %y RelaxedPrecision OpDecorate %block",
     )
 }
 
@@ -39,7 +41,9 @@ fn diff_does_not_say_that_inexact_results_are_the_same() {
 
 #[test]
 fn check_and_a_run_say_why_a_pass_compared_no_values() {
-    let fragment = integer_shader("OpIAdd").replace("GLCompute", "Fragment");
+    let tessellation = integer_shader("OpIAdd")
+        .replace("GLCompute", "TessellationEvaluation")
+        .replace("Capability Shader", "Capability Tessellation");
     for (input, reason, why) in [
         (
             float_shader("OpFAdd"),
@@ -57,9 +61,9 @@ fn check_and_a_run_say_why_a_pass_compared_no_values() {
             "an undefined value is stored",
         ),
         (
-            fragment.replace("LocalSize 1 1 1", "OriginUpperLeft"),
+            tessellation.replace("LocalSize 1 1 1", "Triangles"),
             "not-compute",
-            "a Fragment entry point cannot be run",
+            "a TessellationEvaluation entry point cannot be run",
         ),
     ] {
         let folder = Folder::with_answer(&input, &input.replace("boom", "calm"), BEHAVIOUR);

@@ -2,6 +2,7 @@
 
 mod planted;
 
+use std::fs::File;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -106,8 +107,8 @@ fn the_known_faults_of_mesa_22_are_found_and_mesa_26_passes() {
 #[ignore = "needs lavapipe of Mesa 26 and Vulkan's validation layer"]
 fn mesa_26_agrees_with_the_interpreter_and_the_validation_layer_has_no_complaint() {
     let folder = Folder::new();
-    // The layer's own optimizer hangs on some decoration groups, and folds some constants wrongly.
-    let options = "--disable spelling,spec-ops";
+    // The layer's own optimizer hangs on some decoration groups, and breaks some constants and line markers.
+    let options = "--disable spelling,spec-ops,shader-debug-info";
     generate_shaders(&folder, 40, options);
     folder
         .run(&format!(
@@ -129,12 +130,19 @@ fn mesa_26_agrees_with_the_interpreter_and_the_validation_layer_has_no_complaint
         ("VK_LAYER_REPORT_FLAGS", "error,info"),
         ("VK_LAYER_VALIDATE_SYNC", "1"),
     ]);
+    // Each new child opens the log afresh, which would empty a plain file.
+    let pipe = folder.path("layer.log");
+    Ran::of(folder.program("mkfifo").arg(&pipe)).exits(0);
+    let held_open = File::options().read(true).write(true).open(&pipe).unwrap();
+    let reader = File::open(&pipe).unwrap();
+    let log = std::thread::spawn(|| std::io::read_to_string(reader).unwrap());
     let (agreed, wrong) = agreement(&mut check);
+    drop(held_open);
     assert!(
         agreed >= 220 && wrong.is_empty(),
         "{agreed} agree, and not {wrong:?}"
     );
-    let log = folder.text("layer.log");
+    let log = log.join().unwrap();
     assert!(
         log.contains("Validation Layer Active") && !log.contains("Validation Error"),
         "{log}"

@@ -108,11 +108,6 @@ fn the_interface_is_told_in_the_terms_of_a_client_api() {
         (
             COMPUTE,
             ("Binding 1", "Binding 2"),
-            "the buffer at set 0, binding 1 is gone",
-        ),
-        (
-            COMPUTE,
-            ("Binding 1", "Binding 2"),
             "the buffer at set 0, binding 2 is new",
         ),
         (

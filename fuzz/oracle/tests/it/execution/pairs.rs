@@ -1,8 +1,8 @@
 //! Inputs and outputs in `cases/execution` that are easy to judge wrongly, in either direction.
 
-use spvtrip_oracle::{Keeps, Subject, VerdictKind};
+use spvtrip_oracle::{Case, Keeps, Subject, VerdictKind, assemble};
 
-use crate::cases::{case, verdict};
+use crate::cases::{case, folder, verdict};
 
 #[test]
 fn each_pair_gets_the_verdict_that_the_specification_gives() {
@@ -35,4 +35,28 @@ fn a_race_that_the_input_has_too_is_no_finding() {
     let found = verdict(&subject, &case("execution/barrier.lost"));
     assert_eq!(found.kind, VerdictKind::Pass);
     assert_eq!(found.executed.unwrap().skip.unwrap().reason, "undefined");
+}
+
+#[test]
+fn a_removed_store_is_a_finding_unless_it_puts_back_what_was_there() {
+    let text = std::fs::read_to_string(folder("execution/store-back.spvasm")).unwrap();
+    let output = case("execution/store-back.removed").words;
+    let subject = Subject::from_fn("pair", Keeps::Behaviour, move |_| Ok(output.clone()));
+    for (store, kind, words) in [
+        ("OpStore %p %c7", VerdictKind::Changed, "is gone"),
+        (
+            "%y = OpIMul %u %x %x OpStore %p %y",
+            VerdictKind::WrongResult,
+            "expected",
+        ),
+        ("%y = OpIAdd %u %x %c0 OpStore %p %y", VerdictKind::Pass, ""),
+    ] {
+        let input = assemble(text.replace("OpStore %p %x", store).as_bytes(), None).unwrap();
+        let found = verdict(&subject, &Case::new(input));
+        assert!(
+            found.kind == kind && found.log.contains(words),
+            "{store}: {}",
+            found.log
+        );
+    }
 }

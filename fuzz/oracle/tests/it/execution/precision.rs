@@ -19,9 +19,10 @@ fn shader(relaxed: &[&str], [a, b]: [&str; 2]) -> Module {
            %void = OpTypeVoid; %fn = OpTypeFunction %void; %u = OpTypeInt 32 0; %block = OpTypeStruct %u %u
            %pblock = OpTypePointer StorageBuffer %block; %pu = OpTypePointer StorageBuffer %u
            %buffer = OpVariable %pblock StorageBuffer; %c0 = OpConstant %u 0; %c1 = OpConstant %u 1
+           %large = OpConstant %u 0x10000
            %main = OpFunction %void None %fn; %entry = OpLabel
            %p = OpAccessChain %pu %buffer %c0; %q = OpAccessChain %pu %buffer %c1; %x = OpLoad %u %p
-           %a = {a} %u %x %c1; %b = {b} %u %x %c1; OpStore %p %a; OpStore %q %b; OpReturn; OpFunctionEnd"#
+           %a = {a} %u %x %large; %b = {b} %u %x %c1; OpStore %p %a; OpStore %q %b; OpReturn; OpFunctionEnd"#
     ))
 }
 
@@ -47,6 +48,6 @@ fn the_values_beside_a_relaxed_one_are_still_compared() {
 fn a_decoration_that_spreads_to_an_exact_value_is_a_difference() {
     assert_eq!(
         against(&["%a", "%b"], ["OpIAdd"; 2]),
-        "on counting words, byte 4 of the buffer at set 0, binding 0 is exact after the input, and depends on RelaxedPrecision after the output"
+        "on small floats, byte 4 of the buffer at set 0, binding 0 is exact after the input, and depends on RelaxedPrecision after the output"
     );
 }
