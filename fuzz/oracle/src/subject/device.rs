@@ -25,9 +25,11 @@ pub(crate) struct DeviceChoice {
     pub(crate) choice: Option<String>,
 }
 
-/// The devices that this process has opened. One that was lost leaves the reason in its place.
-static OPEN: Mutex<BTreeMap<DeviceChoice, Result<Box<dyn Device>, String>>> =
-    Mutex::new(BTreeMap::new());
+/// A device, or how it was lost.
+type Opened = Result<Box<dyn Device>, String>;
+
+/// The devices that this process has opened.
+static OPEN: Mutex<BTreeMap<DeviceChoice, Opened>> = Mutex::new(BTreeMap::new());
 
 pub(super) fn named(name: &str) -> Option<Subject> {
     let (api, choice) = name

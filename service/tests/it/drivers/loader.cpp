@@ -63,7 +63,7 @@ void *device_lookup(void *device, const char *name) {
 }  // namespace
 
 extern "C" void *vkGetInstanceProcAddr(void *instance, const char *name) {
-  static void *const loader = dlopen(REAL_LOADER, RTLD_NOW | RTLD_DEEPBIND);
+  static void *const loader = dlopen(std::getenv("REAL_LOADER"), RTLD_NOW | RTLD_DEEPBIND);
   void *found = reinterpret_cast<Lookup>(dlsym(loader, "vkGetInstanceProcAddr"))(instance, name);
   return name == std::string("vkGetDeviceProcAddr") ? wrap(found, real_lookup, device_lookup) : found;
 }

@@ -11,7 +11,7 @@ fn with_loader() -> Folder {
     folder.write("submissions", "");
     let mut compile = folder.program("c++");
     compile.args(["-shared", "-fPIC", "loader.cpp", "-o", "libvulkan.so.1"]);
-    Ran::of(compile.arg(format!("-DREAL_LOADER={REAL_LOADER:?}"))).exits(0);
+    Ran::of(&mut compile).exits(0);
     folder
 }
 
@@ -19,6 +19,7 @@ fn run(folder: &Folder, fault: &str, arguments: &str) -> Ran {
     let mut command = on_mesa_22(folder, arguments);
     command
         .env("LD_LIBRARY_PATH", folder.path(""))
+        .env("REAL_LOADER", REAL_LOADER)
         .env("FAULT", fault);
     Ran::of(command.env("SUBMISSIONS", folder.path("submissions")))
 }

@@ -163,11 +163,11 @@ struct Known {
     support: SupportSampler,
 }
 
-fn look_up<'a>(
-    known: &'a mut HashMap<String, Known>,
+fn look_up(
+    known: &mut HashMap<String, Known>,
     get: impl Fn(&str) -> Result<Subject>,
     name: String,
-) -> Result<&'a mut Known> {
+) -> Result<&mut Known> {
     use std::collections::hash_map::Entry;
     Ok(match known.entry(name) {
         Entry::Occupied(entry) => entry.into_mut(),
