@@ -42,11 +42,8 @@ impl Launches {
         let (mut launches, mut steps, mut work) = (Self::default(), 0, 0);
         let all = Vec::from_iter(Contents::all_for(module, &interface));
         for group in all.chunk_by(|a, b| a.is_spare == b.is_spare) {
-            let (mut endless, has_worked) = (0, work > 0);
+            let mut endless = 0;
             for contents in group {
-                if contents.is_spare && (has_worked || work >= ENOUGH_WORDS) {
-                    break;
-                }
                 match launch(&interface, contents) {
                     Ok((_, Some(report))) => return Err(report),
                     Ok((launch, None)) => {
@@ -65,12 +62,18 @@ impl Launches {
                         launches.stop.get_or_insert(stop);
                     }
                 }
-                // Other contents of the group would most likely end the same way, and as slowly.
-                if endless == 2
-                    || steps > enough_steps && launches.all.len() > 1 && !contents.is_spare
-                {
+                let is_enough = match contents.is_spare {
+                    true => work >= ENOUGH_WORDS,
+                    false => steps > enough_steps && launches.all.len() > 1,
+                };
+                // After two endless runs, the rest of the group would most likely end the same way.
+                if is_enough || endless == 2 {
                     break;
                 }
+            }
+            // The spare contents come last.
+            if work > 0 {
+                break;
             }
         }
         Ok(launches)

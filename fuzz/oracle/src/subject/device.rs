@@ -8,9 +8,8 @@ use spvtrip_codec::{Module, deserialize};
 use spvtrip_driver::{Api, Device, Job, Step};
 use spvtrip_smith::{Config, Feature, Features, Profile, Term};
 
-use super::{Answer, BETWEEN_STEPS, Driver, Failure, Input, Parts, Passes, Subject};
+use super::{Answer, BETWEEN_STEPS, Driver, Failure, Parts, Subject};
 use crate::execute::{Launches, Results};
-use crate::process::Limits;
 use crate::{Case, Keeps, Log, Notes, SetupError, VerdictKind, case_of, stack};
 
 pub(super) const NAMES: [&str; 2] = ["vulkan", "opencl"];
@@ -51,26 +50,17 @@ pub(super) fn named(name: &str) -> Option<Subject> {
         ),
         _ => return None,
     };
+    let choice = choice.map(str::to_owned);
     Some(Subject(Arc::new(Parts {
-        name: name.to_owned(),
-        keeps: Keeps::Values,
         step_names: ["compile", "run"].map(str::to_owned).into(),
-        scaffold: Vec::new(),
-        passes: Passes::default(),
-        poison: false,
-        unsupported: Vec::new(),
-        keeps_vulkan: true,
-        limits: Limits::default(),
-        input: Input::Valid,
-        llvm_input: None,
         generator: Config::new(profile),
         second_trip: false,
         install_hint: Some(hint.to_owned()),
-        tracker: None,
-        driver: Driver::Device(DeviceChoice {
-            api,
-            choice: choice.map(str::to_owned),
-        }),
+        ..Parts::in_process(
+            name,
+            Keeps::Values,
+            Driver::Device(DeviceChoice { api, choice }),
+        )
     })))
 }
 

@@ -74,6 +74,30 @@ struct Parts {
     driver: Driver,
 }
 
+impl Parts {
+    /// Those of a subject that runs in this process, in one step.
+    fn in_process(name: &str, keeps: Keeps, driver: Driver) -> Self {
+        Self {
+            name: name.to_owned(),
+            keeps,
+            step_names: vec!["run".to_owned()],
+            scaffold: Vec::new(),
+            passes: Passes::default(),
+            poison: false,
+            unsupported: Vec::new(),
+            keeps_vulkan: true,
+            limits: Limits::default(),
+            input: Input::Valid,
+            llvm_input: None,
+            generator: Config::default(),
+            second_trip: true,
+            tracker: None,
+            install_hint: None,
+            driver,
+        }
+    }
+}
+
 /// The input on which a subject can be judged.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Input {

@@ -17,7 +17,6 @@ use spvtrip_smith::{Config, Profile};
 pub(crate) use self::codec::reads_back;
 use super::{Answer, Driver, Failure, Input, Parts, Passes, Subject};
 use crate::execute::{Buffers, Inputs, Launches, Results};
-use crate::process::Limits;
 use crate::{Case, Keeps, Language, Log, Source, VerdictKind, panics};
 
 const BUILT_IN: [&Library; 6] = [
@@ -161,31 +160,24 @@ impl Library {
                 self.unsupported.iter().map(wordings).collect(),
             ),
         };
+        let driver = Driver::Library(Linked {
+            function: Function::Trip(Box::new(self.trip)),
+            version: (self.version)(),
+            compares_itself: self.compares_itself,
+            standalone: self.standalone,
+            compiler: [naga::NAGA.name, naga::NAGA_WGSL.name]
+                .contains(&self.name)
+                .then_some(&naga::FROM_WGSL),
+        });
         Subject(Arc::new(Parts {
-            name: self.name.to_owned(),
-            keeps: self.keeps,
             step_names: self.steps.iter().map(|&step| step.to_owned()).collect(),
-            scaffold: Vec::new(),
             passes,
-            poison: false,
             unsupported,
-            keeps_vulkan: true,
-            limits: Limits::default(),
             input: self.input,
-            llvm_input: None,
             generator: Config::new(self.profile),
             second_trip: !self.compares_itself,
-            install_hint: None,
             tracker: self.tracker.map(str::to_owned),
-            driver: Driver::Library(Linked {
-                function: Function::Trip(Box::new(self.trip)),
-                version: (self.version)(),
-                compares_itself: self.compares_itself,
-                standalone: self.standalone,
-                compiler: [naga::NAGA.name, naga::NAGA_WGSL.name]
-                    .contains(&self.name)
-                    .then_some(&naga::FROM_WGSL),
-            }),
+            ..Parts::in_process(self.name, self.keeps, driver)
         }))
     }
 }
@@ -217,30 +209,14 @@ impl Subject {
     }
 
     fn of_function(name: &str, keeps: Keeps, function: Function) -> Self {
-        Self(Arc::new(Parts {
-            name: name.to_owned(),
-            keeps,
-            step_names: vec!["run".to_owned()],
-            scaffold: Vec::new(),
-            passes: Passes::default(),
-            poison: false,
-            unsupported: Vec::new(),
-            keeps_vulkan: true,
-            limits: Limits::default(),
-            input: Input::Valid,
-            llvm_input: None,
-            generator: Config::default(),
-            second_trip: true,
-            tracker: None,
-            install_hint: None,
-            driver: Driver::Library(Linked {
-                function,
-                version: String::new(),
-                compares_itself: false,
-                standalone: Standalone::Unknown,
-                compiler: None,
-            }),
-        }))
+        let driver = Driver::Library(Linked {
+            function,
+            version: String::new(),
+            compares_itself: false,
+            standalone: Standalone::Unknown,
+            compiler: None,
+        });
+        Self(Arc::new(Parts::in_process(name, keeps, driver)))
     }
 }
 
