@@ -60,7 +60,7 @@ fn serve(modules: &[PathBuf], jobs: Range<usize>) -> Result<()> {
         let (round, job) = (number / JOBS, number % JOBS);
         let pipeline = match job {
             ..OPTIMIZED => {
-                output_of(&naga, &read(round * OPTIMIZED + job)?)?;
+                output_of(&naga, &read(round * OPTIMIZED + job)?, &Default::default())?;
                 return Ok(String::new());
             }
             OPTIMIZED => vec![recipes[round % recipes.len()].name.clone()],

@@ -22,6 +22,7 @@
 mod assemble;
 pub mod compare;
 pub mod execute;
+mod fork_server;
 mod identity;
 mod judge;
 mod keeps;
@@ -47,7 +48,7 @@ pub use judge::{Settings, SetupError, Stage, judge, judge_source, output_of, pos
 pub use keeps::Keeps;
 pub use pass_list::{ListedPass, MAX_PASSES, PassList};
 pub use preload::Preload;
-pub use probe::{Working, probe, try_out};
+pub use probe::{StepStart, Working, probe, starts, try_out};
 pub use reproduce::Reproduction;
 pub use spirv_tools::optimize;
 pub use spvtrip_verdict::{

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::probe::take_one;
 use crate::subject::{Failure, Pass, Passes};
-use crate::{Case, SetupError, Subject};
+use crate::{Case, Settings, SetupError, Subject};
 
 /// The most passes in one pipeline.
 pub const MAX_PASSES: usize = 256;
@@ -190,7 +190,9 @@ struct Prober<'a> {
 impl<'a> Prober<'a> {
     fn new(subject: &'a Subject) -> Result<Self, SetupError> {
         let (case, working) = (
-            take_one(subject, |it| subject.trip(it, None, &mut |_| {}))?,
+            take_one(subject, |it| {
+                subject.trip(it, &Settings::default(), &mut |_| {})
+            })?,
             Vec::new(),
         );
         Ok(Self {
@@ -203,7 +205,10 @@ impl<'a> Prober<'a> {
     fn failure(&self, passes: &[Pass]) -> Result<Option<Failure>, SetupError> {
         let names: Vec<_> = passes.iter().map(|pass| pass.name.clone()).collect();
         let case = self.case.with_passes(&names);
-        Ok(self.subject.trip(&case, None, &mut |_| {})?.err())
+        Ok(self
+            .subject
+            .trip(&case, &Settings::default(), &mut |_| {})?
+            .err())
     }
 
     /// Whether the module meets a pass's preconditions, so that a refusal is one of the pass's name.

@@ -29,6 +29,37 @@ pub struct Working {
     pub loaded: Vec<PathBuf>,
 }
 
+/// How one step of a command is started.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct StepStart {
+    /// The step's name.
+    pub step: String,
+    /// Why it does not go through a fork server, if it does not.
+    pub plain_because: Option<String>,
+}
+
+/// Tries a subject's fork servers on a known-good module, and says how each step starts.
+pub fn starts(subject: &Subject) -> Result<Vec<StepStart>, SetupError> {
+    let settings = Settings {
+        fork_server: true,
+        ..Settings::default()
+    };
+    // Each trip may find one more step that fails when it is forked.
+    let mut obstacles = Vec::new();
+    while subject.is_command() {
+        take_one(subject, |case| subject.trip(case, &settings, &mut |_| {}))?;
+        if std::mem::replace(&mut obstacles, subject.fork_obstacles()) == obstacles {
+            break;
+        }
+    }
+    let start = |(step, obstacle): (u8, Option<&str>)| StepStart {
+        step: subject.step_name(step).to_owned(),
+        plain_because: obstacle.map(str::to_owned),
+    };
+    Ok(subject.steps().zip(obstacles).map(start).collect())
+}
+
 /// Tries a subject on a known-good module, and says which build it is.
 pub fn probe(subject: &Subject, settings: &Settings) -> Result<Build, SetupError> {
     Build::of(subject, &try_out(subject, settings)?)

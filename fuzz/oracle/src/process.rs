@@ -4,14 +4,14 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use rustix::process::{self as os, Resource, Rlimit, Signal};
 use tempfile::TempDir;
 
 use crate::supervise::family;
-use crate::{Ending, Order, SetupError, supervise};
+use crate::{Ending, Order, SetupError, fork_server, supervise};
 
 const MIB: u64 = 1 << 20;
 /// A log keeps this many bytes from its start, and as many from its end.
@@ -42,6 +42,32 @@ pub(crate) struct Finished {
     pub(crate) ending: Ending,
     /// Standard error or, if that is empty, standard output.
     pub(crate) log: String,
+    pub(crate) was_forked: bool,
+}
+
+/// A program's standard output and standard error. Files, unlike pipes, need no reader, and a
+/// grandchild that keeps them open delays nobody.
+pub(crate) struct Streams([File; 2]);
+
+impl Streams {
+    pub(crate) fn new(folder: &Path) -> io::Result<Self> {
+        let file = || tempfile::tempfile_in(folder);
+        Ok(Self([file()?, file()?]))
+    }
+
+    pub(crate) fn files(&self) -> [&File; 2] {
+        self.0.each_ref()
+    }
+
+    pub(crate) fn attach(&self, command: &mut Command) -> io::Result<()> {
+        let [output, errors] = self.files().map(File::try_clone);
+        command.stdout(output?).stderr(errors?);
+        Ok(())
+    }
+
+    pub(crate) fn clear(&self) -> io::Result<()> {
+        (self.0.iter()).try_for_each(|mut file| file.set_len(0).and_then(|()| file.rewind()))
+    }
 }
 
 /// A directory that is removed when dropped.
@@ -75,9 +101,19 @@ impl Scratch {
     }
 
     pub(crate) fn run(&self, command: Command, limits: Limits) -> Result<Finished, SetupError> {
+        self.run_through(None, command, limits)
+    }
+
+    /// As [`Self::run`], through a fork server if that can hold the program.
+    pub(crate) fn run_through(
+        &self,
+        server: Option<&fork_server::Key>,
+        command: Command,
+        limits: Limits,
+    ) -> Result<Finished, SetupError> {
         let program = command.get_program().display().to_string();
         let finished = self
-            .try_run(command, limits)
+            .try_run(server, command, limits)
             .map_err(|error| SetupError::new(format!("cannot run {program}: {error}")))?;
         if finished.ending.is_interruption() {
             return Err(SetupError::new(format!(
@@ -114,18 +150,17 @@ impl Scratch {
         }
     }
 
-    fn try_run(&self, mut command: Command, limits: Limits) -> io::Result<Finished> {
-        // Files, unlike pipes, need no reader, and a grandchild that keeps them open delays nobody.
-        let stdout = tempfile::tempfile_in(self.path())?;
-        let stderr = tempfile::tempfile_in(self.path())?;
-        command
-            .stdout(stdout.try_clone()?)
-            .stderr(stderr.try_clone()?);
-        command.env("TMPDIR", self.path());
-        // SAFETY: `confine` only makes system calls, so it is safe between fork and exec.
-        unsafe { command.pre_exec(move || confine(limits)) };
-
-        let ending = run_within(command, limits)?;
+    fn try_run(
+        &self,
+        server: Option<&fork_server::Key>,
+        command: Command,
+        limits: Limits,
+    ) -> io::Result<Finished> {
+        let streams = Streams::new(self.path())?;
+        let forked = server.map(|it| it.run(&command, self.path(), &streams, limits));
+        let forked = forked.transpose()?.flatten();
+        let ending = forked.map_or_else(|| self.start_plainly(command, &streams, limits), Ok)?;
+        let Streams([stdout, stderr]) = streams;
         let (printed, complained) = (stdout.metadata()?.len(), stderr.metadata()?.len());
         let flooded = ending.is(Signal::XFSZ)
             || printed.max(complained) >= limits.output_mib.saturating_mul(MIB);
@@ -136,11 +171,26 @@ impl Scratch {
                 ending
             },
             log: edges(if complained > 0 { stderr } else { stdout })?,
+            was_forked: forked.is_some(),
         })
+    }
+
+    fn start_plainly(
+        &self,
+        mut command: Command,
+        streams: &Streams,
+        limits: Limits,
+    ) -> io::Result<Ending> {
+        streams.attach(command.env("TMPDIR", self.path()))?;
+        // SAFETY: `confine` only makes system calls, so it is safe between fork and exec.
+        unsafe { command.pre_exec(move || confine(limits)) };
+        let mut watch = Watch::new(limits);
+        let status = supervise(command, watch.interval(), |process| watch.order(process))?;
+        Ok(watch.ending(status))
     }
 }
 
-fn confine(limits: Limits) -> io::Result<()> {
+pub(crate) fn confine(limits: Limits) -> io::Result<()> {
     let set = |resource, wanted: Option<u64>| {
         let maximum = os::getrlimit(resource).maximum;
         os::setrlimit(
@@ -160,18 +210,39 @@ fn confine(limits: Limits) -> io::Result<()> {
     Ok(())
 }
 
-/// Runs a command until it ends or passes a limit.
-fn run_within(command: Command, limits: Limits) -> io::Result<Ending> {
-    let (started, mut passed_limit) = (Instant::now(), None);
-    let status = supervise(command, MEMORY_CHECK_INTERVAL.min(limits.time), |process| {
-        if started.elapsed() >= limits.time {
-            passed_limit = Some(Ending::Timeout(limits.time));
-        } else if resident_bytes(process) / MIB > limits.memory_mib {
-            passed_limit = Some(Ending::MemoryLimit(limits.memory_mib));
+/// Holds a running program to its limits of time and memory.
+pub(crate) struct Watch {
+    limits: Limits,
+    started: Instant,
+    passed: Option<Ending>,
+}
+
+impl Watch {
+    pub(crate) fn new(limits: Limits) -> Self {
+        Self {
+            limits,
+            started: Instant::now(),
+            passed: None,
         }
-        passed_limit.map_or(Order::Wait, |_| Order::Kill)
-    })?;
-    Ok(passed_limit.unwrap_or(status.into()))
+    }
+
+    /// How often to ask for an [`Self::order`].
+    pub(crate) fn interval(&self) -> Duration {
+        MEMORY_CHECK_INTERVAL.min(self.limits.time)
+    }
+
+    pub(crate) fn order(&mut self, process: u32) -> Order {
+        if self.started.elapsed() >= self.limits.time {
+            self.passed = self.passed.or(Some(Ending::Timeout(self.limits.time)));
+        } else if resident_bytes(process) / MIB > self.limits.memory_mib {
+            self.passed = Some(Ending::MemoryLimit(self.limits.memory_mib));
+        }
+        self.passed.map_or(Order::Wait, |_| Order::Kill)
+    }
+
+    pub(crate) fn ending(self, status: ExitStatus) -> Ending {
+        self.passed.unwrap_or(status.into())
+    }
 }
 
 /// The memory of a process and its descendants, as `proc(5)` shows it. Zero where there is no `/proc`.

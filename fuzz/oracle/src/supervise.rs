@@ -51,11 +51,7 @@ pub fn supervise(
                 Order::Wait => {}
                 Order::Interrupt => _ = os::kill_process_group(group, Signal::TERM),
                 Order::Kill => {
-                    // A wrapper such as `timeout` moves its tool to a group of its own.
-                    let all = family(child.id())
-                        .into_iter()
-                        .filter_map(|pid| Pid::from_raw(pid as i32));
-                    all.for_each(|pid| _ = os::kill_process(pid, Signal::KILL));
+                    kill_family(child.id());
                     break;
                 }
             }
@@ -65,6 +61,13 @@ pub fn supervise(
         let _ = child.kill();
     });
     child.wait()
+}
+
+/// Killing its group is not enough: a wrapper such as `timeout` moves its tool to a group of its own.
+pub(crate) fn kill_family(root: u32) {
+    let all = family(root).into_iter();
+    (all.filter_map(|pid| Pid::from_raw(pid as i32)))
+        .for_each(|pid| _ = os::kill_process(pid, Signal::KILL));
 }
 
 /// A process and its descendants, as far as `proc(5)` shows them.

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use anyhow::{Result, ensure};
 use console::style;
 use serde::Serialize;
+use spvtrip_oracle::StepStart;
 use spvtrip_worker::Program;
 use spvtrip_worker::child::Child;
 use spvtrip_worker::stop::{Stop, Stopped};
@@ -12,7 +13,7 @@ use spvtrip_worker::stop::{Stop, Stopped};
 use crate::terminal::{self, printable};
 use crate::{Answer, Global};
 
-/// List the subjects, their versions, and whether they work here
+/// List the subjects, their versions, whether they work here, and how their steps start
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  spvtrip subjects --config spvtrip.toml\n  spvtrip subjects installed-spirv-opt"
@@ -32,10 +33,24 @@ struct Row {
     keeps: String,
     works: bool,
     version: Option<String>,
+    /// How each step of a command is started.
+    starts: Vec<StepStart>,
     /// Only a subject that is named is asked for these.
     passes: Option<Vec<String>>,
     /// Why it does not work, and how to get it.
     problem: Option<String>,
+}
+
+impl Row {
+    fn start(&self) -> &'static str {
+        let plain = self.starts.iter().filter(|it| it.plain_because.is_some());
+        match plain.count() {
+            _ if self.starts.is_empty() => "-",
+            0 => "forked",
+            plain if plain == self.starts.len() => "plainly",
+            _ => "both",
+        }
+    }
 }
 
 pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
@@ -47,6 +62,7 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
         works: version.is_ok(),
         problem: version.as_ref().err().map(|error| format!("{error:#}")),
         version: version.ok(),
+        starts: Vec::new(),
         passes: None,
     };
     let mut rows = Vec::new();
@@ -56,17 +72,22 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
         false => (global.subjects()?.all(), global.targets()?),
     };
     for subject in subjects {
-        let mut passes = None;
+        let (mut passes, mut starts) = (None, Vec::new());
         let version = child.probe(&subject).and_then(|(build, _)| {
             // Trying the passes of every preset would take many seconds.
             if are_named || subject.has_declared_passes() {
                 let list = child.passes(&subject)?.passes;
                 passes = are_named.then(|| list.into_iter().map(|it| it.name).collect());
             }
+            starts = child.starts(&subject)?;
             Ok(build.version)
         });
         let row = row(subject.name(), subject.keeps().to_string(), version);
-        rows.push(Row { passes, ..row });
+        rows.push(Row {
+            starts,
+            passes,
+            ..row
+        });
     }
     for target in targets {
         let (name, probed) = (
@@ -93,14 +114,28 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
             printable(&row.name),
             row.keeps.clone(),
             works.to_string(),
+            row.start().to_owned(),
             printable(row.version.as_deref().unwrap_or_default()),
         ]
     };
     terminal::table(
         out,
-        &["subject", "keeps", "works", "version"],
+        &["subject", "keeps", "works", "starts", "version"],
         &rows.iter().map(cells).collect::<Vec<_>>(),
     )?;
+    for row in &rows {
+        for StepStart {
+            step,
+            plain_because,
+            ..
+        } in &row.starts
+        {
+            if let Some(why) = plain_because {
+                let line = format!("{}: {step} starts plainly, since {why}", row.name);
+                writeln!(out, "{}", printable(line))?;
+            }
+        }
+    }
     for row in &rows {
         if let Some(passes) = row.passes.as_ref().filter(|it| !it.is_empty()) {
             writeln!(out, "\nthe passes of {}:", printable(&row.name))?;

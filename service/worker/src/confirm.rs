@@ -44,7 +44,7 @@ pub fn judge_twice(
             child.judge(subject, input, timeout_of(subject, input))
         })
     };
-    let first = run(child)?;
+    let first = child.forking(run)?;
     if !first.is_finding() {
         return Ok(first.into());
     }

@@ -50,6 +50,9 @@ pub struct Settings {
     /// Of [`Validator::Both`], asks the newer one only where the linked one does not accept. A
     /// finding must then be judged again without this.
     pub screen: bool,
+    /// Starts a command's steps through fork servers where it can. A finding must then be judged
+    /// again without this.
+    pub fork_server: bool,
     /// A pass carries the output too, as a finding does.
     pub keeps_output: bool,
 }
@@ -103,8 +106,12 @@ fn guarded(
 }
 
 /// The module that a subject makes of a case, with no check of the case or the module.
-pub fn output_of(subject: &Subject, case: &Case) -> Result<Option<Vec<u32>>, SetupError> {
-    Ok(match subject.trip(case, None, &mut |_| {})? {
+pub fn output_of(
+    subject: &Subject,
+    case: &Case,
+    settings: &Settings,
+) -> Result<Option<Vec<u32>>, SetupError> {
+    Ok(match subject.trip(case, settings, &mut |_| {})? {
         Ok(Answer::Module(words)) => Some(words),
         _ => None,
     })
@@ -357,8 +364,7 @@ impl Trial<'_> {
 
     fn second_trip(&mut self, output: &Case) -> Result<Result<Answer, Failure>, SetupError> {
         let enter = &mut |step| (self.enter)(Stage::SecondTrip(step));
-        self.subject
-            .second_trip(output, self.settings.timeout, enter)
+        self.subject.second_trip(output, self.settings, enter)
     }
 
     fn routed_trip(&mut self, route: &mut Route) -> Result<Result<Answer, Failure>, SetupError> {
@@ -369,7 +375,7 @@ impl Trial<'_> {
                 Stage::Subject(step)
             })
         };
-        (self.subject).routed_trip(self.case, self.settings.timeout, route, enter)
+        (self.subject).routed_trip(self.case, self.settings, route, enter)
     }
 
     fn verdict(&self, kind: VerdictKind, step: &str, log: impl Into<Log>) -> Verdict {

@@ -1,6 +1,6 @@
 //! Runs a subject that is a list of command lines.
 
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
 use std::{env, fs};
@@ -10,7 +10,8 @@ use spvtrip_codec::words_from_bytes;
 use super::route::pass_through;
 use super::{Answer, Failure, Paths, Route, Steps, Subject, languages};
 use crate::process::{Limits, Scratch};
-use crate::{Case, Ending, Keeps, Log, SetupError, Source, VerdictKind, signature, stack};
+use crate::{Case, Ending, Keeps, Log, Settings, SetupError, Source, VerdictKind};
+use crate::{fork_server, signature, stack};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Commands {
@@ -100,18 +101,16 @@ impl Commands {
 
     /// The file that a step means by a program's name or a path.
     pub(super) fn locate(&self, name: &str) -> Option<PathBuf> {
-        if name.contains('/') {
-            return Some(program(name, self.directory.as_deref())).filter(|path| path.is_file());
-        }
-        let own = self.environment.iter().find(|(name, _)| name == "PATH");
-        let path = own
-            .map(|(_, path)| path.into())
-            .or_else(|| env::var_os("PATH"));
-        let folder = self.directory.as_deref().unwrap_or(Path::new("."));
-        let places = env::split_paths(&path?)
-            .map(|place| folder.join(place).join(name))
-            .collect::<Vec<_>>();
-        places.into_iter().find_map(|file| which::which(file).ok())
+        locate(name, &self.environment, self.directory.as_deref())
+    }
+
+    /// Why each step starts plainly, as far as that has shown.
+    pub(crate) fn obstacles(&self, limits: Limits) -> Vec<Option<&'static str>> {
+        let (environment, directory) = (&self.environment, self.directory.as_deref());
+        let key = |step: &[String]| server_key(step, environment, directory, limits);
+        let obstacle =
+            |step| key(step).map_or(Some("its program is not found"), |it| it.obstacle());
+        self.templates.iter().map(|step| obstacle(step)).collect()
     }
 
     /// The programs, and the arguments that name a file, such as an interpreter's script.
@@ -137,7 +136,47 @@ pub(super) fn trip(
     subject: &Subject,
     steps: &Steps<'_>,
     case: &Case,
+    settings: &Settings,
+    route: &mut Route,
+    enter: &mut dyn FnMut(u8),
+) -> Result<Result<Answer, Failure>, SetupError> {
+    let limits = subject.limits(case, settings.timeout);
+    let mut run =
+        |route: &mut Route, forks| run_steps(subject, steps, case, limits, forks, route, enter);
+    if !settings.fork_server {
+        return run(route, false);
+    }
+    let untravelled = route.clone();
+    let outcome = run(route, true);
+    let mut untrusted = std::mem::take(&mut route.forked);
+    untrusted.retain(|(_, server)| !server.is_trusted());
+    let failure = match &outcome {
+        _ if untrusted.is_empty() => return outcome,
+        Ok(Ok(_)) => {
+            untrusted.iter().for_each(|(_, server)| server.trust());
+            return outcome;
+        }
+        Ok(Err(failure)) => Some((failure.step, failure.kind)),
+        Err(_) => None,
+    };
+    *route = untravelled;
+    let plain = run(route, false)?;
+    if plain.as_ref().err().map(|it| (it.step, it.kind)) != failure || failure.is_none() {
+        let is_guilty = |(step, _): &(u8, _)| failure.is_some_and(|it| it.0 == *step);
+        if untrusted.iter().any(is_guilty) {
+            untrusted.retain(is_guilty);
+        }
+        untrusted.iter().for_each(|(_, server)| server.distrust());
+    }
+    Ok(plain)
+}
+
+fn run_steps(
+    subject: &Subject,
+    steps: &Steps<'_>,
+    case: &Case,
     limits: Limits,
+    forks: bool,
     route: &mut Route,
     enter: &mut dyn FnMut(u8),
 ) -> Result<Result<Answer, Failure>, SetupError> {
@@ -173,7 +212,13 @@ pub(super) fn trip(
             continue;
         }
         let command = || command(&arguments, steps.environment, steps.directory, &scratch);
-        let run = scratch.run(command(), limits)?;
+        let server =
+            forks.then(|| server_key(&arguments, steps.environment, steps.directory, limits));
+        let server = server.flatten();
+        let run = scratch.run_through(server.as_ref(), command(), limits)?;
+        route
+            .forked
+            .extend(server.filter(|_| run.was_forked).map(|it| (step, it)));
         // The directory's name differs for each run, and says nothing.
         let log = run.log.replace(&format!("{scratch_name}/"), "");
         match run.ending {
@@ -253,6 +298,42 @@ fn command(
         .envs(environment.iter().cloned());
     command.current_dir(directory.unwrap_or(scratch.path()));
     command
+}
+
+fn server_key(
+    arguments: &[String],
+    environment: &[(String, String)],
+    directory: Option<&Path>,
+    limits: Limits,
+) -> Option<fork_server::Key> {
+    let file = path::absolute(locate(&arguments[0], environment, directory)?).ok()?;
+    let name = program(&arguments[0], directory);
+    Some(fork_server::Key::new(
+        file,
+        name,
+        environment,
+        directory,
+        limits,
+    ))
+}
+
+fn locate(
+    name: &str,
+    environment: &[(String, String)],
+    directory: Option<&Path>,
+) -> Option<PathBuf> {
+    if name.contains('/') {
+        return Some(program(name, directory)).filter(|path| path.is_file());
+    }
+    let own = environment.iter().find(|(name, _)| name == "PATH");
+    let path = own
+        .map(|(_, path)| path.into())
+        .or_else(|| env::var_os("PATH"));
+    let folder = directory.unwrap_or(Path::new("."));
+    let places = env::split_paths(&path?)
+        .map(|place| folder.join(place).join(name))
+        .collect::<Vec<_>>();
+    places.into_iter().find_map(|file| which::which(file).ok())
 }
 
 fn program(name: &str, directory: Option<&Path>) -> PathBuf {

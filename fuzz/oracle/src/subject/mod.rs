@@ -33,7 +33,7 @@ pub(crate) use self::route::{Intermediate, Route};
 pub(crate) use self::steps::{Paths, Piece, Steps};
 use crate::execute::{Results, Semantics};
 use crate::process::Limits;
-use crate::{Case, Keeps, LoaderTrace, SetupError, Source, TargetEnv, Verdict};
+use crate::{Case, Keeps, LoaderTrace, Settings, SetupError, Source, TargetEnv, Verdict};
 
 /// A step gets its time limit once more for every so many words of the module (256 KiB).
 const WORDS_PER_TIMEOUT: usize = 1 << 16;
@@ -313,17 +313,17 @@ impl Subject {
     pub(crate) fn trip(
         &self,
         case: &Case,
-        timeout: Option<Duration>,
+        settings: &Settings,
         enter: &mut dyn FnMut(u8),
     ) -> Result<Result<Answer, Failure>, SetupError> {
-        self.routed_trip(case, timeout, &mut Route::default(), enter)
+        self.routed_trip(case, settings, &mut Route::default(), enter)
     }
 
     /// As [`Self::trip`], along a route.
     pub(crate) fn routed_trip(
         &self,
         case: &Case,
-        timeout: Option<Duration>,
+        settings: &Settings,
         route: &mut Route,
         enter: &mut dyn FnMut(u8),
     ) -> Result<Result<Answer, Failure>, SetupError> {
@@ -342,7 +342,7 @@ impl Subject {
                 let mut steps = commands.steps(self, case, source.as_ref());
                 let environment = [steps.environment, &route.environment].concat();
                 steps.environment = &environment;
-                command::trip(self, &steps, case, self.limits(case, timeout), route, enter)
+                command::trip(self, &steps, case, settings, route, enter)
             }
         }
     }
@@ -351,17 +351,22 @@ impl Subject {
     pub(crate) fn second_trip(
         &self,
         output: &Case,
-        timeout: Option<Duration>,
+        settings: &Settings,
         enter: &mut dyn FnMut(u8),
     ) -> Result<Result<Answer, Failure>, SetupError> {
         let Driver::Commands(commands) = &self.0.driver else {
-            return self.trip(output, timeout, enter);
+            return self.trip(output, settings, enter);
         };
-        let (steps, limits) = (
-            commands.second_steps(self, output),
-            self.limits(output, timeout),
-        );
-        command::trip(self, &steps, output, limits, &mut Route::default(), enter)
+        let steps = commands.second_steps(self, output);
+        command::trip(self, &steps, output, settings, &mut Route::default(), enter)
+    }
+
+    /// Why each of a command's steps starts plainly, as far as the trips so far have shown.
+    pub(crate) fn fork_obstacles(&self) -> Vec<Option<&'static str>> {
+        match &self.0.driver {
+            Driver::Library(_) | Driver::Device(_) => Vec::new(),
+            Driver::Commands(commands) => commands.obstacles(self.0.limits),
+        }
     }
 
     fn limits(&self, case: &Case, timeout: Option<Duration>) -> Limits {
@@ -379,7 +384,7 @@ impl Subject {
     ) -> Result<Result<Answer, Failure>, SetupError> {
         let mut route = Route::default();
         route.environment = trace.environment().to_vec();
-        self.routed_trip(case, None, &mut route, &mut |_| {})
+        self.routed_trip(case, &Settings::default(), &mut route, &mut |_| {})
     }
 
     /// The file of a program or a library that one of its steps named, if that is still there.

@@ -9,12 +9,12 @@ use spvtrip_codec::stream::MAGIC;
 use spvtrip_codec::{words_from_bytes, words_to_bytes};
 
 use super::Piece;
-use crate::{Case, Notes, Source};
+use crate::{Case, Notes, Source, fork_server};
 
 const BITCODE_MAGIC: [u8; 4] = *b"BC\xC0\xDE";
 
 /// Which of a chain's steps run, and what they hand on.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Route {
     /// Each step under test is replaced by [`pass_through`].
     pub(crate) scaffold_only: bool,
@@ -26,11 +26,14 @@ pub(crate) struct Route {
     pub(crate) intermediates: Vec<(u8, Intermediate)>,
     /// The first text in MLIR that a step wrote, if it is short.
     pub(crate) mlir: Option<String>,
-    /// The files behind those, as they were.
+    /// Filled with the steps that ran through a fork server, and its key.
+    pub(super) forked: Vec<(u8, fork_server::Key)>,
+    /// The files behind the intermediates, as they were.
     seen: HashMap<PathBuf, Vec<u8>>,
 }
 
 /// A module that one step left for the next.
+#[derive(Clone)]
 pub(crate) enum Intermediate {
     SpirV(Vec<u32>),
     /// A compute shader, which glslang's `.comp` marks.

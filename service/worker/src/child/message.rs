@@ -30,6 +30,22 @@ pub struct Setup {
     pub settings: Settings,
 }
 
+/// The faster ways to judge, whose findings must be confirmed without them. See [`Settings`].
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Shortcuts {
+    pub screen: bool,
+    pub fork_server: bool,
+}
+
+impl Shortcuts {
+    pub(super) fn settings(self, usual: &Settings, timeout: Duration) -> Settings {
+        let mut settings = usual.clone();
+        (settings.screen, settings.fork_server) = (self.screen, self.fork_server);
+        settings.timeout = Some(timeout);
+        settings
+    }
+}
+
 /// A subject goes by its name.
 #[derive(Serialize, Deserialize)]
 pub(super) enum Request {
@@ -38,18 +54,19 @@ pub(super) enum Request {
     Settle(StatedRules, Vec<u32>),
     TryOut(String),
     Supported(String),
+    Starts(String),
     ListPasses(String),
     Judge {
         subject: String,
         case: Case,
         timeout: Duration,
-        screen: bool,
+        shortcuts: Shortcuts,
     },
     JudgeSource {
         subject: String,
         source: Source,
         timeout: Duration,
-        screen: bool,
+        shortcuts: Shortcuts,
     },
     Fuzz(String, Vec<Recipe>),
 }

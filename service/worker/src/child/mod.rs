@@ -13,7 +13,7 @@ use anyhow::{Result, bail};
 use serde::de::DeserializeOwned;
 use spvtrip_oracle::{
     AssembleError, Assembled, Build, Case, PassList, Rules, SetupError, Source, StatedRules,
-    Subject, TargetEnv, Validator, Validity, Verdict, Working, post_mortem,
+    StepStart, Subject, TargetEnv, Validator, Validity, Verdict, Working, post_mortem,
 };
 
 use spvtrip_protocol::Input;
@@ -25,7 +25,7 @@ pub use serve::serve;
 
 use crate::recipe::{ModuleRecipe, Recipe};
 use crate::stop::{Stop, Stopped};
-use message::Request;
+use message::{Request, Shortcuts};
 use process::{Death, Exchange, Process};
 
 /// The hidden subcommand that makes this binary a child.
@@ -42,7 +42,7 @@ pub struct Child {
     setup: Setup,
     stop: Stop,
     process: Option<Process>,
-    screen: bool,
+    shortcuts: Shortcuts,
 }
 
 impl Child {
@@ -51,20 +51,36 @@ impl Child {
             setup: setup.clone(),
             stop: stop.clone(),
             process: None,
-            screen: false,
+            shortcuts: Shortcuts::default(),
         }
     }
 
-    /// Whether [`Self::screening`] makes a difference.
+    /// Whether [`Self::screening`] makes a difference to the validator.
     pub(crate) fn has_two_validators(&self) -> bool {
         matches!(self.setup.settings.validator, Validator::Both(_))
     }
 
-    /// Does `work` with a newer validator asked only where the linked one does not accept.
+    /// Does `work` with commands started through fork servers.
+    pub fn forking<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.taking_shortcuts(false, work)
+    }
+
+    /// As [`Self::forking`], and a newer validator is asked only where the linked one does not accept.
     pub(crate) fn screening<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        self.screen = true;
+        self.taking_shortcuts(true, work)
+    }
+
+    fn taking_shortcuts<T>(&mut self, screen: bool, work: impl FnOnce(&mut Self) -> T) -> T {
+        let fork_server = true;
+        let before = std::mem::replace(
+            &mut self.shortcuts,
+            Shortcuts {
+                screen,
+                fork_server,
+            },
+        );
         let result = work(self);
-        self.screen = false;
+        self.shortcuts = before;
         result
     }
 
@@ -119,6 +135,15 @@ impl Child {
         }
     }
 
+    /// How each of a command's steps is started.
+    pub fn starts(&mut self, subject: &Subject) -> Result<Vec<StepStart>> {
+        let request = Request::Starts(subject.name().to_owned());
+        match self.ask::<Result<_, SetupError>>(&request, TOOLS_LIMIT)? {
+            Ok(starts) => Ok(starts?),
+            Err(death) => bail!("{} {death}, on a known-good module", subject.name()),
+        }
+    }
+
     /// What to generate for a subject. A driver is asked what it supports.
     pub fn supported(&mut self, subject: &Subject) -> Result<Config> {
         if !subject.is_device() {
@@ -156,9 +181,9 @@ impl Child {
         timeout: Duration,
     ) -> Result<Verdict> {
         devices::ensure_usable(subject)?;
-        let (name, screen, rules_only) = (
+        let (name, shortcuts, rules_only) = (
             subject.name().to_owned(),
-            self.screen,
+            self.shortcuts,
             input.source().map(Source::empty_case),
         );
         let request = match input.clone() {
@@ -166,13 +191,13 @@ impl Child {
                 subject: name,
                 case,
                 timeout,
-                screen,
+                shortcuts,
             },
             Input::Source(source) => Request::JudgeSource {
                 subject: name,
                 source,
                 timeout,
-                screen,
+                shortcuts,
             },
             Input::Bytes(_) => bail!("{name} takes no input of the format {}", input.format()),
         };

@@ -13,8 +13,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use spvtrip_codec::stream::HEADER_WORDS;
 use spvtrip_oracle::{
-    Case, LIBRARY_MEMORY_MIB, PassList, SetupError, Stage, Subject, Subjects, Verdict, VerdictKind,
-    judge, judge_source, output_of, try_out,
+    Case, LIBRARY_MEMORY_MIB, PassList, Settings, SetupError, Stage, Subject, Subjects, Verdict,
+    VerdictKind, judge, judge_source, output_of, starts, try_out,
 };
 
 use super::message::{DONE, Event, Execution, GIVING_UP, JOURNAL, Request, Setup};
@@ -72,15 +72,15 @@ fn answer_all(socket: &mut UnixStream, address_space: Rlimit) -> Result<()> {
             )?,
             Request::TryOut(name) => journal.answer(try_out(&get(&name)?, &settings))?,
             Request::Supported(name) => journal.answer(get(&name)?.supported())?,
+            Request::Starts(name) => journal.answer(starts(&get(&name)?))?,
             Request::ListPasses(name) => journal.answer(PassList::of(&subjects.get(&name)?))?,
             Request::Judge {
                 subject,
                 case,
                 timeout,
-                screen,
+                shortcuts,
             } => {
-                let mut settings = settings.clone();
-                (settings.timeout, settings.screen) = (Some(timeout), screen);
+                let mut settings = shortcuts.settings(&settings, timeout);
                 // Shrinking takes the module from between two passes.
                 settings.keeps_output = case.rules.passes.is_some();
                 let subject = &look_up(&mut known, get, subject)?.subject;
@@ -91,10 +91,9 @@ fn answer_all(socket: &mut UnixStream, address_space: Rlimit) -> Result<()> {
                 subject,
                 source,
                 timeout,
-                screen,
+                shortcuts,
             } => {
-                let mut settings = settings.clone();
-                (settings.timeout, settings.screen) = (Some(timeout), screen);
+                let settings = shortcuts.settings(&settings, timeout);
                 let subject = &look_up(&mut known, get, subject)?.subject;
                 let verdict =
                     journal.follow(|enter| judge_source(subject, &source, &settings, enter))?;
@@ -107,6 +106,7 @@ fn answer_all(socket: &mut UnixStream, address_space: Rlimit) -> Result<()> {
                     support,
                 } = look_up(&mut known, get, subject)?;
                 let mut settings = settings.clone();
+                settings.fork_server = true;
                 for recipe in recipes {
                     settings.screen =
                         !matches!(recipe.module, ModuleRecipe::Given { mutation: None, .. });
@@ -118,8 +118,9 @@ fn answer_all(socket: &mut UnixStream, address_space: Rlimit) -> Result<()> {
                     journal.answer(verdict.map(|mut verdict| {
                         let is_pass = !verdict.is_finding();
                         let output = verdict.output.take_if(|_| is_pass);
-                        let last_pass_worked =
-                            output.and_then(|it| has_last_pass_worked(subject, &made.case, &it));
+                        let last_pass_worked = output.and_then(|it| {
+                            has_last_pass_worked(subject, &made.case, &it, &settings)
+                        });
                         let new_opcodes = match verdict.kind {
                             VerdictKind::Pass => {
                                 made.opcodes().filter(|op| passed.insert(*op)).collect()
@@ -145,13 +146,18 @@ fn answer_all(socket: &mut UnixStream, address_space: Rlimit) -> Result<()> {
 }
 
 /// Whether the output is another without the pipeline's last pass.
-fn has_last_pass_worked(subject: &Subject, case: &Case, output: &[u32]) -> Option<bool> {
+fn has_last_pass_worked(
+    subject: &Subject,
+    case: &Case,
+    output: &[u32],
+    settings: &Settings,
+) -> Option<bool> {
     let instructions = |words: &[u32]| words.get(HEADER_WORDS..).map(<[u32]>::to_vec);
     if instructions(output) == instructions(&case.words) {
         return Some(false);
     }
     let (_, earlier) = case.rules.passes.as_ref()?.split_last()?;
-    let without = output_of(subject, &case.with_passes(earlier)).ok()??;
+    let without = output_of(subject, &case.with_passes(earlier), settings).ok()??;
     Some(instructions(output) != instructions(&without))
 }
 
