@@ -10,7 +10,8 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use spvtrip_oracle::Subject;
 use spvtrip_protocol::{
-    Blob, Input, MAX_INPUT_BYTES, Service, Sighting, State, Worker, fitting_name, is_cut_short,
+    Blob, Input, MAX_INPUT_BYTES, Service, Sighting, Sightings, State, Worker, fitting_name,
+    is_cut_short,
 };
 use spvtrip_smith::Profile;
 use spvtrip_worker::backoff::retry;
@@ -20,8 +21,10 @@ use spvtrip_worker::patience::{BRIEF, persist};
 use spvtrip_worker::recipe::Seeds;
 use spvtrip_worker::spool::Spool;
 use spvtrip_worker::stop::{Stop, Stopped};
-use spvtrip_worker::{FuzzPlan, InputOptions, LocalSubjects, Pace, Program, modules};
+use spvtrip_worker::{FuzzPlan, Gate, InputOptions, LocalSubjects, Pace, Program, Report, modules};
 
+use crate::gate::SummaryOption;
+use crate::gate::review::Review;
 use crate::options::{FeatureOptions, ShrinkOption, all_cores, duration};
 use crate::progress::Progress;
 use crate::rule_options::RuleOptions;
@@ -31,6 +34,9 @@ use crate::{Answer, Global, terminal};
 /// How long a service that took the last batch has to say what the run found.
 const PATIENCE: Duration = Duration::from_secs(10);
 
+/// How long a run against a base takes, unless it is told.
+const GATE_TIME: Duration = Duration::from_mins(5);
+
 #[derive(clap::Args)]
 pub(crate) struct FuzzOptions {
     /// A subject to fuzz; may be repeated [default: every built-in one, unless there is a --target]
@@ -39,7 +45,7 @@ pub(crate) struct FuzzOptions {
     /// A libFuzzer binary that cargo-fuzz built, by its name or path; may be repeated
     #[arg(long = "target", value_name = "NAME")]
     targets: Vec<String>,
-    /// How long to fuzz, such as 90s or 8h [default: until Ctrl-C]
+    /// How long to fuzz, such as 90s or 8h [default: until Ctrl-C, and 5m against a base]
     #[arg(long, value_name = "TIME", value_parser = duration, overrides_with = "time")]
     time: Option<Duration>,
     /// How many modules to try at once
@@ -51,12 +57,14 @@ pub(crate) struct FuzzOptions {
     /// Also send the modules under this folder, and mutations of them; may be repeated
     #[arg(long, value_name = "DIR")]
     corpus: Vec<PathBuf>,
-    /// Which bugs make the exit status 1
-    #[arg(long, value_name = "BUGS", default_value = "never")]
-    fail_on: FailOn,
-    /// Add a summary in Markdown to this file
-    #[arg(long, value_name = "FILE", env = "GITHUB_STEP_SUMMARY")]
-    summary: Option<PathBuf>,
+    /// Which bugs make the exit status 1 [default: never]
+    #[arg(long, value_name = "BUGS")]
+    fail_on: Option<FailOn>,
+    #[command(flatten)]
+    summary: SummaryOption,
+    /// The subject that the others are held against. Only `run` has an option for it.
+    #[arg(skip)]
+    base: Option<String>,
     #[command(flatten)]
     shrink: ShrinkOption,
     /// The kind of module, as for `gen` [default: what suits each subject]
@@ -79,13 +87,13 @@ enum FailOn {
 }
 
 impl FailOn {
-    /// Says of a bug whether it makes the exit status 1, unless none does.
-    fn gate(self) -> Option<fn(&Sighting) -> bool> {
-        match self {
-            Self::Never => None,
-            Self::New => Some(|it| it.new && it.bug.state != State::Ignored && !it.bug.gap),
-            Self::Any => Some(|it| it.bug.state != State::Ignored && !it.bug.gap),
-        }
+    fn gate(self) -> Option<Gate> {
+        let fails: fn(&Sighting) -> bool = match self {
+            Self::Never => return None,
+            Self::New => |it| it.new && it.bug.state != State::Ignored && !it.bug.gap,
+            Self::Any => |it| it.bug.state != State::Ignored && !it.bug.gap,
+        };
+        Some(Gate::AnyBug(fails))
     }
 }
 
@@ -124,11 +132,35 @@ pub(crate) struct Assignment<'a> {
 
 /// Work that is set up, with every subject tried, and has yet to start.
 pub(crate) struct Prepared {
-    plan: FuzzPlan,
+    pub plan: FuzzPlan,
     summary: Option<File>,
 }
 
+/// Work that has ended.
+pub(crate) struct Fuzzed {
+    pub report: Report,
+    /// Unknown when the service could not be asked.
+    pub sightings: Option<Sightings>,
+}
+
 impl FuzzOptions {
+    /// Makes the run a gate against this subject, if there is one.
+    pub(crate) fn hold_against(&mut self, base: Option<String>) -> Result<()> {
+        if base.is_some() {
+            ensure!(
+                self.targets.is_empty(),
+                "--base goes with subjects, and not with --target"
+            );
+            ensure!(
+                self.fail_on != Some(FailOn::Never),
+                "--base exits 1 for a regression, so it does not go with --fail-on never"
+            );
+            self.time.get_or_insert(GATE_TIME);
+        }
+        self.base = base;
+        Ok(())
+    }
+
     pub(crate) fn prepare(
         self,
         assignment: &Assignment<'_>,
@@ -182,7 +214,7 @@ impl FuzzOptions {
         let subjects = if only_targets {
             Vec::new()
         } else {
-            global.subjects_named(&self.subjects)?
+            global.subjects_against(&self.subjects, self.base.as_deref())?
         };
         let configured = global.targets()?;
         let find = |name: &String| Target::find(name, &configured);
@@ -227,14 +259,7 @@ impl FuzzOptions {
             target_seeds.push(seed);
         }
 
-        let open = |file: PathBuf| {
-            File::options()
-                .create(true)
-                .append(true)
-                .open(&file)
-                .with_context(|| format!("cannot write {}", file.display()))
-        };
-        let summary = self.summary.map(open).transpose()?;
+        let summary = self.summary.open()?;
         let plan = FuzzPlan {
             worker,
             local,
@@ -256,7 +281,11 @@ impl FuzzOptions {
             target_seeds,
             time: self.time,
             shrink_time: self.shrink.shrink_time,
-            gate: self.fail_on.gate(),
+            gate: match self.base {
+                Some(_) => Some(Gate::Reduced),
+                None => self.fail_on.and_then(FailOn::gate),
+            },
+            found: Vec::new(),
             spool: Spool::open(assignment.spool)?,
             pace: assignment.pace,
         };
@@ -309,22 +338,27 @@ fn check_size(file: &Path, bytes: usize) -> Result<()> {
 }
 
 impl Prepared {
-    /// Fuzzes, prints the summary, and answers as `--fail-on` asks.
-    pub(crate) fn fuzz(
-        mut self,
-        service: Option<&dyn Service>,
+    pub(crate) fn fuzz(&self, service: Option<&dyn Service>, stop: &Stop) -> Result<Fuzzed> {
+        let progress = &mut Progress::start(matches!(self.plan.gate, Some(Gate::Reduced)));
+        let report = spvtrip_worker::fuzz(&self.plan, service, stop, progress)?;
+        let ask =
+            |service: &dyn Service| retry(PATIENCE, || service.sightings(&self.plan.worker)).ok();
+        let sightings = service.filter(|_| report.delivered).and_then(ask);
+        Ok(Fuzzed { report, sightings })
+    }
+
+    /// Prints the summary, and answers as `--fail-on` or `--base` asks.
+    pub(crate) fn conclude(
+        &mut self,
+        Fuzzed { report, sightings }: Fuzzed,
+        review: &Review,
         dashboard: Option<&str>,
-        stop: &Stop,
     ) -> Result<Answer> {
-        let FuzzPlan { worker, spool, .. } = &self.plan;
-        let report = spvtrip_worker::fuzz(&self.plan, service, stop, &mut Progress::start())?;
-        let service = service.filter(|_| report.delivered);
-        let sightings =
-            service.and_then(|service| retry(PATIENCE, || service.sightings(worker)).ok());
         let summary = Summary {
             plan: &self.plan,
             report: &report,
             sightings: sightings.as_ref(),
+            review,
             dashboard,
         };
         if let Some(file) = &mut self.summary {
@@ -334,7 +368,7 @@ impl Prepared {
         }
         summary.write_text(&mut io::stdout().lock())?;
         if !report.delivered {
-            let bundle = spool.folder().display();
+            let bundle = self.plan.spool.folder().display();
             println!(
                 "What no service has taken is in the bundle {bundle}. To upload it:\n  spvtrip submit {bundle} --server URL"
             );
@@ -343,24 +377,24 @@ impl Prepared {
         if let Some(failure) = report.failure {
             return Err(failure);
         }
-        let Some(fails) = self.plan.gate else {
-            return Ok(Answer::Yes);
+        let option = match self.plan.gate {
+            None => return Ok(Answer::Yes),
+            Some(Gate::AnyBug(_)) => "--fail-on",
+            Some(Gate::Reduced) => "--base",
         };
-        let sightings = sightings
-            .context("--fail-on needs the service to say which bugs were found, and it did not")?;
-        if sightings.bugs.iter().any(fails) {
+        let sightings = sightings.with_context(|| {
+            format!("{option} needs the service to say which bugs were found, and it did not")
+        })?;
+        let fails = |it| matches!(self.plan.gate, Some(Gate::AnyBug(fails)) if fails(it));
+        if review.fails() || sightings.bugs.iter().any(fails) {
             return Ok(Answer::No);
         }
-        if self
-            .plan
-            .time
-            .is_some_and(|time| is_cut_short(report.took, time))
-        {
-            bail!("--fail-on cannot tell, since the run was stopped well before its time");
+        if (self.plan.time).is_some_and(|time| is_cut_short(report.took, time)) {
+            bail!("{option} cannot tell, since the run was stopped well before its time");
         }
         ensure!(
             report.is_decided || sightings.undecided == 0,
-            "--fail-on cannot tell, since {} findings or replays have yet to be judged; a longer --shrink-time waits for them",
+            "{option} cannot tell, since {} findings or replays have yet to be judged; a longer --shrink-time waits for them",
             sightings.undecided
         );
         Ok(Answer::Yes)

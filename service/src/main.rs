@@ -3,9 +3,13 @@
 //! Its interfaces are the command line and the HTTP API. The libraries to build on are
 //! `spvtrip-codec`, `spvtrip-smith`, `spvtrip-shrink`, `spvtrip-interp` and `spvtrip-oracle`.
 
+mod bug_folder;
 mod commands;
 mod fuzzing;
+mod gate;
+mod known;
 mod options;
+mod parallel;
 mod progress;
 mod reproducer;
 mod rule_options;
@@ -13,6 +17,7 @@ mod summary;
 mod terminal;
 mod toolbox;
 
+use std::env;
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
@@ -83,7 +88,8 @@ enum Answer {
 
 /// Runs the command that the process's arguments name.
 fn main() -> ExitCode {
-    let first = std::env::args_os().nth(1).unwrap_or_default();
+    anchor_path();
+    let first = env::args_os().nth(1).unwrap_or_default();
     let answer = match first.to_str() {
         Some(child::COMMAND) => child::serve().map(|()| Answer::Yes),
         Some(janitor::COMMAND) => janitor::serve().map(|()| Answer::Yes),
@@ -101,6 +107,17 @@ fn main() -> ExitCode {
         Answer::Incomplete
     });
     ExitCode::from(answer as u8)
+}
+
+/// Steps run in other folders, where a relative entry of `PATH` would find another program or none.
+fn anchor_path() {
+    let (Some(path), Ok(here)) = (env::var_os("PATH"), env::current_dir()) else {
+        return;
+    };
+    if let Ok(absolute) = env::join_paths(env::split_paths(&path).map(|it| here.join(it))) {
+        // SAFETY: there is no other thread yet.
+        unsafe { env::set_var("PATH", absolute) };
+    }
 }
 
 fn dispatch(Cli { global, command }: Cli) -> anyhow::Result<Answer> {

@@ -45,7 +45,7 @@ impl Global {
     pub(crate) fn subjects_named(&self, names: &[String]) -> Result<Vec<Subject>> {
         let subjects = self.subjects()?;
         if names.is_empty() {
-            return Ok(Subjects::built_in());
+            return Ok(subjects.extended(Subjects::built_in()));
         }
         let first_mentions = names
             .iter()
@@ -54,6 +54,29 @@ impl Global {
         first_mentions
             .map(|(_, name)| Ok(subjects.get(name)?))
             .collect()
+    }
+
+    /// As [`Self::subjects_named`], with each held against a base if there is one.
+    pub(crate) fn subjects_against(
+        &self,
+        names: &[String],
+        base: Option<&str>,
+    ) -> Result<Vec<Subject>> {
+        let subjects = self.subjects_named(names)?;
+        let Some(base) = base else {
+            return Ok(subjects);
+        };
+        let base = self.subjects()?.get(base).context("--base")?;
+        Ok(subjects.iter().map(|it| it.against(&base)).collect())
+    }
+
+    /// These options, as another command needs them to find the same subjects.
+    pub(crate) fn as_arguments(&self) -> Vec<String> {
+        let given = [("--config", &self.config), ("--validator", &self.validator)];
+        let words = |(name, value): (&str, &Option<PathBuf>)| {
+            Some([name.to_owned(), value.as_ref()?.display().to_string()])
+        };
+        given.into_iter().filter_map(words).flatten().collect()
     }
 
     /// Fails for a source file that none of these subjects reads, and names those that do.

@@ -12,13 +12,16 @@ use crate::terminal::{self, count, printable};
 pub(crate) struct Progress {
     line: ProgressBar,
     new_bugs: usize,
+    /// A bug is then no regression until it has been confirmed.
+    has_base: bool,
 }
 
 impl Progress {
-    pub(crate) fn start() -> Self {
+    pub(crate) fn start(has_base: bool) -> Self {
         Self {
             line: terminal::status_line(),
             new_bugs: 0,
+            has_base,
         }
     }
 }
@@ -51,6 +54,7 @@ impl Watcher for Progress {
     fn news(&mut self, bug: &Bug) {
         self.new_bugs += usize::from(bug.state.is_active());
         let what = match bug.state {
+            _ if self.has_base && bug.state.is_active() => "suspected".to_owned(),
             State::Open => "new".to_owned(),
             state => state.to_string(),
         };

@@ -7,6 +7,8 @@ use spvtrip_protocol::{Sighting, Sightings, State};
 use spvtrip_web::markdown::escape;
 use spvtrip_worker::{FuzzPlan, InputOptions, Report, Totals};
 
+use crate::gate::review::Review;
+use crate::gate::review::{Entry, Standing};
 use crate::terminal::{self, count, printable};
 
 const SUBJECTS: [&str; 6] = [
@@ -34,6 +36,7 @@ pub(crate) struct Summary<'a> {
     pub report: &'a Report,
     /// Unknown when the service could not be asked.
     pub sightings: Option<&'a Sightings>,
+    pub review: &'a Review,
     /// Where the bugs' pages will still be, once this process has ended.
     pub dashboard: Option<&'a str>,
 }
@@ -59,11 +62,21 @@ impl Summary<'_> {
                 &self.bugs().into_iter().map(row).collect::<Vec<_>>(),
             )?;
         }
-        writeln!(out, "\n{}", self.headline())
+        for entry in self.review.entries.iter().filter(|it| self.is_detailed(it)) {
+            let label = match entry.bug.filter(|_| self.review.base.is_none()) {
+                Some(id) => format!("bug {id}"),
+                None => entry.standing.to_string(),
+            };
+            entry.write_heading(out, &label)?;
+            (entry.files.iter()).try_for_each(|it| writeln!(out, "  hits {}", printable(it)))?;
+        }
+        writeln!(out)?;
+        (self.review.note_lines().iter()).try_for_each(|it| writeln!(out, "{}", printable(it)))?;
+        writeln!(out, "{}", printable(self.headline()))
     }
 
     pub(crate) fn write_markdown(&self, out: &mut impl Write) -> io::Result<()> {
-        writeln!(out, "## spvtrip\n\n{}\n", self.headline())?;
+        writeln!(out, "## spvtrip\n\n{}\n", escape(&self.headline()))?;
         if let Some(failure) = &self.report.failure {
             writeln!(
                 out,
@@ -89,14 +102,22 @@ impl Summary<'_> {
                 &self.bugs().into_iter().map(row).collect::<Vec<_>>(),
             )?;
         }
+        self.review.write_markdown(out, |it| self.is_detailed(it))?;
         markdown_table(out, &SUBJECTS, &self.subject_rows(&escape))?;
         self.notes()
             .try_for_each(|note| writeln!(out, "{}\n", escape(&note)))
     }
 
+    /// Whether there is more to say of a bug than the table does. Against a base there is no table.
+    fn is_detailed(&self, entry: &Entry) -> bool {
+        let is_unlisted = self.review.base.is_some() && entry.standing > Standing::Known;
+        is_unlisted || entry.case.is_some() || !entry.files.is_empty()
+    }
+
     fn bugs(&self) -> Vec<&Sighting> {
         self.sightings
             .iter()
+            .filter(|_| self.review.base.is_none())
             .flat_map(|it| &it.bugs)
             .filter(|it| !it.bug.gap)
             .collect()
@@ -115,6 +136,9 @@ impl Summary<'_> {
         let Some(sightings) = self.sightings else {
             return format!("{work}.");
         };
+        if let Some(regressions) = self.review.regressions() {
+            return format!("{work}: {regressions}.");
+        }
         let (bugs, unfinished_tasks) = (
             self.bugs(),
             sightings.unfinished_tasks.max(sightings.undecided),

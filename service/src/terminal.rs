@@ -44,6 +44,15 @@ pub(crate) fn count(number: u64) -> String {
     indicatif::HumanCount(number).to_string()
 }
 
+/// Such as `1 bug` or `2 bugs`.
+pub(crate) fn counted(number: u64, noun: &str) -> String {
+    format!(
+        "{} {noun}{}",
+        count(number),
+        if number == 1 { "" } else { "s" }
+    )
+}
+
 /// A line on stderr that is redrawn in place, and not drawn at all unless that is a terminal.
 pub(crate) fn status_line() -> ProgressBar {
     let style = ProgressStyle::with_template("{spinner} {elapsed_precise} {wide_msg}");

@@ -44,7 +44,10 @@ use spvtrip_verdict::signature;
 
 pub use assemble::{AssembleError, Assembled, assemble};
 pub use identity::{Build, FileStamp, LoaderTrace};
-pub use judge::{Settings, SetupError, Stage, judge, judge_source, output_of, post_mortem};
+pub use judge::{
+    Settings, SetupError, Stage, held_against, judge, judge_source, needs_base, output_of,
+    post_mortem,
+};
 pub use keeps::Keeps;
 pub use pass_list::{ListedPass, MAX_PASSES, PassList};
 pub use preload::Preload;
@@ -52,8 +55,8 @@ pub use probe::{StepStart, Working, probe, starts, try_out};
 pub use reproduce::Reproduction;
 pub use spirv_tools::optimize;
 pub use spvtrip_verdict::{
-    Case, Ending, Executed, Language, Log, Notes, OptionFlag, Rules, Skip, Source, StatedRules,
-    TargetEnv, UnknownTargetEnv, ValidatorOptions, Verdict, VerdictKind,
+    Case, Ending, Excuse, Excused, Executed, Language, Log, Notes, OptionFlag, Rules, Skip, Source,
+    StatedRules, TargetEnv, UnknownTargetEnv, ValidatorOptions, Verdict, VerdictKind,
 };
 pub use subject::{ConfigError, LIBRARY_MEMORY_MIB, Refusal, Subject, Subjects};
 pub use supervise::{Order, SECRET_VARIABLES, supervise};

@@ -77,7 +77,7 @@ pub fn try_out(subject: &Subject, settings: &Settings) -> Result<Working, SetupE
             .unwrap_or_default();
         SetupError::new(format!(
             "the subject {} does not work here: {error}{hint}",
-            subject.name()
+            subject.alone().name()
         ))
     };
     if let Validity::Invalid(message) | Validity::TooNew(message) =

@@ -18,4 +18,4 @@ pub use executed::{Executed, Skip};
 pub use log::{LaunchNote, Log, Notes, without_escapes};
 pub use options::{DescriptorLayout, OptionFlag, ValidatorOptions};
 pub use source::{Language, Source};
-pub use verdict::{Verdict, VerdictKind};
+pub use verdict::{Excuse, Excused, Verdict, VerdictKind};

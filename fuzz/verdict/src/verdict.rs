@@ -84,6 +84,27 @@ pub struct Verdict {
     pub minor: bool,
     /// How far values were compared; `None` where the subject is not held to that.
     pub executed: Option<Executed>,
+    /// The finding that does not count, since the subject's base does no better. The verdict is then
+    /// `unjudged`.
+    pub excused: Option<Box<Excused>>,
+}
+
+/// A finding that is no regression.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Excused {
+    /// What the base did.
+    pub excuse: Excuse,
+    /// What the subject did.
+    pub finding: Verdict,
+}
+
+/// Why a finding is no regression.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Excuse {
+    /// The base fails too.
+    Shared,
+    /// The base does not take the module.
+    NewGround,
 }
 
 impl Verdict {
@@ -117,6 +138,7 @@ impl Verdict {
             provisional: false,
             minor: false,
             executed: None,
+            excused: None,
         }
     }
 

@@ -38,6 +38,9 @@ pub struct Offer {
     /// The subjects on which it has spent enough time placing generated findings for now.
     #[serde(default)]
     pub no_placing: Vec<String>,
+    /// It has spent enough time on shrinking, placing and diagnosing for now.
+    #[serde(default)]
+    pub no_shrinking: bool,
     /// It takes only tasks that can open or reopen a bug, or that such a task waits for.
     #[serde(default)]
     pub only_deciding: bool,

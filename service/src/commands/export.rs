@@ -1,23 +1,31 @@
 //! `spvtrip export`.
 
-use std::fs::{self, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use spvtrip_protocol::BugId;
-use spvtrip_store::{self as store, Access};
-use spvtrip_web::{Database, Reproducer, export};
+use spvtrip_store::{self as store, Access, Store};
+use spvtrip_web::Database;
 
-use crate::{Answer, Global, reproducer};
+use crate::bug_folder::{Collection, StoredBug};
+use crate::{Answer, Global, terminal};
+
+const NO_SUBJECT: &str =
+    "repro.sh and the regression test need the subject's definition; give its file with --config";
 
 /// Write a bug's modules, report, reproducer and regression test to a folder
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  spvtrip export 3 -o bug-3 && bug-3/repro.sh")]
+#[command(after_help = "Examples:
+  spvtrip export 3 -o bug-3 && bug-3/repro.sh
+  spvtrip export --all -o known-bugs")]
 pub(crate) struct Args {
     /// The bug's number
-    id: BugId,
+    #[arg(required_unless_present = "all")]
+    id: Option<BugId>,
+    /// Write a folder for every bug, to commit and to give to --known
+    #[arg(long, conflicts_with = "id")]
+    all: bool,
     #[command(flatten)]
     database: Database,
     /// The folder to write to
@@ -26,32 +34,44 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
-    let read = async |store: &store::Store| store.bug(args.id).await;
-    let detail = store::block_on(&args.database.db, Access::Read, read)?;
-    let reproducer = reproducer::of_bug(&detail, global);
-    fs::create_dir_all(&args.output)
-        .with_context(|| format!("cannot make {}", args.output.display()))?;
-    let files = export::files(
-        &detail,
-        reproducer.as_ref().unwrap_or(&Reproducer::default()),
-    );
-    for file in &files {
-        let path = args.output.join(&file.name);
-        fs::write(&path, &file.contents)
-            .with_context(|| format!("cannot write {}", path.display()))?;
-        if file.mode() & 0o100 != 0 {
-            fs::set_permissions(&path, Permissions::from_mode(file.mode()))?;
-        }
+    let Some(id) = args.id else {
+        return export_all(&args, global);
+    };
+    let read = async |store: &Store| StoredBug::read(store, id).await;
+    let bug = store::block_on(&args.database.db, Access::Read, read)?;
+    let written = bug.write(&args.output, |_| true, global)?;
+    (written.files.iter()).try_for_each(|it| writeln!(io::stdout(), "{}", it.display()))?;
+    if bug.detail.reduced.is_none() {
+        let id = bug.detail.bug.id;
+        eprintln!("note: bug {id} has not been shrunk yet, so its reduced input is the original");
     }
-    files
+    (written.problem).map_or(Ok(Answer::Yes), |it| Err(it.context(NO_SUBJECT)))
+}
+
+fn export_all(args: &Args, global: &Global) -> Result<Answer> {
+    let read = async |store: &Store| {
+        let mut bugs = Vec::new();
+        for bug in store.all_bugs().await? {
+            bugs.push(StoredBug::read(store, bug.id).await?);
+        }
+        Ok(bugs)
+    };
+    let mut bugs = store::block_on(&args.database.db, Access::Read, read)?;
+    bugs.sort_by_key(|it| it.detail.bug.id);
+    let unshrunk = bugs
         .iter()
-        .try_for_each(|it| writeln!(io::stdout(), "{}", args.output.join(&it.name).display()))?;
-    if detail.reduced.is_none() {
+        .filter(|it| it.known.variants[0].trigger.is_none())
+        .count();
+    let (mut collection, mut first_problem) = (Collection::open(&args.output, global)?, None);
+    for bug in bugs {
+        let (folder, problem) = collection.add(bug)?;
+        writeln!(io::stdout(), "{}", terminal::printable(folder.display()))?;
+        first_problem = first_problem.or(problem);
+    }
+    if unshrunk > 0 {
         eprintln!(
-            "note: bug {} has not been shrunk yet, so its reduced input is the original",
-            detail.bug.id
+            "note: {unshrunk} of them have not been shrunk to the end; `spvtrip serve` does that"
         );
     }
-    reproducer.context("repro.sh and the regression test need the subject's definition; give its file with --config")?;
-    Ok(Answer::Yes)
+    first_problem.map_or(Ok(Answer::Yes), |it| Err(it.context(NO_SUBJECT)))
 }

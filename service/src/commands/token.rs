@@ -26,7 +26,7 @@ pub(crate) struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Make a token and print it. Only its digest is stored
-    #[command(after_help = "Example:\n  spvtrip token create ada --role person")]
+    #[command(after_help = "Example:\n  spvtrip token create triage --role person")]
     Create {
         /// Whose it is. A person's name goes into the history of the bugs that they triage
         name: String,
@@ -40,7 +40,7 @@ enum Action {
     #[command(after_help = "Example:\n  spvtrip token list")]
     List,
     /// Revoke a token, and end its sessions
-    #[command(after_help = "Example:\n  spvtrip token revoke ada")]
+    #[command(after_help = "Example:\n  spvtrip token revoke triage")]
     Revoke {
         /// The token's name
         name: String,

@@ -58,8 +58,8 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
         pace: Pace::REMOTE,
     };
     let service = client.as_ref().map(|client| client as &dyn Service);
-    args.fuzz
-        .prepare(&assignment, global, &stop)
-        .map_err(|failure| failure.report(&assignment, service, &stop))?
-        .fuzz(service, args.server.as_deref(), &stop)
+    let mut prepared = (args.fuzz.prepare(&assignment, global, &stop))
+        .map_err(|failure| failure.report(&assignment, service, &stop))?;
+    let fuzzed = prepared.fuzz(service, &stop)?;
+    prepared.conclude(fuzzed, &Default::default(), args.server.as_deref())
 }

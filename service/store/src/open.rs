@@ -15,13 +15,14 @@ use super::{Db, Error, Policy, Store};
 
 /// The files of `migrations/`, in order. A database's schema is the number of those that it has had.
 #[rustfmt::skip]
-const MIGRATIONS: [(&str, &str); 6] = [
+const MIGRATIONS: [(&str, &str); 7] = [
     ("schema", include_str!("../migrations/0001_schema.sql")),
     ("typed facts", include_str!("../migrations/0002_typed_facts.sql")),
     ("farm facts", include_str!("../migrations/0003_farm_facts.sql")),
     ("unconfirmed", include_str!("../migrations/0004_unconfirmed.sql")),
     ("culprits", include_str!("../migrations/0005_culprits.sql")),
     ("causes", include_str!("../migrations/0006_causes.sql")),
+    ("gravest first", include_str!("../migrations/0007_gravest_first.sql")),
 ];
 
 /// As set by the first migration.

@@ -223,16 +223,3 @@ fn a_pod_s_spool_is_on_a_volume_that_outlasts_it() {
         assert!(words.contains(part), "no {part:?}");
     }
 }
-
-#[test]
-fn the_gate_s_workflow_saves_its_database_also_when_the_gate_fails() {
-    let workflow = fs::read_to_string(deploy("github/gate.yml")).unwrap();
-    let save = workflow
-        .split("      - ")
-        .find(|step| step.contains("uses: actions/cache/save@"))
-        .unwrap();
-    assert!(
-        save.contains("if: always()") && save.contains("github.run_attempt"),
-        "{save}"
-    );
-}

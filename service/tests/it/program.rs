@@ -121,6 +121,7 @@ impl Folder {
             "SPVTRIP_TOKEN",
             "SPVTRIP_DB",
             "SPVTRIP_WEBHOOK",
+            "GITHUB_ACTIONS",
             "GITHUB_STEP_SUMMARY",
             "CLICOLOR_FORCE",
         ] {

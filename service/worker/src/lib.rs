@@ -44,13 +44,15 @@ use std::time::Duration;
 pub use driver::InputOptions;
 pub use pool::{fuzz, report_failure};
 pub use subjects::{LocalSubjects, Program};
-pub use totals::Totals;
+pub use tasks::investigator::{Cause, Investigator};
+pub use totals::{Hit, Hits, Totals};
 
 use crate::spool::Spool;
 use crate::stop::Stop;
 use pending::PendingResults;
 use spvtrip_protocol::{Blob, Bug, Service, Sighting, Worker};
 use tasks::TaskRunner;
+use tasks::budget::ShrinkBudget;
 
 /// What to fuzz, with which modules, and for how long.
 pub struct FuzzPlan {
@@ -65,10 +67,20 @@ pub struct FuzzPlan {
     pub target_seeds: Vec<Blob>,
     pub time: Option<Duration>,
     pub shrink_time: Duration,
-    /// For a gate, the bugs that fail it.
-    pub gate: Option<fn(&Sighting) -> bool>,
+    pub gate: Option<Gate>,
+    /// Findings that were confirmed before the start, and count as this run's.
+    pub found: Vec<Hit>,
     pub spool: Spool,
     pub pace: Pace,
+}
+
+/// What a run that must answer yes or no waits for, once its time is up.
+#[derive(Clone, Copy)]
+pub enum Gate {
+    /// A bug for which this holds, or the end of all tasks that could give one.
+    AnyBug(fn(&Sighting) -> bool),
+    /// The end of shrinking, since each bug that it hit is then confirmed on its reduced input.
+    Reduced,
 }
 
 /// How often to speak to the service.
@@ -111,6 +123,7 @@ pub trait Watcher {
 /// How a stretch of fuzzing went.
 pub struct Report {
     pub totals: BTreeMap<String, Totals>,
+    pub hits: Hits,
     pub took: Duration,
     /// The service has everything, and nothing is left in the spool.
     pub delivered: bool,
@@ -135,7 +148,7 @@ pub fn do_tasks(
         worker: "the service".to_owned(),
         id: None,
         pause: Pace::LOCAL.leases,
-        shrink_time,
+        budget: ShrinkBudget::new(shrink_time, None),
         next_call: Default::default(),
     };
     let job = || {

@@ -77,7 +77,7 @@ pub(crate) fn likeness(
         suspects.len() == 1,
     );
     let mut run = |input: &Input| {
-        let again = tested.run(child, input, timeout, stop)?;
+        let again = child.forking(|child| tested.run(child, input, timeout, stop))?;
         Ok(again.fitted_to(&verdict.signature))
     };
     // Whatever goes wrong here, the finding is still good, and a task can place it.

@@ -7,13 +7,13 @@ use std::mem::take;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
-use spvtrip_oracle::{Verdict, VerdictKind};
+use spvtrip_oracle::{Excuse, Excused, Verdict, VerdictKind};
 use spvtrip_protocol::{Build, Finding, Input, Known, Resemblance, Tally};
 
 use crate::child::support::is_accepted;
 use crate::likeness::Likeness;
 use crate::tallies::{add_unexplained, repeat, tally_of};
-use crate::totals::Totals;
+use crate::totals::{Hit, Hits, Totals};
 
 /// How many inputs of a signature are sent as a matter of course.
 const FIRST_SAMPLES: u64 = 3;
@@ -39,6 +39,7 @@ pub(crate) struct LockedRecord<'a> {
 #[derive(Default)]
 struct SubjectRecord {
     totals: Totals,
+    hits: Hits,
     signatures: HashMap<String, Seen>,
     opcodes: HashSet<u16>,
     fuzzing: Duration,
@@ -160,6 +161,17 @@ impl PendingResults {
             .collect()
     }
 
+    pub(crate) fn take_hits(&self) -> Hits {
+        let mut all = Hits::default();
+        for record in self.0.lock().unwrap().values_mut() {
+            let hits = take(&mut record.hits);
+            all.corpus.extend(hits.corpus);
+            all.shared.extend(hits.shared);
+            all.new_ground.extend(hits.new_ground);
+        }
+        all
+    }
+
     pub(crate) fn urgency(&self) -> Urgency {
         let of_record = |record: &SubjectRecord| {
             let mut findings = record.unsent.iter().flat_map(|tally| &tally.findings);
@@ -238,8 +250,51 @@ impl LockedRecord<'_> {
         *self.tally().verdicts.entry(kind).or_default() += executions;
     }
 
-    pub(crate) fn count_corpus_module(&mut self) {
-        self.record().totals.corpus += 1;
+    /// Notes what became of one of the user's own files. The caller also [adds](Self::add) it.
+    pub(crate) fn add_corpus_module(
+        &mut self,
+        file: &str,
+        input: Option<&Input>,
+        verdict: &Verdict,
+    ) {
+        let subject = self.build.subject.clone();
+        let record = self.record();
+        record.totals.corpus += 1;
+        let hit = input.filter(|_| verdict.is_finding()).map(|input| Hit {
+            subject,
+            origin: file.to_owned(),
+            input: input.clone(),
+            verdict: verdict.clone(),
+        });
+        record.hits.corpus.extend(hit);
+    }
+
+    /// Counts a finding that is no regression. The service hears only of its kind.
+    fn add_excused(&mut self, excused: Excused, input: Option<Input>, origin: &dyn Display) {
+        let Excused { excuse, finding } = excused;
+        self.count(finding.kind, 1);
+        let subject = self.build.subject.clone();
+        let record = self.record();
+        record.totals.note(&finding);
+        let signature = finding.signature.clone();
+        match (excuse, input) {
+            (Excuse::NewGround, Some(input)) => {
+                let known = &mut record.hits.new_ground;
+                if known
+                    .get(&signature)
+                    .is_none_or(|it| input.size() < it.input.size())
+                {
+                    let hit = Hit {
+                        subject,
+                        origin: origin.to_string(),
+                        input,
+                        verdict: finding,
+                    };
+                    known.insert(signature, hit);
+                }
+            }
+            _ => *record.hits.shared.entry(signature).or_default() += 1,
+        }
     }
 
     /// Keeps a finding in sight that never happened again. It is not an execution of its own.
@@ -264,6 +319,10 @@ impl LockedRecord<'_> {
         failed: Option<(Input, Likeness)>,
         origin: &dyn Display,
     ) -> Novelty {
+        if let Some(excused) = verdict.excused {
+            self.add_excused(*excused, failed.map(|it| it.0), origin);
+            return Novelty::Known;
+        }
         self.count(verdict.kind, 1);
         let build = self.build;
         let record = self.record();

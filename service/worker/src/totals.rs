@@ -3,6 +3,28 @@
 use std::collections::BTreeMap;
 
 use spvtrip_oracle::{Verdict, VerdictKind};
+use spvtrip_protocol::Input;
+
+/// One input on which a subject failed.
+#[derive(Clone)]
+pub struct Hit {
+    pub subject: String,
+    /// A file's name, or a seed.
+    pub origin: String,
+    pub input: Input,
+    pub verdict: Verdict,
+}
+
+/// The findings that the summary names, and of which the service cannot tell.
+#[derive(Default)]
+pub struct Hits {
+    /// Those on the user's own files.
+    pub corpus: Vec<Hit>,
+    /// How many of each signature the base has too.
+    pub shared: BTreeMap<String, u64>,
+    /// Of each signature, the smallest that the base does not take.
+    pub new_ground: BTreeMap<String, Hit>,
+}
 
 /// All that this worker has done with a subject.
 #[derive(Clone, Default)]

@@ -1,6 +1,7 @@
 //! The order of the checks, from a case and a subject to a verdict.
 
 mod answer;
+mod base;
 mod chain;
 mod glsl;
 mod source;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use spvtrip_driver::Api;
 
 use self::answer::is_same_module;
+pub use self::base::{held_against, needs_base};
 pub use self::source::judge_source;
 use crate::subject::{Answer, BETWEEN_STEPS, Driver, Failure, Route};
 use crate::{

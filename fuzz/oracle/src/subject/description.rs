@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
 
 use regex::RegexSet;
 use spvtrip_smith::Config;
@@ -132,7 +131,7 @@ impl Description {
 
     /// The subject, whose steps run beside `config`.
     pub(super) fn subject(self, name: &str, config: Option<&Path>) -> Subject {
-        Subject(Arc::new(Parts {
+        Subject::new(Parts {
             name: name.to_owned(),
             keeps: self.keeps,
             unsupported: self.wordings().expect("the wordings were checked"),
@@ -160,7 +159,7 @@ impl Description {
                 directory: config.and_then(Path::parent).map(Path::to_owned),
                 configured: config.and_then(|file| file.metadata().ok()?.modified().ok()),
             }),
-        }))
+        })
     }
 }
 

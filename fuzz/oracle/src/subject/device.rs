@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use spvtrip_codec::{Module, deserialize};
 use spvtrip_driver::{Api, Device, Job, Step};
@@ -51,7 +51,7 @@ pub(super) fn named(name: &str) -> Option<Subject> {
         _ => return None,
     };
     let choice = choice.map(str::to_owned);
-    Some(Subject(Arc::new(Parts {
+    Some(Subject::new(Parts {
         step_names: ["compile", "run"].map(str::to_owned).into(),
         generator: Config::new(profile),
         second_trip: false,
@@ -61,7 +61,7 @@ pub(super) fn named(name: &str) -> Option<Subject> {
             Keeps::Values,
             Driver::Device(DeviceChoice { api, choice }),
         )
-    })))
+    }))
 }
 
 /// The job for the entry point at this position.

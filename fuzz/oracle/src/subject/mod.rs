@@ -49,7 +49,14 @@ pub const LIBRARY_MEMORY_MIB: u64 = 4096;
 
 /// A program under test. Cheap to clone.
 #[derive(Clone)]
-pub struct Subject(Arc<Parts>);
+pub struct Subject(Arc<Parts>, Option<Arc<Comparison>>);
+
+/// What makes a subject one that is held against a base.
+struct Comparison {
+    /// `BASE..SUBJECT`, which in git too is what the second has and the first has not.
+    name: String,
+    base: Subject,
+}
 
 struct Parts {
     name: String,
@@ -124,9 +131,30 @@ pub(crate) enum Answer {
 }
 
 impl Subject {
+    fn new(parts: Parts) -> Self {
+        Self(Arc::new(parts), None)
+    }
+
     /// Its name.
     pub fn name(&self) -> &str {
-        &self.0.name
+        self.1.as_ref().map_or(&self.0.name, |it| &it.name)
+    }
+
+    /// This subject under the name `BASE..SUBJECT`. [`judge`](crate::judge) still runs it alone, since
+    /// either may end the process: the caller judges the base too, for [`held_against`](crate::held_against).
+    pub fn against(&self, base: &Self) -> Self {
+        let (name, base) = (format!("{}..{}", base.0.name, self.0.name), base.alone());
+        Self(self.0.clone(), Some(Arc::new(Comparison { name, base })))
+    }
+
+    /// The subject that it is held against.
+    pub fn base(&self) -> Option<&Self> {
+        self.1.as_ref().map(|it| &it.base)
+    }
+
+    /// This subject without its base.
+    pub fn alone(&self) -> Self {
+        Self(self.0.clone(), None)
     }
 
     /// What its output is compared for.
@@ -159,6 +187,11 @@ impl Subject {
         matches!(self.0.driver, Driver::Commands(_))
     }
 
+    /// Whether it or its base [is a command](Self::is_command).
+    pub fn has_commands(&self) -> bool {
+        self.is_command() || self.base().is_some_and(Self::is_command)
+    }
+
     /// Whether it is a driver, which runs inside this process and may be driving a screen.
     pub fn is_device(&self) -> bool {
         matches!(self.0.driver, Driver::Device(_))
@@ -166,7 +199,7 @@ impl Subject {
 
     /// Whether it is part of this binary, and so has one build only.
     pub fn is_linked(&self) -> bool {
-        matches!(self.0.driver, Driver::Library(_))
+        matches!(self.0.driver, Driver::Library(_)) && self.base().is_none_or(Self::is_linked)
     }
 
     /// [`Self::generator`], less what a device says that it lacks. This opens the device.
@@ -406,13 +439,14 @@ impl Subject {
         }
     }
 
-    /// The programs and scripts that its steps name, as far as they exist now.
+    /// The programs and scripts that its steps and its base's name, as far as they exist now.
     pub fn files(&self) -> Vec<PathBuf> {
-        match &self.0.driver {
+        let own = match &self.0.driver {
             Driver::Library(linked) => linked.files(),
             Driver::Commands(commands) => commands.files(),
             Driver::Device(_) => Vec::new(),
-        }
+        };
+        [own, self.base().map(Self::files).unwrap_or_default()].concat()
     }
 
     pub(crate) fn version(&self) -> Result<String, SetupError> {
@@ -433,15 +467,16 @@ impl Subject {
 
     /// Its commands and their environment, which are part of a build.
     pub(crate) fn settings_text(&self) -> String {
-        match &self.0.driver {
+        let own = match &self.0.driver {
             Driver::Library(_) | Driver::Device(_) => String::new(),
             Driver::Commands(it) => format!("{:?} {:?}", it.templates, it.environment),
-        }
+        };
+        own + &self.base().map(Self::settings_text).unwrap_or_default()
     }
 }
 
 impl fmt::Debug for Subject {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_tuple("Subject").field(&self.0.name).finish()
+        f.debug_tuple("Subject").field(&self.name()).finish()
     }
 }

@@ -58,8 +58,10 @@ impl Subjects {
             |Mistake { span, message }| ConfigError(Problem::File(line_of(span).error(&message)));
         let file = File::parse(&text).map_err(error)?;
         let subject = |name| {
-            let described = file.describe(name, &|span| Some(line_of(span)))?;
-            Some(described.map(|it| it.subject(name, Some(&absolute))))
+            file.built_in(name).or_else(|| {
+                let described = file.describe(name, &|span| Some(line_of(span)))?;
+                Some(described.map(|it| it.subject(name, Some(&absolute))))
+            })
         };
         let configured: Result<_, _> = file.names().filter_map(subject).collect();
         let locate = |name: String| match name.contains('/') {
@@ -77,7 +79,7 @@ impl Subjects {
         self.validator.as_deref()
     }
 
-    /// The subject of this name.
+    /// The subject of this name. `BASE..SUBJECT` names one that is held [against](Subject::against) a base.
     pub fn get(&self, name: &str) -> Result<Subject, ConfigError> {
         let configured = self
             .configured
@@ -88,6 +90,10 @@ impl Subjects {
             .or_else(|| library::named(name))
             .or_else(|| device::named(name))
             .or_else(|| preset(name))
+            .or_else(|| {
+                let (base, own) = name.split_once("..").filter(|it| !it.1.contains(".."))?;
+                Some(self.get(own).ok()?.against(&self.get(base).ok()?))
+            })
             .ok_or_else(|| {
                 ConfigError(Problem::Unknown {
                     name: name.to_owned(),
@@ -142,7 +148,7 @@ impl Subjects {
 
     /// Built-in subjects, presets (each numbered one that is on `PATH`), drivers and configured ones.
     pub fn all(&self) -> Vec<Subject> {
-        let mut all = library::listed();
+        let mut all = self.extended(library::listed());
         let is_replaced = |name: &String| self.configured.iter().any(|own| own.name() == name);
         let names = presets::names().into_iter().filter(|it| !is_replaced(it));
         all.extend(names.filter_map(|name| preset(&name)));
@@ -150,8 +156,15 @@ impl Subjects {
             .into_iter()
             .filter(|&it| !is_replaced(&it.to_owned()));
         all.extend(devices.filter_map(device::named));
-        all.extend(self.configured.iter().cloned());
+        let own = self.configured.iter().filter(|it| !it.is_linked());
+        all.extend(own.cloned());
         all
+    }
+
+    /// Built-in subjects, with the wordings that the configuration file adds to them.
+    pub fn extended(&self, built_in: Vec<Subject>) -> Vec<Subject> {
+        let own = |it: &Subject| self.configured.iter().find(|own| own.name() == it.name());
+        (built_in.iter().map(|it| own(it).unwrap_or(it).clone())).collect()
     }
 }
 

@@ -1,6 +1,7 @@
 //! What batches, finished tasks and people do to bugs. Each change reads facts from `tables`, has
 //! `grouping` decide, and writes the decision.
 
+mod adoption;
 mod arrivals;
 pub(crate) mod batches;
 pub(crate) mod causes;

@@ -18,6 +18,17 @@ pub(crate) struct Diagnosed {
     pub diagnosis: Diagnosis,
 }
 
+/// Whether two findings of a subject, once reduced and diagnosed, would be grouped into one bug.
+pub fn have_one_cause(pair: [(&str, VerdictKind, &Diagnosis); 2]) -> bool {
+    let [one, other] = pair.map(|(text, verdict, diagnosis)| Diagnosed {
+        bug: BugId(0),
+        text: text.to_owned(),
+        verdict,
+        diagnosis: diagnosis.clone(),
+    });
+    common_cause(&one, &other).is_some()
+}
+
 /// Why two variants are one bug, in words that follow "since".
 pub(crate) fn common_cause(one: &Diagnosed, other: &Diagnosed) -> Option<String> {
     let (a, b) = (&one.diagnosis, &other.diagnosis);

@@ -8,6 +8,7 @@ pub(crate) mod overview;
 mod similar;
 pub(crate) mod tasks;
 pub(crate) mod uploads;
+pub(crate) mod variants;
 
 use std::num::NonZeroU32;
 

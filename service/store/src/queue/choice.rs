@@ -48,8 +48,9 @@ async fn first_without(
             AND (target IS NULL OR target IN (SELECT value FROM json_each(?4)))
             AND coalesce(subject, target) IS NOT NULL
             AND (likeness IS NULL AND kind != 'diagnose' OR subject NOT IN (SELECT value FROM json_each(?6)))
+            AND (NOT ?8 OR kind IN ('artifact', 'replay'))
             AND (NOT ?7 OR kind = 'replay' OR family IS NOT NULL
-            OR kind = 'shrink' AND (SELECT verdict FROM findings WHERE id = finding) = 'rejects-valid')
+            OR kind = 'shrink' AND t.verdict = 'rejects-valid')
             AND (kind != 'place' OR NOT EXISTS (
                 SELECT 1 FROM tasks other INDEXED BY tasks_by_family
                 WHERE family = t.family AND build IS NULL AND NOT parked
@@ -67,7 +68,7 @@ async fn first_without(
                     UNION ALL SELECT NULL, rules FROM artifacts WHERE id = t.artifact) input
                 WHERE lacked.value IN (t.kind, input.format) OR lacked.value IN (
                     SELECT key FROM json_tree(input.rules) WHERE type NOT IN ('null', 'false'))))
-        ORDER BY urgency, likeness, id LIMIT 1";
+        ORDER BY urgency, likeness, gravity, id LIMIT 1";
     let (subjects, ids): (Vec<_>, Vec<_>) = builds.iter().map(|it| (&it.subject, it.id)).unzip();
     let [subjects, targets] = [Json(subjects), Json(offer.targets.iter().collect())];
     Ok(first!(
@@ -79,6 +80,7 @@ async fn first_without(
         targets,
         Json(lacking),
         Json(&offer.no_placing),
-        offer.only_deciding
+        offer.only_deciding,
+        offer.no_shrinking
     )?)
 }

@@ -76,8 +76,9 @@ async fn add(
     finding: Option<FindingId>,
     build: Option<BuildId>,
 ) -> Result<TaskId> {
-    let sql = "INSERT INTO tasks (kind, created, subject, build, signature, finding, family)
-        SELECT ?1, ?2, subject, ?3, id, coalesce(?4, original), iif(provisional OR ?1 = 'place', subject || char(10) || text, NULL)
+    let sql = "INSERT INTO tasks (kind, created, subject, build, signature, finding, family, verdict)
+        SELECT ?1, ?2, subject, ?3, id, coalesce(?4, original), iif(provisional OR ?1 = 'place', subject || char(10) || text, NULL),
+            (SELECT iif(minor, 'minor', verdict) FROM findings f WHERE f.id = coalesce(?4, original))
         FROM signatures WHERE id = ?5 RETURNING id";
     Ok(one!(db, sql, kind, Time::now(), build, finding, signature)?)
 }

@@ -10,6 +10,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use spvtrip_oracle::{
     Case, Settings, Source, Stage, StatedRules, Subject, TargetEnv, Verdict, VerdictKind,
+    needs_base,
 };
 use spvtrip_smith::{Features, Terms};
 
@@ -87,7 +88,7 @@ pub struct Execution {
     pub chosen: Terms,
     /// The forms of LLVM IR that it was written in.
     pub forms: Vec<String>,
-    /// The module, if the verdict is a finding.
+    /// The module, if the verdict is a finding or depended on a base.
     pub case: Option<Case>,
     /// Opcodes of a module that passed, unless this child has named them for the subject before.
     pub new_opcodes: Vec<u16>,
@@ -98,9 +99,9 @@ pub struct Execution {
 }
 
 impl Execution {
-    pub(super) fn new(made: Made, verdict: Verdict) -> Self {
+    pub(super) fn new(subject: &Subject, made: Made, verdict: Verdict) -> Self {
         let forms = made.case.forms().to_vec();
-        let case = verdict.is_finding().then_some(made.case);
+        let case = (verdict.is_finding() || needs_base(subject, &verdict)).then_some(made.case);
         Self {
             verdict,
             features: made.features,

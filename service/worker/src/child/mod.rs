@@ -7,13 +7,15 @@ mod process;
 mod serve;
 pub(crate) mod support;
 
+use std::borrow::Cow;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use serde::de::DeserializeOwned;
 use spvtrip_oracle::{
     AssembleError, Assembled, Build, Case, PassList, Rules, SetupError, Source, StatedRules,
-    StepStart, Subject, TargetEnv, Validator, Validity, Verdict, Working, post_mortem,
+    StepStart, Subject, TargetEnv, Validator, Validity, Verdict, VerdictKind, Working,
+    held_against, needs_base, post_mortem,
 };
 
 use spvtrip_protocol::Input;
@@ -125,8 +127,20 @@ impl Child {
         Ok((Build::of(subject, &working)?, working))
     }
 
-    /// Tries a subject on a known-good module.
+    /// Tries a subject on a known-good module, and its base too.
     pub fn try_out(&mut self, subject: &Subject) -> Result<Working> {
+        let mut working = self.try_alone(subject)?;
+        if let Some(base) = subject.base() {
+            let theirs = self.try_alone(base).context("the base does not start")?;
+            if !working.version.is_empty() && !theirs.version.is_empty() {
+                working.version += &format!(", against {}", theirs.version);
+            }
+            working.loaded.extend(theirs.loaded);
+        }
+        Ok(working)
+    }
+
+    fn try_alone(&mut self, subject: &Subject) -> Result<Working> {
         devices::ensure_usable(subject)?;
         let request = Request::TryOut(subject.name().to_owned());
         match self.ask::<Result<Working, SetupError>>(&request, TOOLS_LIMIT)? {
@@ -180,12 +194,35 @@ impl Child {
         input: &Input,
         timeout: Duration,
     ) -> Result<Verdict> {
+        let own = self.judge_alone(subject, input, timeout)?;
+        self.ask_base(subject, input, timeout, own)
+    }
+
+    /// What a subject's own verdict comes to once its base, if it has one, has had the same input.
+    fn ask_base(
+        &mut self,
+        subject: &Subject,
+        input: &Input,
+        timeout: Duration,
+        own: Verdict,
+    ) -> Result<Verdict> {
+        let Some(base) = subject.base().filter(|_| needs_base(subject, &own)) else {
+            return Ok(own);
+        };
+        // Two builds that are both near the time limit differ only by chance.
+        let timeout = timeout / if own.kind == VerdictKind::Hang { 2 } else { 1 };
+        let theirs = self.judge_alone(base, &fitted(base, input.clone()), timeout)?;
+        Ok(held_against(subject, &case_of(input), own, &theirs))
+    }
+
+    fn judge_alone(
+        &mut self,
+        subject: &Subject,
+        input: &Input,
+        timeout: Duration,
+    ) -> Result<Verdict> {
         devices::ensure_usable(subject)?;
-        let (name, shortcuts, rules_only) = (
-            subject.name().to_owned(),
-            self.shortcuts,
-            input.source().map(Source::empty_case),
-        );
+        let (name, shortcuts) = (subject.name().to_owned(), self.shortcuts);
         let request = match input.clone() {
             Input::Module(case) => Request::Judge {
                 subject: name,
@@ -201,13 +238,9 @@ impl Child {
             },
             Input::Bytes(_) => bail!("{name} takes no input of the format {}", input.format()),
         };
-        let case = input
-            .case()
-            .or(rules_only.as_ref())
-            .expect("it is one of the two");
         match self.ask::<Result<Verdict, SetupError>>(&request, step_limit(subject, timeout))? {
             Ok(verdict) => Ok(verdict.inspect(|it| devices::note_loss(subject, it))?),
-            Err(death) => verdict_on(subject, case, &death),
+            Err(death) => verdict_on(subject, &case_of(input), &death),
         }
     }
 
@@ -231,10 +264,17 @@ impl Child {
                 Some(_) => {
                     let made = recipe.make();
                     let verdict = verdict_on(subject, &made.case, &death)?;
-                    Execution::new(made, verdict)
+                    Execution::new(subject, made, verdict)
                 }
                 None => Execution::unmade(subject, format!("the generator {death}")),
             });
+        }
+        for execution in executions.iter_mut().filter(|_| subject.base().is_some()) {
+            if let Some(input) = execution.case.clone().map(Input::Module) {
+                let (timeout, own) = (timeout_of(subject, &input), execution.verdict.clone());
+                execution.verdict =
+                    self.screening(|it| it.ask_base(subject, &input, timeout, own))?;
+            }
         }
         Ok(executions)
     }
@@ -282,6 +322,12 @@ impl Child {
         }
         Ok(exchange)
     }
+}
+
+/// A module's case, or for a source file one that has only its rules.
+fn case_of(input: &Input) -> Cow<'_, Case> {
+    let rules_only = || input.source().map(Source::empty_case).map(Cow::Owned);
+    (input.case().map(Cow::Borrowed).or_else(rules_only)).expect("no subject takes bytes")
 }
 
 /// How long one of a subject's steps may take on an input.

@@ -131,7 +131,7 @@ fn answer_all(socket: &mut UnixStream, address_space: Rlimit) -> Result<()> {
                             constructs: support.sample(&made.case, &verdict, start.elapsed()),
                             new_opcodes,
                             last_pass_worked,
-                            ..Execution::new(made, verdict)
+                            ..Execution::new(subject, made, verdict)
                         }
                     }))?;
                     if is_lost {

@@ -191,9 +191,10 @@ impl<'a> Driver<'a> {
         if !verdict.is_finding() {
             verdict.summary = format!("{name}: {}", verdict.summary);
         }
-        let failed = verdict.is_finding().then_some((input, Likeness::NotNeeded));
         let mut results = pending.open(&build);
-        results.count_corpus_module();
+        results.add_corpus_module(name, Some(&input), &verdict);
+        let is_kept = verdict.is_finding() || verdict.excused.is_some();
+        let failed = is_kept.then_some((input, Likeness::NotNeeded));
         results.add(verdict, failed, name);
         Ok(true)
     }
@@ -225,6 +226,11 @@ impl<'a> Driver<'a> {
                 failures.push(None);
                 continue;
             };
+            if !execution.verdict.is_finding() {
+                let excused = (build.clone(), (Input::Module(case), Likeness::NotNeeded));
+                failures.push(execution.verdict.excused.as_ref().map(|_| excused));
+                continue;
+            }
             let tested = lane.tested;
             let is_own = matches!(source, Source::Corpus(_));
             let found = (case, execution.verdict.clone());
@@ -237,12 +243,13 @@ impl<'a> Driver<'a> {
             let input = Input::Module(case);
             let (ran, verdict) =
                 (self.confirmer).settle(tested, (&build, first), &input, recipe, patience)?;
-            let likeness = match (is_own, is_narrowed) {
+            let likeness = match (is_own || !verdict.is_finding(), is_narrowed) {
                 (true, _) => Likeness::NotNeeded,
                 (false, true) => likeness(tested, &input, &verdict, pending, child, stop),
                 (false, false) => Likeness::Like(Resemblance::default()),
             };
-            failures.push(verdict.is_finding().then_some((ran, (input, likeness))));
+            let is_kept = verdict.is_finding() || verdict.excused.is_some();
+            failures.push(is_kept.then_some((ran, (input, likeness))));
             execution.verdict = verdict;
         }
         let (took, done) = (start.elapsed(), executions.len());
@@ -263,10 +270,11 @@ impl<'a> Driver<'a> {
             .zip(sources)
         {
             let verdict = execution.verdict;
-            let (kind, is_unreached) = (verdict.kind, verdict.notes.unreached);
+            let own = verdict.excused.as_ref().map_or(&verdict, |it| &it.finding);
+            let (kind, is_unreached) = (own.kind, own.notes.unreached);
             let has_hung = matches!(verdict.notes.ending, Some(Ending::Timeout(_)));
-            let guilty = (verdict.notes.passes.as_ref())
-                .and_then(|it| it.last().map(|it| Target::alone(it)));
+            let guilty =
+                (own.notes.passes.as_ref()).and_then(|it| it.last().map(|it| Target::alone(it)));
             record.unjudged_in_a_row = match kind {
                 VerdictKind::Unjudged => record.unjudged_in_a_row + 1,
                 _ => 0,
@@ -282,8 +290,9 @@ impl<'a> Driver<'a> {
             let mut results = pending.open(ran.as_ref().unwrap_or(&build));
             results.add_opcodes(execution.new_opcodes);
             results.add_constructs(execution.constructs, &verdict);
-            if let Source::Corpus(_) = source {
-                results.count_corpus_module();
+            if let Source::Corpus(index) = source {
+                let input = failed.as_ref().map(|it| &it.0);
+                results.add_corpus_module(&self.inputs.corpus[index].0, input, &verdict);
             }
             let novelty = results.add(verdict, failed, recipe);
             let feedback = match (kind, novelty) {

@@ -9,13 +9,15 @@ use spvtrip_oracle::VerdictKind;
 use spvtrip_protocol::{Offer, ServiceError, Sighting, TaskResult};
 
 use super::WorkerPool;
-use crate::Watcher;
 use crate::backoff::retry;
+use crate::{Gate, Watcher};
 
 use crate::stop::Stop;
 
 /// The least time that the tasks get. They otherwise get as long as shrinking one finding may take.
 const LEAST_TIME: Duration = Duration::from_secs(90);
+/// How long further findings are placed once there is a regression to show.
+const PLACING_TIME: Duration = Duration::from_secs(10);
 /// How long the service may be away.
 const PATIENCE: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(500);
@@ -23,7 +25,7 @@ const POLL: Duration = Duration::from_millis(500);
 impl WorkerPool<'_> {
     /// Says whether a bug fails the gate, or nothing that waits could make one do so.
     pub(super) fn await_decision(&self, watcher: &mut dyn Watcher) -> Result<bool> {
-        let Some((fails, link)) = self
+        let Some((gate, link)) = self
             .plan
             .gate
             .zip(self.link)
@@ -37,7 +39,7 @@ impl WorkerPool<'_> {
         }
         let (runner, service) = (&link.runner, link.runner.service);
         let offer = || Offer {
-            only_deciding: true,
+            only_deciding: matches!(gate, Gate::AnyBug(_)),
             ..runner.offer()
         };
         // The service learns from an offer which builds this worker has, and a short run may have made none.
@@ -46,13 +48,28 @@ impl WorkerPool<'_> {
             Ok(None) => {}
             Err(_) => return Ok(false),
         }
+        let start = Instant::now();
         let is_decided = || -> Result<bool, ServiceError> {
             let sightings = retry(PATIENCE, || service.sightings(&self.plan.worker))?;
             // Until it is diagnosed, a refusal may be a gap.
             let is_certain = |it: &&Sighting| {
                 it.bug.verdict != VerdictKind::RejectsValid || it.bug.instructions.is_some()
             };
-            Ok(sightings.undecided == 0 || sightings.bugs.iter().filter(is_certain).any(fails))
+            Ok(match gate {
+                Gate::AnyBug(fails) => {
+                    sightings.undecided == 0 || sightings.bugs.iter().filter(is_certain).any(fails)
+                }
+                Gate::Reduced => {
+                    let is_reduced = |it: &Sighting| it.bug.instructions.is_some();
+                    let has_enough = start.elapsed() > PLACING_TIME
+                        && sightings
+                            .bugs
+                            .iter()
+                            .any(|it| it.new && it.bug.flaky.is_none())
+                        && sightings.bugs.iter().all(is_reduced);
+                    has_enough || sightings.undecided == 0 && sightings.unfinished_tasks == 0
+                }
+            })
         };
 
         let decided = AtomicBool::new(false);
@@ -72,7 +89,7 @@ impl WorkerPool<'_> {
             }
             Ok(())
         };
-        let (start, time) = (Instant::now(), self.plan.shrink_time.max(LEAST_TIME));
+        let time = self.plan.shrink_time.max(LEAST_TIME);
         self.run_jobs(watcher, &job, &|| start.elapsed() > time)?;
         Ok(decided.into_inner())
     }

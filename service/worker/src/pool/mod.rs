@@ -17,6 +17,7 @@ use spvtrip_protocol::{Ending, Service, Worker};
 use crate::corpus::Corpus;
 use crate::driver::Driver;
 use crate::guided::Guided;
+use crate::likeness::Likeness;
 use crate::outbox::Outbox;
 use crate::patience::{BRIEF, persist};
 use crate::pending::{PendingResults, Urgency};
@@ -25,6 +26,7 @@ use crate::spool::Spool;
 use crate::stop::{Stop, Stopped};
 use crate::subjects::{Confirmer, Program};
 use crate::tasks::TaskRunner;
+use crate::tasks::budget::ShrinkBudget;
 use crate::uploader::Uploader;
 use crate::{FuzzPlan, Report, Watcher};
 
@@ -110,6 +112,13 @@ pub fn fuzz(
     local
         .all()
         .for_each(|tested| drop(pending.open(&tested.build())));
+    for hit in &plan.found {
+        let (build, failed) = (
+            local.get(&hit.subject)?.build(),
+            (hit.input.clone(), Likeness::NotNeeded),
+        );
+        (pending.open(&build)).add(hit.verdict.clone(), Some(failed), &hit.origin);
+    }
     outbox
         .collect(None)
         .or_else(|_| persist(BRIEF, signal, || outbox.flush()))?;
@@ -121,7 +130,7 @@ pub fn fuzz(
             worker: format!("{}, shard {}", worker.host, worker.shard),
             id: Some(worker.id.clone()),
             pause: plan.pace.leases,
-            shrink_time: plan.shrink_time,
+            budget: ShrinkBudget::new(plan.shrink_time, Some(worker.jobs)),
             next_call: Default::default(),
         },
         uploader: Uploader::new(service, outbox),
@@ -337,6 +346,7 @@ impl<'a> WorkerPool<'a> {
         self.exchange_corpora(None);
         Report {
             totals,
+            hits: self.outbox.pending.take_hits(),
             took,
             delivered,
             is_decided,

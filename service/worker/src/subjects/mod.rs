@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use spvtrip_oracle::{FuzzTarget, Keeps, Subject, Subjects};
-use spvtrip_protocol::{Offer, abilities, check_name};
+use spvtrip_protocol::{Build, Offer, abilities, check_name};
 use strum::VariantArray;
 
 pub(crate) use self::confirmer::Confirmer;
@@ -76,6 +76,15 @@ impl LocalSubjects {
         self.all().map(|tested| tested.program.name()).collect()
     }
 
+    pub fn setup(&self) -> &Setup {
+        &self.setup
+    }
+
+    /// The build of a program that was last seen to work.
+    pub fn build(&self, name: &str) -> Result<Build> {
+        Ok(self.get(name)?.build())
+    }
+
     /// What a subject's output is compared for. A fuzz target has no such thing.
     pub fn keeps(&self, name: &str) -> Option<Keeps> {
         Some(self.get(name).ok()?.subject()?.keeps())
@@ -131,6 +140,7 @@ impl LocalSubjects {
             subjects: Some(listed.map(|subject| subject.name().to_owned()).collect()),
             broken: stopped.chain(never).collect(),
             no_placing: Vec::new(),
+            no_shrinking: false,
             only_deciding: false,
         }
     }

@@ -2,7 +2,9 @@
 //! the result.
 
 pub(super) mod artifact;
+pub(super) mod budget;
 mod diagnose;
+pub(super) mod investigator;
 mod replay;
 mod shrink;
 
@@ -17,6 +19,7 @@ use spvtrip_protocol::{
 };
 
 use self::artifact::Confirming;
+use self::budget::ShrinkBudget;
 use super::pending::PendingResults;
 use super::subjects::{LocalSubjects, Tested};
 use crate::backoff::{Backoff, retry};
@@ -39,7 +42,7 @@ pub(crate) struct TaskRunner<'a> {
     pub id: Option<String>,
     /// How long to wait after there was no task.
     pub pause: Duration,
-    pub shrink_time: Duration,
+    pub budget: ShrinkBudget,
     /// When to ask again, if not at once.
     pub next_call: Mutex<(Option<Instant>, Backoff)>,
 }
@@ -77,6 +80,7 @@ impl<'a> TaskRunner<'a> {
             .unwrap_or_default();
         self.lease_for(&Offer {
             no_placing,
+            no_shrinking: self.budget.is_spent(),
             ..self.offer()
         })
     }
@@ -215,7 +219,7 @@ impl<'a> TaskRunner<'a> {
                 self.on_build(&task.build, |tested| replay::replay(task, tested, context))
             }
             Task::Diagnose(task) => {
-                let start = Instant::now();
+                let (start, _spending) = (Instant::now(), self.budget.spend());
                 let result =
                     self.on_build(&task.build, |tested| diagnose::run(task, tested, context));
                 self.pending
@@ -224,10 +228,17 @@ impl<'a> TaskRunner<'a> {
                 result
             }
             Task::Shrink(task) => {
-                let start = Instant::now();
+                let (start, _spending) = (Instant::now(), self.budget.spend());
+                let turn = self.budget.turn(&task.input);
                 let result = self.on_build(&task.build, |tested| {
-                    shrink::shrink(task, tested, self.shrink_time, context)
+                    shrink::shrink(task, tested, turn, context)
                 });
+                if let Ok(TaskResult::Released(Some(reached))) = &result {
+                    let next = [&task.input, &reached.input]
+                        .into_iter()
+                        .min_by_key(|it| it.size());
+                    self.budget.pause(turn, next.expect("there are two"));
+                }
                 if task.bug.is_none() {
                     self.pending
                         .open(&task.build)

@@ -1,7 +1,7 @@
 //! Shrinking tasks: places a finding with the bug that it belongs to, or makes its input small and
 //! diagnoses that.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
 use spvtrip_oracle::{Case, PassList, Subject, VerdictKind};
@@ -11,6 +11,7 @@ use spvtrip_protocol::{
 use spvtrip_shrink::trigger_of_wrong_result;
 
 use super::TaskContext;
+use super::budget::Turn;
 use super::replay::trial;
 use crate::child::Child;
 use crate::culprit::{self, Culprit};
@@ -27,7 +28,7 @@ const FLAKY_RUNS: u32 = 10;
 pub(super) fn shrink(
     task: &Shrink,
     tested: &Tested,
-    time: Duration,
+    turn: Turn,
     context: &mut TaskContext<'_>,
 ) -> Result<TaskResult> {
     let TaskContext {
@@ -55,7 +56,12 @@ pub(super) fn shrink(
         }
     };
 
-    let start = match place(task, passes, &failure, &mut run)? {
+    let placed = context.child.forking(|child| {
+        place(task, passes, &failure, &mut |input, timeout| {
+            judge(child, input, timeout)
+        })
+    });
+    let start = match placed? {
         Placement::With(suspect) => return Ok(TaskResult::Placed(suspect.id)),
         Placement::New(input) => *input,
     };
@@ -64,7 +70,7 @@ pub(super) fn shrink(
         passes,
         keeps_pipeline: false,
         llvm_reduce: tested.subject().and_then(Subject::llvm_reduce),
-        time: Some(time),
+        time: Some(turn.time),
         give_up: &|| ended.is_raised(),
     };
     let reduce_with = |child: &mut Child| {
@@ -77,21 +83,22 @@ pub(super) fn shrink(
     let started = Instant::now();
     // A process for each candidate would take most of the time, and the validators seldom disagree.
     let mut reduced = context.child.screening(reduce_with)?;
-    if context.child.has_two_validators() && !stop.is_raised() {
+    let is_out_of_time = !reduced.finished && started.elapsed() >= turn.time;
+    let was_forked = tested.subject().is_some_and(Subject::has_commands);
+    if (was_forked || context.child.has_two_validators()) && !stop.is_raised() {
         let last = judge(
             context.child,
             &reduced.input,
             tested.timeout(&reduced.input),
         )?;
-        let only_the_newer_sees_it = reduced.tests == 0;
-        if only_the_newer_sees_it
-            || last.kind != VerdictKind::Pass && last.signature != task.signature
-        {
+        let shortcuts_hide_it = reduced.tests == 0;
+        let may_be_chance = last.kind == VerdictKind::Pass && (reduced.flaky || !was_forked);
+        if shortcuts_hide_it || last.signature != task.signature && !may_be_chance {
             reduced = reduce_with(context.child)?;
         }
     }
     let (released, failure) = (
-        stop.is_raised(),
+        stop.is_raised() || is_out_of_time && !turn.is_last,
         if reduced.flaky {
             failure.flaky()
         } else {
@@ -99,7 +106,7 @@ pub(super) fn shrink(
         },
     );
     let shrinking = started.elapsed();
-    let diagnosis = match reduced.input.case().filter(|_| !released) {
+    let mut diagnosis = match reduced.input.case().filter(|_| !released) {
         Some(case) => Some(context.child.screening(|child| {
             let run = &mut |input: &Input, timeout| judge(child, input, timeout);
             diagnose(
@@ -111,6 +118,13 @@ pub(super) fn shrink(
         })?),
         None => None,
     };
+    // What the base takes is nothing that the subject may lack.
+    if let Some((it, _)) = diagnosis
+        .as_mut()
+        .zip(tested.subject().and_then(Subject::base))
+    {
+        (it.refused, it.always_refused) = Default::default();
+    }
     tracing::debug!(
         "shrinking took {} ms, and diagnosis {} ms",
         shrinking.as_millis(),
@@ -148,14 +162,14 @@ pub(super) fn shrink(
     })
 }
 
-enum Placement<'a> {
+pub(super) enum Placement<'a> {
     With(&'a Suspect),
     /// It is none of the suspects, and this is what to shrink.
     New(Box<Input>),
 }
 
 /// Looks for a suspect that has the finding's guilty pass, and whose cure cures it or whose features it needs.
-fn place<'a>(
+pub(super) fn place<'a>(
     task: &'a Shrink,
     passes: &PassList,
     failure: &Failure,

@@ -85,7 +85,7 @@ fn remove_abandoned(parent: &Path) {
 }
 
 /// A new folder, which is removed when it is dropped or this process ends.
-pub(crate) fn scratch() -> Result<TempDir> {
+pub fn scratch() -> Result<TempDir> {
     let root = &Workspace::get()?.root;
     // Many machines empty their temporary folder now and then. This fails as long as the root is there.
     let _ = DirBuilder::new().mode(0o700).create(root);

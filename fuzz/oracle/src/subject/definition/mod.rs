@@ -1,5 +1,6 @@
 //! A subject's table in TOML, and the mistakes that can be made in one.
 
+mod built_in;
 mod llvm_input;
 mod passes;
 
@@ -17,7 +18,7 @@ use toml::Spanned;
 use super::description::Description;
 use super::passes::Declaration;
 use super::steps::{PLACEHOLDER, PLACEHOLDERS};
-use super::{device, library, presets};
+use super::{Subject, device, library, presets};
 use crate::Keeps;
 
 const MAX_STEPS: usize = 64;
@@ -90,14 +91,35 @@ struct Definition {
     second_trip: Option<bool>,
     install: Option<String>,
     tracker: Option<Spanned<String>>,
+    /// The keys that the table has.
+    #[serde(skip)]
+    keys: Texts,
+}
+
+#[derive(Deserialize)]
+struct Keys {
+    #[serde(default)]
+    subjects: BTreeMap<String, BTreeMap<Spanned<String>, IgnoredAny>>,
 }
 
 impl File {
     pub(super) fn parse(text: &str) -> Result<Self, Mistake> {
-        toml::from_str(text).map_err(|error| Mistake {
+        let mistake = |error: toml::de::Error| Mistake {
             span: error.span().unwrap_or(0..0),
             message: error.message().to_owned(),
-        })
+        };
+        let mut file: Self = toml::from_str(text).map_err(mistake)?;
+        let keys: Keys = toml::from_str(text).map_err(mistake)?;
+        for (definition, keys) in file.subjects.values_mut().zip(keys.subjects.into_values()) {
+            definition.keys = keys.into_keys().collect();
+        }
+        Ok(file)
+    }
+
+    /// The built-in subject of this name with what the file adds to it, if there are both.
+    pub(super) fn built_in(&self, name: &str) -> Option<Result<Subject, Mistake>> {
+        let (key, definition) = self.subjects.get_key_value(name)?;
+        Some(built_in::extended(library::named(name)?, key, definition))
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {
@@ -126,15 +148,15 @@ impl File {
         if own.is_empty() || own.contains(char::is_control) {
             return mistake(name, "a subject's name must be one line of text");
         }
-        if library::is_named(own) {
-            return mistake(
-                name,
-                format!("{own} is a built-in subject; choose another name"),
-            );
-        }
         let base = match (&definition.extends, &definition.steps, definition.keeps) {
             (Some(base), ..) => self.base(base, locate, &[heirs, &[own]].concat())?,
             (None, Some(_), Some(keeps)) => Description::new(keeps),
+            (None, None, _)
+                if built_in::other_key(&definition.keys).is_none()
+                    && let Some(preset) = presets::described(own) =>
+            {
+                preset
+            }
             (None, None, _) => return mistake(name, "missing field `steps`"),
             (None, _, None) => return mistake(name, "missing field `keeps`"),
         };
@@ -150,7 +172,7 @@ impl File {
         let wanted = name.get_ref().as_str();
         // A subject that replaces a preset may start from it.
         let is_itself = heirs.last() == Some(&wanted);
-        let in_file = self.subjects.get_key_value(wanted);
+        let in_file = (self.subjects.get_key_value(wanted)).filter(|_| !library::is_named(wanted));
         if (is_itself || in_file.is_none())
             && let Some(preset) = presets::described(wanted)
         {

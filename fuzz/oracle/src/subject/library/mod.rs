@@ -9,7 +9,6 @@ mod spirv_opt;
 mod spirv_val;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use regex::RegexSet;
 use spvtrip_smith::{Config, Profile};
@@ -169,7 +168,7 @@ impl Library {
                 .contains(&self.name)
                 .then_some(&naga::FROM_WGSL),
         });
-        Subject(Arc::new(Parts {
+        Subject::new(Parts {
             step_names: self.steps.iter().map(|&step| step.to_owned()).collect(),
             passes,
             unsupported,
@@ -178,7 +177,7 @@ impl Library {
             second_trip: !self.compares_itself,
             tracker: self.tracker.map(str::to_owned),
             ..Parts::in_process(self.name, self.keeps, driver)
-        }))
+        })
     }
 }
 
@@ -216,7 +215,7 @@ impl Subject {
             standalone: Standalone::Unknown,
             compiler: None,
         });
-        Self(Arc::new(Parts::in_process(name, keeps, driver)))
+        Self::new(Parts::in_process(name, keeps, driver))
     }
 }
 
