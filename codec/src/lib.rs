@@ -37,6 +37,26 @@
 //! 2. For valid words, `serialize(deserialize(words))` is valid and has the same instructions,
 //!    spelling aside.
 //! 3. [`verify()`] accepts whatever spirv-val accepts, and for each [`Rule`] rejects what it rejects.
+//!
+//! # Why the IR is as it is
+//!
+//! - Blocks take parameters in place of `OpPhi`. Arguments belong to a pair of blocks and not to an
+//!   edge, because three cases that lead to one block share one phi entry.
+//! - Regions own no blocks, and are derived from structural dominance. A tree could not hold a merge
+//!   block that is listed before an arm, a dead block that branches into a construct, or an
+//!   irreducible kernel.
+//! - An opcode that has a typed variant never appears as a generic instruction, so that derived
+//!   equality is enough. Numbers are raw bits, strings are bytes, and reading never interns.
+//! - Memory is linear in the input. Decoration groups may expand to 8 words for each word of the
+//!   module, and a million more.
+//!
+//! # What the verifier leaves for later
+//!
+//! It does not judge an instruction's types while its operands do not fit the grammar or name a bad
+//! id, nor a function's constructs until its branch targets and back edges are right. A core
+//! instruction on a type of an extension that it does not know is not judged for its types, and on a
+//! cooperative matrix only arithmetic and construction are. `docs/reference/verifier.md` lists its
+//! differences from spirv-val.
 
 #![forbid(unsafe_code)]
 

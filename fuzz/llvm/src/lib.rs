@@ -25,6 +25,15 @@
 //! With no [`Form`], each instruction becomes the nearest one of LLVM's, or else a call that the
 //! translator's "SPIR-V friendly IR" defines. A form applies wherever it can, so a smaller kernel
 //! keeps the spelling of what is left of it.
+//!
+//! The text adds no poison of its own: a shift's amount is masked, and a float out of an integer's
+//! range is frozen or gives 0. Specialization constants get their defaults. Execution modes other
+//! than workgroup sizes, annotations of global variables and the kernel's own debug information are
+//! left out. `UserSemantic` becomes `llvm.var.annotation` on a variable, and `llvm.ptr.annotation`
+//! wherever an annotated member's address is taken.
+//!
+//! The test `the_text_leaves` checks the meaning, by running the text under `lli` and comparing the
+//! bytes that it leaves with the interpreter's.
 
 #![forbid(unsafe_code)]
 

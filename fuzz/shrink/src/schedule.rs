@@ -1,5 +1,10 @@
 //! Decides which passes run when: on the IR where it keeps the bug, else on the instruction stream,
 //! else on bare words.
+//!
+//! A bug in the spelling, such as a decoration group, is shrunk on the IR too, which is then written
+//! in a spelling that has the bug. Candidates that the verifier rejects, that are no smaller or that
+//! were tried before cost no test. An edit that failed is passed over until a round finds nothing
+//! else, and one last round tries them all again.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,10 @@
 //! The kinds of module, and the features that each can have.
+//!
+//! Every module but those of `runnable-graphics` reads its input from a buffer of four words and
+//! leaves results there. In a shader that is set 0, binding 0, and in a kernel the first argument. A
+//! runnable module has one entry point, `main`, and accesses a runtime array or a pointer argument
+//! only within its first 256 bytes. Kernels are valid for no client API, since OpenCL's environments
+//! end at SPIR-V 1.2.
 
 use std::fmt;
 use std::str::FromStr;

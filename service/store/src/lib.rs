@@ -4,6 +4,11 @@
 //! returns. Reads go to a pool of their own, and never wait for a write.
 //!
 //! Imports go one way: `queue`, `changes`, `queries`, `tables`, `grouping`.
+//!
+//! Nothing is keyed or ordered by wording or by an enum's position. Cures, culprits and results on
+//! builds are stored facts, and grouping is a function of them that never undoes a person's move.
+//! Triggers keep two tables up to date so that pages stay fast: with `bug_words` a search reads only
+//! its matches, and with `bug_counts` a list need not count its bugs.
 
 #![expect(missing_docs, reason = "only spvtrip's own crates use this one")]
 

@@ -1,7 +1,54 @@
 //! Says what an output lost or altered of its input, at each level of [`Keeps`].
 //!
-//! The comparison undoes the harmless rewrites that `docs/comparison.md` names, and then reports
-//! every difference that is left.
+//! The comparison undoes the harmless rewrites below, and then reports every difference that is
+//! left. `docs/reference/comparison.md` has the summary for users.
+//!
+//! # Structure
+//!
+//! Within one function, the walk ends at the first place where the code has another shape. Only
+//! these are tolerated:
+//!
+//! - other ids, decoration groups, and another order of declarations, blocks, phis, phi operands and
+//!   switch cases
+//! - other names, line markers, sources, non-semantic and debug instructions, and `OpNop`
+//! - another version, and other capabilities and extensions, which the validator checks
+//! - unused declarations, also an input that an entry point lists and never reads
+//! - equal types, constants or `OpUndef`s with equal decorations that are merged, but never variables
+//!   or functions
+//! - `OpConstantNull` for explicit zeros, and the signedness of an integer constant's type
+//! - `None` for an absent mask, and one mask of a memory copy for two equal ones
+//! - dead blocks, and the phi inputs that come from them
+//! - phis with one input, also when the other inputs are the phi itself
+//! - blocks that only branch, a block that is split in two, and a moved continue target
+//! - the workgroup size as `LocalSize`, `LocalSizeId` or the `WorkgroupSize` built-in
+//! - an added `ContractionOff`, since it only takes a freedom from the compiler
+//!
+//! The loss of a hint is minor. Hints are selection, loop and function control, branch weights,
+//! `Aligned`, `Nontemporal`, the execution modes that hint at sizes or promise a depth, and the
+//! decorations that only allow, promise or inform.
+//!
+//! # Behaviour
+//!
+//! | compared | by | tolerated |
+//! | --- | --- | --- |
+//! | entry points, exports | model and name | wrapper functions, new exports |
+//! | execution modes | their parameters; the effective workgroup size, unless it is empty | `DepthReplacing` without a write to `FragDepth` |
+//! | kernel parameters | width, and storage class of pointers; the addressing model | pointee types, signedness |
+//! | buffers, push constants, typed or untyped | set and binding, descriptor type and count, the offset, type and strides of each scalar | wrapping structs, a typed variable for an untyped one, `BufferBlock` for `StorageBuffer`, a row-major matrix as the column-major transpose, removed members |
+//! | images | dimension, format, sampled type, `Arrayed`, `MS`, `Sampled` | the depth operand, the format of an image that is only sampled |
+//! | inputs, outputs | location, component, index or built-in; type; `Patch`, `Invariant`, `PerPrimitiveEXT`, `PerVertexKHR` | blocks split into variables, added built-ins |
+//! | a task's payload | its scalars and vectors in order, and the lengths of its arrays | wrapping structs |
+//! | colour attachments in tile memory | location | |
+//! | interpolation | `Flat`, `NoPerspective`, `Centroid`, `Sample` on fragment inputs | the same where they have no effect |
+//! | `Coherent`, `Volatile` | each scalar of a buffer, and each image | a move between a variable and its members |
+//! | `NonUniform` | the accesses to each array of descriptors | a decoration that is added |
+//! | `NoContraction`, volatile accesses | their number, for each opcode | any change where the output has less arithmetic, or fewer accesses, calls or loops |
+//! | specialization constants | `SpecId` and default | removal of unused ones |
+//!
+//! A resource or an output that is merely gone counts only if the entry function writes a defined
+//! value to it before its first choice or call, and that value does not come from the resource
+//! itself. Execution covers the other losses, and the layout of a buffer whose type flattens to more
+//! than 65,536 parts.
 
 mod describe;
 mod entry_points;

@@ -1,5 +1,14 @@
 //! Runs a module, and compares the results with those of what a subject made of it on the same
 //! contents, or with those of a subject that runs it.
+//!
+//! The contents never change, so that a finding can be replayed from its module alone. A runtime
+//! array starts with at least 1,024 bytes, and grows when an index lies past it. A module whose
+//! interface changed is not run, unless it only lost a hint.
+//!
+//! An output that divides by zero or loads out of bounds passes if no result shows it. Real shaders
+//! rely on a few things that no API promises: several invocations store one value in one place, meet
+//! at a barrier by different paths, or read a texel outside the image. Such a run is compared between
+//! modules, but a race in its output is not reported, and no device is given it.
 
 mod contents;
 mod difference;

@@ -1,5 +1,12 @@
 //! Rules that spirv-val 2026.4 checks and 2025.3 does not. The shrinker knows no client API, so
 //! most of these are facts that a candidate may have only if the input has them too.
+//!
+//! The rules are those that reductions of generated modules have met, so a rare one may be missing.
+//! To look for more, this shrinks under the linked validator and gives every step to a newer one:
+//!
+//! ```sh
+//! SPVTRIP_CURRENT_TOOLS=FOLDER SPVTRIP_SEEDS=0..1000 cargo test -p spvtrip-shrink --test it every_step -- --ignored
+//! ```
 
 use rustc_hash::FxHashSet;
 use spvtrip_codec::spec::{

@@ -1,5 +1,9 @@
 //! Passes over the instructions of the debug-info sets: all of them, then each kind, then single
 //! ones, and last their operands.
+//!
+//! What is left stays consistent, also in a version of a set that the validator does not know. A
+//! scalar stays the value of a scalar, but its width and signedness may come to differ from those of
+//! its debug type.
 
 use std::collections::BTreeMap;
 

@@ -1,6 +1,10 @@
 //! Names what a reduced module needs in order to fail, and takes that out of another module.
 //!
 //! A bare signal, a hang or a wrong result does not say which bug it is. Its trigger does.
+//!
+//! A trigger is what a reduced module has beyond a skeleton: opcodes, decorations, mask bits and
+//! shapes. The feature to take out is the one whose removal disturbs a module least. It is never a
+//! plain loop, selection or switch, since removing those cures nearly any bug in control flow.
 
 mod declarations;
 mod flow;

@@ -3,6 +3,29 @@
 //!
 //! Nothing is ever taken back. Asking for a type or a value cannot fail, and each choice is made
 //! among things that are valid where it is made.
+//!
+//! # Adding to it
+//!
+//! Capabilities, extensions and the versions in which an opcode exists come from the grammar.
+//!
+//! - A family of instructions is a row in `families/`: the opcodes, the types that `T` may be, and
+//!   the result and operands in terms of `T`.
+//! - A feature is a row in `../feature/mod.rs`, and a line in `../detect/` unless opcodes of its own
+//!   give it away.
+//! - An extension is a file in `families/extensions/`, and its capability in
+//!   `../detect/extensions.rs`.
+//! - A built-in is a row in `interface/built_ins.rs`, a shape of control flow is a function in
+//!   `control/`, and an idiom is a function and a row in `idioms/`.
+//!
+//! # Legal shapes that are left out
+//!
+//! spirv-val 2025.3 refuses these, and 2026.4 still refuses the last:
+//!
+//! - in Vulkan, a mesh shader beside an entry point of another stage or topology
+//! - in Vulkan, an unsigned `PrimitiveId`, `Layer`, `ViewportIndex` or `PrimitiveShadingRateKHR` in a
+//!   mesh shader, or any of them in another stage once `MeshShadingEXT` is declared
+//! - `OpName` or `OpGroupDecorate` on an 8- or 16-bit value that may only be stored
+//! - `DebugValue` of such a value
 
 /// A list of operands of mixed types.
 macro_rules! operands {

@@ -3,6 +3,10 @@
 //! Code that is drawn an instruction at a time seldom has such a shape. So a run of statements may
 //! get a policy, which is one of the features here, and then about half of its statements, and of
 //! those nested in it, are idioms of that feature.
+//!
+//! An idiom uses only what the module's other features allow. Some code takes four or five features
+//! at once, which seldom meet by chance, so one module in four has a theme: features that one kind of
+//! program uses together.
 
 mod composites;
 mod constants;

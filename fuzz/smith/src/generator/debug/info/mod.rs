@@ -3,6 +3,22 @@
 //!
 //! The two sets have the same instructions under the same numbers, so one piece of code writes
 //! both: see [`writer`].
+//!
+//! Shaders are described as glslang and DXC do it, and kernels as clang with llvm-spirv does. Half of
+//! the modules are described as after optimization, with inlined scopes and values of phis. The
+//! description comes on top of the module's size.
+//!
+//! The specifications allow these shapes, but spirv-val 2025.3 refuses them:
+//!
+//! | shape | what is written in its place |
+//! | --- | --- |
+//! | a pointer to `DebugInfoNone`, which 2026.4 accepts | the same in version 101, and else a pointer to an opaque or unspecified type |
+//! | a computed index in a `DebugValue` | one in a `DebugDeclare` |
+//! | `DebugTypeInheritance` in the shaders' set | a first member |
+//! | a vector of more than four components | an array |
+//! | a typedef of a type that is not basic | the type itself |
+//! | an array whose length is a specialization constant | its default length |
+//! | a discriminator as a scope, a parameter pack in a template | the instruction, with nothing that refers to it |
 
 mod aggregates;
 mod code;
