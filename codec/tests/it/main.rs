@@ -8,3 +8,6 @@ mod reading_back;
 mod released;
 mod samples;
 mod verifying;
+
+#[path = "../../../service/tests/shared/generated.rs"]
+mod generated;

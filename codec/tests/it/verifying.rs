@@ -6,6 +6,7 @@ use spvtrip_codec::{
     serialize, serialize_as, stream, verify, verify_words,
 };
 
+use crate::generated::assert_fresh;
 use crate::samples::{nested, offsets, shader};
 
 #[track_caller]
@@ -24,16 +25,11 @@ fn stored(extra: &[Operand]) -> Module {
 }
 
 #[test]
-fn the_docs_list_every_rule_in_its_own_words() {
-    let page = include_str!("../../../docs/verifier.md");
-    let listed: Vec<&str> = page
-        .lines()
-        .filter(|line| line.starts_with("| `"))
-        .collect();
-    let rows = Rule::ALL
+fn the_manual_lists_every_rule_in_its_own_words() {
+    let lines = Rule::ALL
         .iter()
-        .map(|rule| format!("| `{rule}` | {} |", rule.description()));
-    assert_eq!(listed, Vec::from_iter(rows));
+        .map(|rule| format!("- `{rule}`: {}", rule.description()));
+    assert_fresh("verifier.md", &Vec::from_iter(lines).join("\n"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The fuzz target that release 63b6cff shows in docs/generator.md and in the crate's documentation.
+//! The fuzz target that release 63b6cff shows in its manual and in the crate's documentation.
 //! Programs were written from it, so it stays as it is when those change. `cargo test` compiles it.
 
 #![no_main]

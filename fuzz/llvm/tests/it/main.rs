@@ -4,3 +4,6 @@ mod cpu;
 mod kernels;
 mod text;
 mod verifier;
+
+#[path = "../../../../service/tests/shared/generated.rs"]
+mod generated;

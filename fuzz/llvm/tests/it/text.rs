@@ -7,6 +7,7 @@ use spvtrip_codec::{Builder, Flow, Id, Module, Type, Version};
 use spvtrip_llvm::{Form, Forms, Pointers, spell};
 use spvtrip_smith::{Config, Profile};
 
+use crate::generated::assert_fresh;
 use crate::kernels::{drawn, seeds};
 
 #[test]
@@ -86,10 +87,10 @@ fn untyped_memory_is_written_as_clang_would_write_it() {
 
 #[test]
 fn the_manual_lists_every_form() {
-    let manual = include_str!("../../../../docs/llvm-ir.md");
-    for form in Form::ALL {
-        assert!(manual.contains(&format!("`{form}`")), "{form}");
-    }
+    let lines = Form::ALL
+        .iter()
+        .map(|form| format!("- `{form}`: {}", form.construct()));
+    assert_fresh("llvm-ir.md", &Vec::from_iter(lines).join("\n"));
 }
 
 /// A kernel that stores what `compute` makes of the word in its buffer.

@@ -12,7 +12,7 @@ use super::{Driver, Input, LlvmInput, Parts, Passes, Subject};
 use crate::Keeps;
 use crate::process::Limits;
 
-/// The fields are the keys of `docs/subjects.md`.
+/// The fields are the keys of `docs/reference/configuration.md`.
 #[derive(Clone)]
 pub(super) struct Description {
     pub(super) steps: Vec<Vec<String>>,

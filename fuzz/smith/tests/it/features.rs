@@ -92,33 +92,14 @@ fn an_unknown_name_is_quoted_beside_the_known_ones() {
 }
 
 #[test]
-fn the_manual_lists_every_feature_as_it_is() {
-    let manual = std::fs::read_to_string(concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/../../docs/generator.md"
-    ))
-    .unwrap();
-    let rows = Feature::ALL.iter().map(|&feature| {
-        let profiles = [(Profile::Vulkan, "V"), (Profile::Kernel, "K")].map(|(profile, letter)| {
-            let runs = profile.runnable().any(|it| it.features().contains(feature));
-            profile
-                .features()
-                .contains(feature)
-                .then(|| format!("{letter}{}", if runs { "r" } else { "" }))
-        });
-        let profiles: Vec<_> = profiles.into_iter().flatten().collect();
-        let needs = (Features::from(feature).with_needs() - feature)
-            .to_string()
-            .replace(',', ", ");
-        format!(
-            "| `{feature}` | {} | {} | {needs} |\n",
-            feature.description(),
-            profiles.join(" ")
-        )
-    });
-    let table: String = rows.collect();
-    assert!(
-        manual.replace("\r\n", "\n").contains(&table),
-        "docs/generator.md should have these rows:\n{table}"
-    );
+fn the_manual_describes_every_profile() {
+    // It leaves the features to `spvtrip gen --list-features`.
+    let manual = include_str!("../../../../docs/reference/generator.md");
+    let (_, rest) = manual.split_once("## Profiles").unwrap();
+    let section = rest.split("\n## ").next().unwrap();
+    let described: Vec<Profile> = (section.lines())
+        .filter_map(|line| line.strip_prefix("- `")?.split('`').next())
+        .map(|name| name.parse().unwrap())
+        .collect();
+    assert_eq!(described, Profile::ALL);
 }

@@ -14,10 +14,11 @@ def document(name):
     return (REPOSITORY / "docs" / name).read_text()
 
 
-def first_column(text, heading):
-    """The names in the first column of the table whose heading starts so."""
-    table = text.split(f"\n| {heading}")[1].split("\n\n")[0]
-    return [name for row in table.splitlines()[2:] for name in re.findall(r"`([^`]+)`", row.split(" | ")[0])]
+def listed(page, heading):
+    """The names with which the items of the list under this heading start."""
+    section = document(page).split(f"## {heading}\n")[1].split("\n#")[0]
+    starts = re.findall(r"(?m)^- ((?:`[^`]+`(?:, | and )?)+)", section)
+    return [name for start in starts for name in re.findall(r"`([^`]+)`", start)]
 
 
 def commands(folder, words=()):
@@ -57,17 +58,17 @@ def record():
         subjects = [row["name"] for row in json.loads(run(folder, "subjects", "--json").stdout)]
         features = run(folder, "gen", "--list-features").stdout
     migrations = sorted((REPOSITORY / "migrations").iterdir())
-    keys = first_column(document("subjects.md"), "key |")
+    keys = listed("reference/configuration.md", "Keys of a subject")
     names = {
         "subjects": [name for name in subjects if not re.search(r"-\d+$", name)] + UNLISTED_SUBJECTS,
         "profiles": PROFILES,
         "features": [line.split()[0] for line in features.splitlines()[1:]],
         "shells": ["bash", "zsh", "fish", "elvish", "powershell"],
-        "verdicts": first_column(document("verdicts.md"), "verdict |"),
-        "fuzz targets": first_column(document("cargo-fuzz.md"), "target |"),
+        "verdicts": listed("reference/verdicts.md", "The verdicts"),
+        "fuzz targets": listed("cargo-fuzz.md", "The targets"),
         "configuration": {"subjects.tool": keys, "targets.parser": ["binary", "timeout", "flags"]},
-        "pages": [page.replace("ID", "1") for page in first_column(document("triage.md"), "page |")],
-        "metrics": first_column(document("service.md"), "metric |"),
+        "pages": [page.replace("ID", "1") for page in listed("file-a-bug.md", "The pages")],
+        "metrics": listed("reference/service.md", "Monitoring"),
         "migrations": {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in migrations},
     }
     save("interface/names.json", names)
