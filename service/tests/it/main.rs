@@ -13,6 +13,7 @@ mod gate;
 mod kills;
 mod leftovers;
 mod llvm_ir;
+mod manual;
 mod module_forms;
 mod module_input;
 mod network;
@@ -31,6 +32,8 @@ mod sources;
 mod trouble;
 mod uploads;
 
+#[path = "../shared/generated.rs"]
+mod generated;
 #[expect(dead_code, reason = "other crates' tests use the rest")]
 #[path = "../shared/http.rs"]
 mod http;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::fixtures::files_in;
+use crate::manual::pages;
 use crate::program::root;
 
 #[test]
@@ -19,11 +19,8 @@ fn each_rust_block_in_the_docs_is_a_doctest_of_the_generator() {
         .filter_map(|block| block.trim_start_matches("no_run").strip_prefix('\n'))
         .collect();
 
-    let mut pages = files_in(&root().join("docs"));
-    pages.retain(|page| page.extension().is_some_and(|extension| extension == "md"));
-    pages.push(root().join("README.md"));
     let mut blocks = 0;
-    for page in pages {
+    for page in pages() {
         for rest in fs::read_to_string(&page)
             .unwrap()
             .split("```rust\n")
