@@ -1,4 +1,4 @@
-//! `spvtrip run` as a user starts it: beside a bare loop of the same commands, and on two cores.
+//! `run` and `check` as a user starts them: beside a bare loop of the same commands, and on two cores.
 //! These are wall-clock figures, so they need an idle machine.
 
 use std::fs;
@@ -11,29 +11,45 @@ use spvtrip_codec::words_to_bytes;
 use spvtrip_smith::{Config, Features, Profile};
 
 use crate::measure::{heading, row};
+use crate::program::Program;
 
 const TIME: Duration = Duration::from_secs(30);
+/// How many modules `check` gets.
+const MODULES: u64 = 500;
+
+/// A preset, with the steps that a bare loop runs in its place.
+struct Toolchain {
+    subject: &'static str,
+    profile: Profile,
+    program: &'static str,
+    /// `IN` and `OUT` stand for the modules.
+    steps: [&'static str; 2],
+    goal: &'static str,
+}
+
+const TOOLCHAINS: [Toolchain; 2] = [
+    Toolchain {
+        subject: "mlir-22",
+        profile: Profile::Vulkan,
+        program: "mlir-translate-22",
+        steps: [
+            "--deserialize-spirv IN -o module.mlir",
+            "--no-implicit-module --serialize-spirv module.mlir -o OUT",
+        ],
+        goal: "3.5",
+    },
+    Toolchain {
+        subject: "llvm-spirv-15",
+        profile: Profile::Kernel,
+        program: "llvm-spirv-15",
+        steps: ["-r IN -o module.bc", "module.bc -o OUT"],
+        goal: "2.5",
+    },
+];
 
 pub(crate) fn run(spvtrip: &Path) -> Result<()> {
     heading();
-    // With no features, MLIR takes every module, so neither side spends its time on crashes.
-    let plain = [
-        "--subject",
-        "mlir-22",
-        "--jobs",
-        "1",
-        "--profile",
-        "vulkan",
-        "--only",
-        "",
-    ];
-    row(
-        "`run` on `mlir-22`",
-        "a bare loop",
-        (rate(spvtrip, &plain)?, bare_loop()?),
-        "modules/s",
-        "0.85",
-    );
+    TOOLCHAINS.iter().try_for_each(|it| it.measure(spvtrip))?;
     let on_cores = |jobs| rate(spvtrip, &["--subject", "codec", "--jobs", jobs]);
     row(
         "`run --jobs 2` on `codec`",
@@ -48,29 +64,13 @@ pub(crate) fn run(spvtrip: &Path) -> Result<()> {
 /// Modules a second, with the time to start and to stop counted in.
 pub(crate) fn rate(spvtrip: &Path, options: &[&str]) -> Result<f64> {
     let folder = tempfile::tempdir()?;
-    let mut command = Command::new(spvtrip);
-    command.args([
-        "run",
-        "--seed",
-        "1",
-        "--listen",
-        "127.0.0.1:0",
-        "--time",
-        &TIME.as_secs().to_string(),
-    ]);
-    let start = Instant::now();
-    let output = command
-        .args(options)
-        .current_dir(&folder)
-        .output()
-        .with_context(|| spvtrip.display().to_string())?;
+    let (folder, start) = (folder.path(), Instant::now());
+    let summary = Program {
+        binary: spvtrip,
+        folder,
+    }
+    .fuzz(TIME, options)?;
     let seconds = start.elapsed().as_secs_f64();
-    ensure!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    let summary = String::from_utf8(output.stdout)?;
     let count = summary
         .split_once(" modules in ")
         .and_then(|(before, _)| before.split_whitespace().next_back());
@@ -81,44 +81,51 @@ pub(crate) fn rate(spvtrip: &Path, options: &[&str]) -> Result<f64> {
         / seconds)
 }
 
-fn bare_loop() -> Result<f64> {
-    let folder = tempfile::tempdir()?;
-    let config = Config::exactly(Profile::Vulkan, Features::NONE);
-    let modules: Vec<_> = (0..1000)
-        .map(|seed| words_to_bytes(&config.from_seed(seed).words()))
-        .collect();
-    let (start, mut done) = (Instant::now(), 0.0);
-    for module in modules
-        .iter()
-        .cycle()
-        .take_while(|_| start.elapsed() < TIME)
-    {
-        fs::write(folder.path().join("in.spv"), module)?;
-        // `run` also has the subject read what it wrote.
-        trip(folder.path(), "in.spv", "out.spv")?;
-        trip(folder.path(), "out.spv", "again.spv")?;
-        done += 1.0;
+impl Toolchain {
+    /// With no features the tools take every module, so neither side spends its time on crashes.
+    fn measure(&self, binary: &Path) -> Result<()> {
+        let folder = tempfile::tempdir()?;
+        let (folder, config) = (folder.path(), Config::exactly(self.profile, Features::NONE));
+        fs::create_dir(folder.join("modules"))?;
+        for seed in 0..MODULES {
+            let module = words_to_bytes(&config.from_seed(seed).words());
+            fs::write(folder.join(format!("modules/{seed}.spv")), module)?;
+        }
+        let options = ["--subject", self.subject, "--jobs", "1"];
+        let plain = ["--profile", &self.profile.to_string(), "--only", ""];
+        let run = rate(binary, &[options, plain].concat())?;
+        let bare = self.bare_loop(folder)?;
+        let start = Instant::now();
+        Program { binary, folder }.output(&[&["check", "modules"], &options[..]].concat())?;
+        let check = MODULES as f64 / start.elapsed().as_secs_f64();
+        for (command, rate) in [("run", run), ("check", check)] {
+            let work = format!("`{command}` on `{}`", self.subject);
+            row(&work, "a bare loop", (rate, bare), "modules/s", self.goal);
+        }
+        Ok(())
     }
-    Ok(done / start.elapsed().as_secs_f64())
-}
 
-/// The steps of the `mlir-22` preset.
-fn trip(folder: &Path, input: &str, output: &str) -> Result<()> {
-    let read: &[&str] = &["--deserialize-spirv", input, "-o", "module.mlir"];
-    let write = &[
-        "--no-implicit-module",
-        "--serialize-spirv",
-        "module.mlir",
-        "-o",
-        output,
-    ];
-    for step in [read, write] {
-        let mut command = Command::new("mlir-translate-22");
-        let status = command.args(step).current_dir(folder).status();
-        ensure!(
-            status.context("mlir-translate-22")?.success(),
-            "{command:?} failed"
-        );
+    fn bare_loop(&self, folder: &Path) -> Result<f64> {
+        let (start, mut done) = (Instant::now(), 0.0);
+        for seed in (0..MODULES).cycle().take_while(|_| start.elapsed() < TIME) {
+            // spvtrip also has the subject read what it wrote.
+            self.trip(folder, &format!("modules/{seed}.spv"), "out.spv")?;
+            self.trip(folder, "out.spv", "again.spv")?;
+            done += 1.0;
+        }
+        Ok(done / start.elapsed().as_secs_f64())
     }
-    Ok(())
+
+    fn trip(&self, folder: &Path, input: &str, output: &str) -> Result<()> {
+        for step in self.steps {
+            let line = step.replace("IN", input).replace("OUT", output);
+            let mut command = Command::new(self.program);
+            let status = command.args(line.split(' ')).current_dir(folder).status();
+            ensure!(
+                status.context(self.program)?.success(),
+                "{command:?} failed"
+            );
+        }
+        Ok(())
+    }
 }

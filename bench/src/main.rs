@@ -4,14 +4,17 @@
 //! cargo build --release && cargo run --release -p spvtrip-bench -- --corpus DIR
 //! ```
 
+mod bug_list;
 mod codec;
 mod coverage;
 mod devices;
+mod discovery;
 mod driver;
 mod generator;
 mod isolated;
 mod measure;
 mod passes;
+mod program;
 mod scaling;
 
 use std::path::PathBuf;
@@ -27,7 +30,7 @@ enum Part {
     Scaling,
     /// The generator, and the whole loop on the `codec` subject.
     Generator,
-    /// `spvtrip run`: on a command subject, and on two cores.
+    /// `run` and `check` on command subjects, and `run` on two cores.
     Driver,
     /// `check` and `run` on the first Vulkan device.
     Devices,
@@ -35,6 +38,10 @@ enum Part {
     Passes,
     /// The lines of naga's reader and of the linked optimizer that modules reach. Only if it is named.
     Coverage,
+    /// Distinct bugs over twenty minutes, beside the release that `--earlier` names. Only if it is named.
+    Discovery,
+    /// Fuzzes the newest releases on PATH, and writes `docs/bugs.md`. Only if it is named.
+    Bugs,
 }
 
 #[derive(Parser)]
@@ -50,6 +57,12 @@ struct Options {
     /// The spvtrip binary; by default the one beside this program.
     #[arg(long)]
     spvtrip: Option<PathBuf>,
+    /// For `discovery`: the spvtrip binary of an earlier release.
+    #[arg(long, value_name = "FILE")]
+    earlier: Option<PathBuf>,
+    /// For `bugs`: the folder to fuzz in. If that has a database, only the page is written again.
+    #[arg(long, value_name = "DIR", default_value = "target/bugs")]
+    work: PathBuf,
     /// How many modules: of each profile for `passes`, and in all for `devices`.
     #[arg(long, default_value_t = 1000)]
     modules: usize,
@@ -71,7 +84,9 @@ fn main() -> Result<()> {
         None => std::env::current_exe()?.with_file_name("spvtrip"),
     };
     let wanted = |part: &&Part| {
-        options.parts.contains(part) || options.parts.is_empty() && **part != Part::Coverage
+        options.parts.contains(part)
+            || options.parts.is_empty()
+                && ![Part::Coverage, Part::Discovery, Part::Bugs].contains(part)
     };
     for part in Part::value_variants().iter().filter(wanted) {
         match part {
@@ -81,6 +96,8 @@ fn main() -> Result<()> {
             Part::Driver => driver::run(&spvtrip)?,
             Part::Devices => devices::run(&spvtrip, options.modules)?,
             Part::Passes => passes::run(options.modules, options.only.as_deref())?,
+            Part::Discovery => discovery::run(&spvtrip, options.earlier.as_deref())?,
+            Part::Bugs => bug_list::run(&spvtrip, &options.work)?,
             Part::Coverage => coverage::run(&options.folders, options.unreached.as_deref())?,
         }
         if isolated::own_jobs().is_none() {

@@ -181,10 +181,11 @@ fn by_subject(
     // A failure that is too rare to be confirmed may still be reduced.
     let first = judge_twice(&subject, &input, child, stop)?.verdict;
     let signature = first.is_finding().then_some(&*first.signature);
-    let mut run = |input: &Input, timeout| {
+    let judge = |child: &mut Child, input: &Input, timeout| {
         let verdict = persist(BRIEF, stop, || child.judge(&subject, input, timeout))?;
         Ok(verdict.fitted_to(&first.signature))
     };
+    let mut run = |input: &Input, timeout| judge(child, input, timeout);
     let failure =
         match Failure::reproduce(&input, signature, timeout_of(&subject, &input), &mut run)? {
             Ok(failure) => failure,
@@ -205,7 +206,20 @@ fn by_subject(
         time: args.time,
         give_up: &|| false,
     };
-    let reduced = reducer.reduce(&input, &mut run, &mut save)?;
+    let mut reduce = |child: &mut Child| {
+        reducer.reduce(
+            &input,
+            &mut |input, timeout| judge(child, input, timeout),
+            &mut save,
+        )
+    };
+    let mut reduced = child.shrinking(Some(&subject), (&input, &failure.verdict), &mut reduce)?;
+    if !stop.is_raised() && child.has_shortcuts(&subject) {
+        let last = judge(child, &reduced.input, timeout_of(&subject, &reduced.input))?;
+        if reduced.rests_on_shortcuts(&last) {
+            reduced = reduce(child)?;
+        }
+    }
     Ok(Outcome {
         culprit: Culprit::name(reduced.culprit.as_ref(), &subject, &reduced.verdict),
         tests: reduced.tests,

@@ -20,7 +20,7 @@ pub(crate) fn bit_counting() -> String {
 fn four_wrong_results_of_a_user_s_modules_are_four_bugs() {
     let folder = Folder::new();
     for number in [1, 16, 18, 20] {
-        let module = fs::read(root().join(format!("docs/bugs/naga/{number}.spvasm"))).unwrap();
+        let module = fs::read(root().join(format!("cases/found/naga/{number}.spvasm"))).unwrap();
         folder.write(&format!("corpus/{number}.spvasm"), module);
     }
     let run = folder.listen("run --subject naga --corpus corpus --only names --seed 1");

@@ -133,7 +133,7 @@ mod child {
     #[test]
     fn one_that_a_module_kills_is_a_crash_with_that_module() {
         let folder = Folder::new();
-        let module = std::fs::read(crate::program::root().join("docs/bugs/spirv-opt/20.spvasm"));
+        let module = std::fs::read(crate::program::root().join("cases/found/spirv-opt/20.spvasm"));
         folder.write("corpus/dies.spvasm", module.unwrap());
         let run = folder.listen("run --subject spirv-opt --corpus corpus --only names --jobs 1");
         run.await_log("new bug 1: spirv-opt, crash");

@@ -167,8 +167,9 @@ int serve(int, char**, char**) {
   sigfillset(&all);
   sigprocmask(SIG_SETMASK, &all, &before);
   leave_environment();
-  send_libraries();
   const prctl_mm_map layout = memory_layout();
+  // From here on, any open file is taken for a constructor's.
+  send_libraries();
   const pid_t server = getpid();
   Strings request;
   pollfd socket = {kSocket, POLLIN, 0};

@@ -55,6 +55,9 @@ pub struct Settings {
     /// Starts a command's steps through fork servers where it can. A finding must then be judged
     /// again without this.
     pub fork_server: bool,
+    /// Only a finding up to this [step](Subject::step_of) is of interest, as when shrinking. A command's
+    /// later steps are not run, and there is no second trip.
+    pub last_step: Option<u8>,
     /// A pass carries the output too, as a finding does.
     pub keeps_output: bool,
 }
@@ -316,6 +319,7 @@ impl Trial<'_> {
     fn read_back(&mut self, output: Case, mut verdict: Verdict) -> Result<Verdict, SetupError> {
         if (verdict.kind == VerdictKind::Pass || verdict.minor)
             && !is_same_module(&self.case.words, &output.words)
+            && self.settings.last_step.is_none()
             && self.subject.takes_second_trip(self.case)
             && let Err(failure) = self.second_trip(&output)?
             && !self.subject.is_scaffold(failure.step)

@@ -141,6 +141,14 @@ pub(super) fn trip(
     enter: &mut dyn FnMut(u8),
 ) -> Result<Result<Answer, Failure>, SetupError> {
     let limits = subject.limits(case, settings.timeout);
+    let mut steps = steps.clone();
+    if let Some(last) = settings.last_step.filter(|&it| it < subject.steps().end) {
+        steps
+            .lines
+            .truncate(usize::from(last.saturating_sub(steps.first)) + 1);
+        steps.writes = false;
+    }
+    let steps = &steps;
     let mut run =
         |route: &mut Route, forks| run_steps(subject, steps, case, limits, forks, route, enter);
     if !settings.fork_server {
@@ -152,6 +160,8 @@ pub(super) fn trip(
     untrusted.retain(|(_, server)| !server.is_trusted());
     let failure = match &outcome {
         _ if untrusted.is_empty() => return outcome,
+        // Only an output shows that each step has done its work.
+        Ok(Ok(_)) if settings.last_step.is_some() && !steps.writes => return outcome,
         Ok(Ok(_)) => {
             untrusted.iter().for_each(|(_, server)| server.trust());
             return outcome;

@@ -292,6 +292,13 @@ impl Subject {
         0..self.0.step_names.len() as u8
     }
 
+    /// The index of the step in which a finding showed, or one past the last for a check of the output.
+    /// `None` on the second trip.
+    pub fn step_of(&self, finding: &Verdict) -> Option<u8> {
+        let own = self.steps().rfind(|&it| self.step_name(it) == finding.step);
+        (!finding.notes.second_trip).then(|| own.unwrap_or(self.steps().end))
+    }
+
     pub(crate) fn is_scaffold(&self, step: u8) -> bool {
         self.0.scaffold.iter().any(|it| it == self.step_name(step))
     }

@@ -167,7 +167,7 @@ fn a_googletest_case_fails_while_spirv_opt_has_the_bug_and_passes_once_it_is_fix
     // The linked release has all three. The last is fixed in 2026.3.
     for (report, is_fixed) in [(1, false), (9, false), (4, true)] {
         let folder = tempfile::tempdir().unwrap();
-        let case = case(&format!("../docs/bugs/spirv-opt/{report}"));
+        let case = case(&format!("found/spirv-opt/{report}"));
         let test = export(&named("spirv-opt"), &case, folder.path())
             .gtest
             .unwrap();

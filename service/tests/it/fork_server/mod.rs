@@ -1,5 +1,7 @@
 //! A step that is forked behaves as one that is started plainly, and one that cannot be is not.
 
+mod presets;
+
 use std::fs;
 
 use rustix::process::Signal;
@@ -181,7 +183,7 @@ fn a_relative_entry_of_path_means_the_working_folder() {
     folder.write("sum.spvasm", module_naming("sum"));
     folder.script(
         "bin/spirv-val",
-        r#"grep -qs sum "$@" && { echo "error: mine" >&2; exit 1; }; echo 1"#,
+        r#"grep -qs sum -- "$@" /dev/null && { echo "error: mine" >&2; exit 1; }; echo 1"#,
     );
     let mut command = folder.command("check sum.spvasm --subject spirv-val --validator linked");
     command.env("PATH", format!("bin:{}", std::env::var("PATH").unwrap()));

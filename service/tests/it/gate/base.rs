@@ -4,7 +4,8 @@ use quick_xml::Reader;
 use quick_xml::events::Event;
 
 use super::{FEATURES, define, folders, lines_starting, with_builds, write_shaders};
-use crate::program::{Folder, PROGRAM, Ran};
+use crate::program::{Folder, Ran};
+use crate::service::PROGRAM;
 
 const GATE: &str = "--subject head --base main";
 

@@ -100,7 +100,7 @@ fn a_run_says_which_bugs_hit_which_files() {
     let expected = [
         "count-sum.spvasm count.spvasm",
         "difference.spvasm",
-        "shift-sum.spvasm shift.spvasm",
+        "shift.spvasm shift-sum.spvasm",
     ];
     assert_eq!(files, expected, "{}", ran.stdout);
 }
@@ -189,7 +189,7 @@ fn a_built_in_subject_or_a_preset_takes_more_ways_to_decline() {
     );
     folder.script(
         "bin/spirv-val",
-        r#"[ $(cat "$@" 2>&- | wc -c) -lt 300 ] || { echo "not yet" >&2; exit 1; }"#,
+        r#"for last; do :; done; [ $(cat -- "$last" | wc -c) -lt 300 ] || { echo "not yet" >&2; exit 1; }"#,
     );
     let mut command = folder.command(
         "check cases/faults/input-block-struct.spvasm --subject spirv-val --validator linked",

@@ -126,7 +126,7 @@ fn with_no_pipeline_named_the_reduced_module_fails_in_the_default_one_by_the_sam
 }
 
 #[test]
-fn each_listed_bug_of_the_linked_optimizer_gets_its_pass_from_the_default_recipe() {
+fn each_found_bug_of_the_linked_optimizer_gets_its_pass_from_the_default_recipe() {
     let folder = Folder::new();
     for (number, env, culprit) in [
         (1, "spv1.3", "--ccp"),
@@ -144,7 +144,7 @@ fn each_listed_bug_of_the_linked_optimizer_gets_its_pass_from_the_default_recipe
         (17, "spv1.3", "--eliminate-dead-functions"),
         (23, "vulkan1.1", "--merge-return"),
     ] {
-        let file = root().join(format!("docs/bugs/spirv-opt/{number}.spvasm"));
+        let file = root().join(format!("cases/found/spirv-opt/{number}.spvasm"));
         let blame = folder.blame(&format!(
             "{file:?} --subject spirv-opt --target-env {env} --validator linked"
         ));
@@ -158,7 +158,7 @@ fn each_listed_bug_of_the_linked_optimizer_gets_its_pass_from_the_default_recipe
 
 #[test]
 fn a_pass_may_refuse_a_module_that_was_not_prepared_for_it() {
-    let file = root().join("docs/bugs/spirv-opt/23.spvasm");
+    let file = root().join("cases/found/spirv-opt/23.spvasm");
     let blame =
         |passes| Folder::new().blame(&format!("{file:?} --validator linked --passes='{passes}'"));
     assert_eq!(blame("--merge-return"), "unsupported");

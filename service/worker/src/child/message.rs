@@ -36,13 +36,14 @@ pub struct Setup {
 pub(super) struct Shortcuts {
     pub screen: bool,
     pub fork_server: bool,
+    pub last_step: Option<u8>,
 }
 
 impl Shortcuts {
     pub(super) fn settings(self, usual: &Settings, timeout: Duration) -> Settings {
         let mut settings = usual.clone();
         (settings.screen, settings.fork_server) = (self.screen, self.fork_server);
-        settings.timeout = Some(timeout);
+        (settings.last_step, settings.timeout) = (self.last_step, Some(timeout));
         settings
     }
 }

@@ -57,30 +57,41 @@ impl Child {
         }
     }
 
-    /// Whether [`Self::screening`] makes a difference to the validator.
-    pub(crate) fn has_two_validators(&self) -> bool {
-        matches!(self.setup.settings.validator, Validator::Both(_))
+    /// Whether [`Self::shrinking`] may give a subject's finding that is not there without it.
+    pub fn has_shortcuts(&self, subject: &Subject) -> bool {
+        subject.has_commands() || matches!(self.setup.settings.validator, Validator::Both(_))
     }
 
     /// Does `work` with commands started through fork servers.
     pub fn forking<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        self.taking_shortcuts(false, work)
+        self.taking(work, |it| it.fork_server = true)
     }
 
     /// As [`Self::forking`], and a newer validator is asked only where the linked one does not accept.
     pub(crate) fn screening<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        self.taking_shortcuts(true, work)
+        self.taking(work, |it| (it.fork_server, it.screen) = (true, true))
     }
 
-    fn taking_shortcuts<T>(&mut self, screen: bool, work: impl FnOnce(&mut Self) -> T) -> T {
-        let fork_server = true;
-        let before = std::mem::replace(
-            &mut self.shortcuts,
-            Shortcuts {
-                screen,
-                fork_server,
-            },
-        );
+    /// Does `work`, which shrinks this finding, with every shortcut. A pipeline's culprit depends on
+    /// other faults too, so that is always judged to its end.
+    pub fn shrinking<T>(
+        &mut self,
+        subject: Option<&Subject>,
+        (input, finding): (&Input, &Verdict),
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let subject = subject.filter(|it| !it.has_passes() && input.case().is_some());
+        let last_step = subject.and_then(|it| it.step_of(finding));
+        self.screening(|child| child.taking(work, |it| it.last_step = last_step))
+    }
+
+    fn taking<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> T,
+        choose: impl FnOnce(&mut Shortcuts),
+    ) -> T {
+        let before = self.shortcuts;
+        choose(&mut self.shortcuts);
         let result = work(self);
         self.shortcuts = before;
         result
@@ -211,7 +222,9 @@ impl Child {
         };
         // Two builds that are both near the time limit differ only by chance.
         let timeout = timeout / if own.kind == VerdictKind::Hang { 2 } else { 1 };
-        let theirs = self.judge_alone(base, &fitted(base, input.clone()), timeout)?;
+        let judge =
+            |child: &mut Self| child.judge_alone(base, &fitted(base, input.clone()), timeout);
+        let theirs = self.taking(judge, |it| it.last_step = None)?;
         Ok(held_against(subject, &case_of(input), own, &theirs))
     }
 

@@ -53,6 +53,16 @@ pub struct Reduced {
     pub culprit: Option<Culprit>,
 }
 
+impl Reduced {
+    /// Whether it must be reduced again without shortcuts, given its input's verdict without them.
+    pub fn rests_on_shortcuts(&self, plain: &Verdict) -> bool {
+        let may_be_chance =
+            self.flaky && (plain.kind == VerdictKind::Pass || plain.excused.is_some());
+        // With no test, the shortcuts hid the failure of the very input.
+        self.tests == 0 || plain.signature != self.verdict.signature && !may_be_chance
+    }
+}
+
 impl Failure {
     /// Runs an input until it gives `signature`, or any finding if there is none to look for.
     /// Failing that, gives the number of runs and the last verdict.

@@ -81,19 +81,22 @@ pub(super) fn shrink(
         )
     };
     let started = Instant::now();
-    // A process for each candidate would take most of the time, and the validators seldom disagree.
-    let mut reduced = context.child.screening(reduce_with)?;
+    let mut reduced =
+        context
+            .child
+            .shrinking(tested.subject(), (&start, &failure.verdict), reduce_with)?;
     let is_out_of_time = !reduced.finished && started.elapsed() >= turn.time;
-    let was_forked = tested.subject().is_some_and(Subject::has_commands);
-    if (was_forked || context.child.has_two_validators()) && !stop.is_raised() {
+    if tested
+        .subject()
+        .is_some_and(|it| context.child.has_shortcuts(it))
+        && !stop.is_raised()
+    {
         let last = judge(
             context.child,
             &reduced.input,
             tested.timeout(&reduced.input),
         )?;
-        let shortcuts_hide_it = reduced.tests == 0;
-        let may_be_chance = last.kind == VerdictKind::Pass && (reduced.flaky || !was_forked);
-        if shortcuts_hide_it || last.signature != task.signature && !may_be_chance {
+        if reduced.rests_on_shortcuts(&last) {
             reduced = reduce_with(context.child)?;
         }
     }
