@@ -39,6 +39,24 @@ fn a_task_goes_to_one_worker_that_has_its_subject() {
 }
 
 #[test]
+fn the_gravest_bug_is_shrunk_first_and_none_by_a_worker_that_has_shrunk_enough() {
+    let db = Database::new();
+    let of_kind = |name: &str| {
+        let (mut it, is_hint) = (finding(name, 50), name == "a hint");
+        it["outcome"]["verdict"] = json!(if is_hint { "changed" } else { name });
+        it["outcome"]["minor"] = json!(is_hint);
+        it
+    };
+    let order = ["wrong-result", "crash", "changed", "rejects-valid", "a hint"];
+    for name in order.iter().rev() {
+        db.report(1, &[of_kind(name)]);
+    }
+    let offer = json!({ "worker": "w", "builds": [build(1)], "no_shrinking": true });
+    assert!(db.offer(offer).unwrap().is_null());
+    assert_eq!(order.map(|_| db.lease(1)["task"]["shrink"]["signature"].clone()), order);
+}
+
+#[test]
 fn a_lost_lease_is_taken_over_from_its_best_and_its_result_is_refused() {
     let db = with_short_leases();
     db.report(1, &[finding("a", 50)]);
