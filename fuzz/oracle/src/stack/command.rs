@@ -2,7 +2,7 @@
 //!
 //! The run that counts is a plain one, since a preloaded library can change what a program does.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
@@ -18,8 +18,9 @@ static HANDLER: Preload = Preload::new(include_bytes!(concat!(
     "/stack_handler.so"
 )));
 
-/// The programs of which a crash gave no frames: static ones, and most scripts.
-static OUT_OF_REACH: Mutex<BTreeSet<OsString>> = Mutex::new(BTreeSet::new());
+/// Whether the handler has ever run in a program that has crashed. It does not in a static one, or in
+/// most scripts. One crash that it misses or cannot unwind must not cost all later ones their stacks.
+static IS_IN_REACH: Mutex<BTreeMap<OsString, bool>> = Mutex::new(BTreeMap::new());
 
 /// The frames of `command`, which has just come to this `ending`, as a sanitizer would print them.
 pub(crate) fn frames(
@@ -32,7 +33,7 @@ pub(crate) fn frames(
         command.get_program().to_owned(),
         scratch.path().join(".stack"),
     );
-    if OUT_OF_REACH.lock().unwrap().contains(&program) {
+    if IS_IN_REACH.lock().unwrap().get(&program) == Some(&false) {
         return None;
     }
     HANDLER.add_to(command.env("SPVTRIP_STACK", &report)).ok()?;
@@ -40,6 +41,7 @@ pub(crate) fn frames(
         .run(command, limits)
         .ok()
         .filter(|again| again.ending == ending)?;
+    *IS_IN_REACH.lock().unwrap().entry(program).or_default() |= report.exists();
     let (mut frames, mut has_names) = (String::new(), false);
     for (number, line) in fs::read_to_string(report)
         .unwrap_or_default()
@@ -54,9 +56,6 @@ pub(crate) fn frames(
         );
         frames += &line;
         has_names |= has_name;
-    }
-    if frames.is_empty() {
-        OUT_OF_REACH.lock().unwrap().insert(program);
     }
     has_names.then_some(frames)
 }

@@ -47,13 +47,22 @@ fn the_gravest_bug_is_shrunk_first_and_none_by_a_worker_that_has_shrunk_enough()
         it["outcome"]["minor"] = json!(is_hint);
         it
     };
-    let order = ["wrong-result", "crash", "changed", "rejects-valid", "a hint"];
+    let order = [
+        "wrong-result",
+        "crash",
+        "changed",
+        "rejects-valid",
+        "a hint",
+    ];
     for name in order.iter().rev() {
         db.report(1, &[of_kind(name)]);
     }
     let offer = json!({ "worker": "w", "builds": [build(1)], "no_shrinking": true });
     assert!(db.offer(offer).unwrap().is_null());
-    assert_eq!(order.map(|_| db.lease(1)["task"]["shrink"]["signature"].clone()), order);
+    assert_eq!(
+        order.map(|_| db.lease(1)["task"]["shrink"]["signature"].clone()),
+        order
+    );
 }
 
 #[test]

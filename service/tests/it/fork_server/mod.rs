@@ -92,6 +92,17 @@ fn a_forked_step_sees_and_ends_as_a_plain_one() {
 }
 
 #[test]
+fn a_crash_that_has_no_stack_does_not_cost_the_next_one_its_own() {
+    let folder = with_probe("");
+    let signatures = ["fault", "shot", "fault"].map(|it| verdict(&folder, it, true).signature);
+    assert!(
+        signatures[0].contains("main") && !signatures[1].contains("main"),
+        "{signatures:?}"
+    );
+    assert_eq!(signatures[0], signatures[2]);
+}
+
+#[test]
 fn a_program_that_is_built_again_is_not_served_from_the_old_one() {
     let folder = with_probe("");
     assert_eq!(verdict(&folder, "sum", true).kind, VerdictKind::Pass);

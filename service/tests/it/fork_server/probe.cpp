@@ -73,6 +73,7 @@ int main(int count, char** arguments) {
   auto names = [&](const char* name) { return memmem(bytes, length, name, strlen(name)) != nullptr; };
   if (names("boom")) return show_start(count, arguments), 1;
   if (names("fault")) raise(SIGSEGV);
+  if (names("shot")) kill(getpid(), SIGSEGV);
   while (names("flood")) fwrite(bytes, 1, sizeof bytes, stdout);
   for (int mib = 0; names("greed") && mib < 200; mib++) memset(malloc(1 << 20), 1, 1 << 20);
   if (names("greed") || names("sleep")) {

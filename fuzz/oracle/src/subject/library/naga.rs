@@ -124,8 +124,26 @@ fn refusal(error: &(dyn std::error::Error + 'static), words: &[u32]) -> NoAnswer
         Some(&naga::front::spv::Error::InvalidArraySize(id)) if is_specialized(words, id) => {
             NoAnswer::Unsupported(log)
         }
+        // Its own words are the same for any id that it has not recorded.
+        Some(&naga::front::spv::Error::InvalidId(id)) if is_combined_sampler(words, id) => {
+            let log = format!("it does not follow a combined image sampler: {innermost}");
+            NoAnswer::Error(Log::from(log).caused_by("InvalidId of a combined image sampler"))
+        }
         _ => NoAnswer::Error(log),
     }
+}
+
+/// Whether a value is a sampled image that no `OpSampledImage` has made.
+fn is_combined_sampler(words: &[u32], id: u32) -> bool {
+    let all = stream::instructions(words);
+    let is_sampled_image = |id| {
+        all.clone()
+            .any(|it| it.op() == Op::TypeSampledImage && it.words.get(1) == Some(&id))
+    };
+    all.clone().any(|it| {
+        matches!(it.op(), Op::Load | Op::FunctionParameter | Op::CopyObject)
+            && matches!(*it.words, [_, ty, result, ..] if result == id && is_sampled_image(ty))
+    })
 }
 
 fn is_specialized(words: &[u32], id: u32) -> bool {
@@ -156,6 +174,23 @@ mod tests {
         judge(&library.subject(), &case, &Settings::default(), &mut |_| {})
             .unwrap()
             .kind
+    }
+
+    #[test]
+    fn a_refusal_of_a_combined_image_sampler_says_so() {
+        let text = r#"OpCapability Shader OpMemoryModel Logical GLSL450
+            OpEntryPoint GLCompute %main "main" OpExecutionMode %main LocalSize 1 1 1
+            OpDecorate %texture DescriptorSet 0 OpDecorate %texture Binding 0
+            %void = OpTypeVoid %type = OpTypeFunction %void %float = OpTypeFloat 32
+            %image = OpTypeImage %float 2D 0 0 0 1 Unknown %both = OpTypeSampledImage %image
+            %pointer = OpTypePointer UniformConstant %both %texture = OpVariable %pointer UniformConstant
+            %main = OpFunction %void None %type %entry = OpLabel
+            %loaded = OpLoad %both %texture %part = OpImage %image %loaded OpReturn OpFunctionEnd"#;
+        let case = Case::new(assemble(format!("; Version: 1.0\n{text}").as_bytes(), None).unwrap());
+        let verdict = judge(&NAGA.subject(), &case, &Settings::default(), &mut |_| {}).unwrap();
+        for said in [verdict.summary, verdict.signature] {
+            assert!(said.contains("combined image sampler"), "{said}");
+        }
     }
 
     #[test]
