@@ -13,6 +13,9 @@ impl Id {
     /// The largest id bound that every consumer must accept (specification 2.17).
     pub const MAX_BOUND: u32 = 0x3F_FFFF;
 
+    /// The id 1.
+    pub(crate) const FIRST: Self = Self(NonZeroU32::MIN);
+
     /// The id with this number, or `None` for 0.
     #[inline]
     pub const fn new(number: u32) -> Option<Self> {
@@ -61,26 +64,44 @@ impl<T> IdMap<T> {
         }
     }
 
+    /// Makes room at once for the ids below `bound`, as far as they belong in the array.
+    pub(crate) fn with_room(mut self, bound: usize) -> Self {
+        self.dense.resize_with(bound.min(self.dense_limit), || None);
+        self
+    }
+
     /// Sets the value of `id`, and returns the one that it had.
     #[inline]
     pub fn insert(&mut self, id: Id, value: T) -> Option<T> {
+        match self.dense.get_mut(id.get() as usize) {
+            Some(slot) => slot.replace(value),
+            None => self.insert_past_the_array(id, value),
+        }
+    }
+
+    #[inline(never)]
+    fn insert_past_the_array(&mut self, id: Id, value: T) -> Option<T> {
         let index = id.get() as usize;
         if index >= self.dense_limit {
             return self.sparse.insert(id, value);
         }
-        if index >= self.dense.len() {
-            let length = (2 * index).clamp(64, self.dense_limit);
-            self.dense.resize_with(length, || None);
-        }
+        let length = (2 * index).clamp(64, self.dense_limit);
+        self.dense.resize_with(length, || None);
         self.dense[index].replace(value)
     }
 
     /// The value of `id`.
     #[inline]
     pub fn get(&self, id: Id) -> Option<&T> {
-        match self.dense.get(id.get() as usize) {
+        self.get_by_number(id.get())
+    }
+
+    /// The value of the id with this number. 0 has none.
+    #[inline]
+    pub(crate) fn get_by_number(&self, number: u32) -> Option<&T> {
+        match self.dense.get(number as usize) {
             Some(slot) => slot.as_ref(),
-            None => self.sparse.get(&id),
+            None => self.sparse.get(&Id::new(number)?),
         }
     }
 

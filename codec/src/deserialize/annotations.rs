@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::At;
-use crate::spec::{Decoration, Op};
-use crate::{Annotation, AnnotationForm, ByTarget, Error, Id, IdMap, Module, Rule, Target, Text};
+use super::fields::Fields;
+use crate::spec::{Decoration, Op, Pattern};
+use crate::{
+    Annotation, AnnotationForm, ByTarget, Error, Id, IdMap, Module, Operands, Rule, Target, Text,
+};
 
 /// Groups multiply: n decorations on a group of n targets are 2n words in the file and n² in the
 /// IR. They may expand to this many words for each word of the module, and a million more.
@@ -33,8 +35,9 @@ impl Annotations {
         }
     }
 
-    pub(super) fn read(&mut self, at: At<'_>) {
-        let (op, mut f) = (at.instruction.op, at.fields());
+    #[inline(always)]
+    pub(super) fn read(&mut self, f: &mut Fields<'_>) {
+        let op = f.op;
         let target = match op {
             Op::DecorationGroup => return self.has_groups = true,
             Op::GroupDecorate | Op::GroupMemberDecorate => {
@@ -44,7 +47,7 @@ impl Annotations {
                     id: f.id(),
                     member: is_member.then(|| f.word()),
                 });
-                let (targets, offset) = (targets.collect(), at.offset);
+                let (targets, offset) = (targets.collect(), f.offset());
                 return self.applications.push(Application {
                     group,
                     targets,
@@ -61,14 +64,13 @@ impl Annotations {
             _ => AnnotationForm::Id,
         };
         let decoration = Decoration(f.word());
-        self.decorations.push((
-            target,
-            Annotation {
-                decoration,
-                operands: f.rest(),
-                form,
-            },
-        ));
+        let annotation = Annotation {
+            decoration,
+            operands: Operands::new(),
+            form,
+        };
+        let (_, annotation) = self.decorations.push_mut((target, annotation));
+        f.rest_into(&mut annotation.operands, Pattern::of_decoration(decoration));
     }
 
     pub(super) fn finish(

@@ -1,8 +1,9 @@
 //! Reads a function, from `OpFunction` to `OpFunctionEnd`.
 
+use std::collections::BTreeMap;
 use std::mem;
 
-use super::At;
+use super::fields::Fields;
 use super::phis::Phis;
 use crate::spec::{FunctionControl, LoopControl, Op, SelectionControl};
 use crate::{
@@ -12,7 +13,6 @@ use crate::{
 
 /// The function that is being read. The lists are scratch space, from which the IR gets copies of
 /// exactly the right size.
-#[derive(Default)]
 pub(super) struct Body {
     function: Option<Function>,
     blocks: Vec<Block>,
@@ -24,21 +24,38 @@ pub(super) struct Body {
     phis: Phis,
 }
 
+#[inline(always)]
 fn take<T>(scratch: &mut Vec<T>) -> Vec<T> {
+    if scratch.is_empty() {
+        return Vec::new();
+    }
     let mut exact = Vec::with_capacity(scratch.len());
     exact.append(scratch);
     exact
 }
 
 impl Body {
+    /// Starts with room for a usual function in a module of so many words, which is cheaper than
+    /// growing to it.
+    pub(super) fn new(words: usize) -> Self {
+        Self {
+            function: None,
+            blocks: Vec::with_capacity((words / 64).min(32)),
+            label: None,
+            params: Vec::new(),
+            instructions: Vec::with_capacity((words / 8).min(128)),
+            merge: None,
+            phis: Phis::default(),
+        }
+    }
+
     pub(super) fn is_open(&self) -> bool {
         self.function.is_some()
     }
 
-    pub(super) fn open(&mut self, at: At<'_>, line: Option<Line>) {
-        let mut f = at.fields();
+    pub(super) fn open(&mut self, f: &mut Fields<'_>, line: Option<Line>) {
         let control = FunctionControl(f.word());
-        let function = Function::new(f.result(), f.ty(), f.id());
+        let function = Function::new(f.result(), f.result_type(), f.id());
         self.function = Some(Function {
             control,
             line,
@@ -47,9 +64,9 @@ impl Body {
     }
 
     #[inline]
-    pub(super) fn check_no_merge_waits(&self, at: At<'_>) -> Result<(), Error> {
+    pub(super) fn check_no_merge_waits(&self, f: &mut Fields<'_>) -> Result<(), Error> {
         match self.merge {
-            Some(_) => Err(at.error(
+            Some(_) => Err(f.error(
                 Rule::MergePlacement,
                 "stands between a merge instruction and its branch",
             )),
@@ -57,54 +74,60 @@ impl Body {
         }
     }
 
-    /// Reads an instruction of the open function, and at its end adds it to `functions`.
+    /// Whether a block is open, and has not come to its merge instruction.
+    #[inline(always)]
+    pub(super) fn takes_any_instruction(&self) -> bool {
+        self.label.is_some() && self.merge.is_none()
+    }
+
+    /// Adds a generic instruction to the open block.
+    #[inline(always)]
+    pub(super) fn add(&mut self, f: &mut Fields<'_>, line: Option<Line>) {
+        f.add_to(&mut self.instructions, line);
+    }
+
+    /// Reads any other instruction of the open function, and at its end adds it to `functions`.
     #[inline(always)]
     pub(super) fn read(
         &mut self,
-        at: At<'_>,
+        f: &mut Fields<'_>,
         line: &mut Option<Line>,
         debug_sets: &IdMap<()>,
         functions: &mut Vec<Function>,
     ) -> Result<(), Error> {
-        let op = at.instruction.op;
-        if !op.is_terminator() {
-            self.check_no_merge_waits(at)?;
+        if !f.op.is_terminator() {
+            self.check_no_merge_waits(f)?;
         }
         match self.label {
-            Some(_) if !op.shapes_a_function() => {
-                self.instructions.push(at.instruction.to_instruction(*line))
-            }
-            Some(label) => self.in_block(at, label, line, debug_sets)?,
-            None => return self.between_blocks(at, *line, debug_sets, functions),
+            Some(label) => self.in_block(f, label, line, debug_sets),
+            None => self.between_blocks(f, *line, debug_sets, functions),
         }
-        Ok(())
     }
 
     fn in_block(
         &mut self,
-        at: At<'_>,
+        f: &mut Fields<'_>,
         (label, label_line): (Id, Option<Line>),
         line: &mut Option<Line>,
         debug_sets: &IdMap<()>,
     ) -> Result<(), Error> {
-        let mut f = at.fields();
-        match at.instruction.op {
+        match f.op {
             Op::Phi => {
                 if let Some(other) = self
                     .instructions
                     .iter()
                     .find(|other| !is_debug_info(other, debug_sets))
                 {
-                    return Err(at.error(
+                    return Err(f.error(
                         Rule::PhiPlacement,
                         format!("comes after an {} in its block", other.op),
                     ));
                 }
                 self.interleave(Some(f.result()));
-                self.phis.add(self.blocks.len(), self.params.len(), at);
+                self.phis.add(self.blocks.len(), self.params.len(), f);
                 self.params.push(Param {
                     id: f.result(),
-                    ty: f.ty(),
+                    ty: f.result_type(),
                     line: *line,
                 });
             }
@@ -119,7 +142,7 @@ impl Body {
                     block: f.id(),
                     continue_target: f.id(),
                     control: LoopControl(f.word()),
-                    parameters: f.literals(),
+                    parameters: f.rest().iter().map(|operand| operand.word()).collect(),
                 });
             }
             op if op.is_terminator() => {
@@ -127,7 +150,8 @@ impl Body {
                 let terminator = Terminator {
                     merge: self.merge.take(),
                     line: line.take(),
-                    ..read_flow(at)?.into()
+                    flow: read_flow(f)?,
+                    args: BTreeMap::new(),
                 };
                 let (params, body) = (take(&mut self.params), take(&mut self.instructions));
                 self.blocks.push(Block {
@@ -140,7 +164,7 @@ impl Body {
                 self.label = None;
             }
             _ => {
-                return Err(at.error(
+                return Err(f.error(
                     Rule::FunctionLayout,
                     format!("comes before the block {label} has a terminator"),
                 ));
@@ -151,13 +175,12 @@ impl Body {
 
     fn between_blocks(
         &mut self,
-        at: At<'_>,
+        f: &mut Fields<'_>,
         line: Option<Line>,
         debug_sets: &IdMap<()>,
         functions: &mut Vec<Function>,
     ) -> Result<(), Error> {
-        let f = at.fields();
-        match at.instruction.op {
+        match f.op {
             Op::Label => {
                 self.interleave(Some(f.result()));
                 self.label = Some((f.result(), line));
@@ -166,15 +189,15 @@ impl Body {
                 self.interleave(Some(f.result()));
                 self.function().params.push(Param {
                     id: f.result(),
-                    ty: f.ty(),
+                    ty: f.result_type(),
                     line,
                 });
             }
             Op::FunctionParameter => {
-                return Err(at.error(Rule::FunctionLayout, "comes after a block"));
+                return Err(f.error(Rule::FunctionLayout, "comes after a block"));
             }
             Op::Function => {
-                return Err(at.error(Rule::FunctionLayout, "comes inside another function"));
+                return Err(f.error(Rule::FunctionLayout, "comes inside another function"));
             }
             Op::FunctionEnd => {
                 self.interleave(None);
@@ -183,11 +206,10 @@ impl Body {
                 functions.extend(self.function.take());
             }
             _ => {
-                let instruction = at.instruction.to_instruction(line);
-                if !is_debug_info(&instruction, debug_sets) {
-                    return Err(at.error(Rule::FunctionLayout, "stands outside any block"));
+                self.add(f, line);
+                if !(self.instructions.last()).is_some_and(|it| is_debug_info(it, debug_sets)) {
+                    return Err(f.error(Rule::FunctionLayout, "stands outside any block"));
                 }
-                self.instructions.push(instruction);
             }
         }
         Ok(())
@@ -215,30 +237,32 @@ fn is_debug_info(instruction: &Instruction, debug_sets: &IdMap<()>) -> bool {
             .is_some_and(|set| debug_sets.contains(set))
 }
 
-fn read_flow(at: At<'_>) -> Result<Flow, Error> {
-    let mut f = at.fields();
-    Ok(match at.instruction.op {
+#[inline(always)]
+fn read_flow(f: &mut Fields<'_>) -> Result<Flow, Error> {
+    Ok(match f.op {
         Op::Branch => Flow::Branch(f.id()),
         Op::BranchConditional => Flow::Conditional {
             condition: f.id(),
             then: f.id(),
             otherwise: f.id(),
-            weights: match f.rest()[..] {
+            weights: match *f.words() {
                 [] => None,
-                [then, otherwise] => Some([then.word(), otherwise.word()]),
-                _ => return Err(at.error(Rule::Operands, "must have two branch weights or none")),
+                [then, otherwise] => Some([then, otherwise]),
+                _ => return Err(f.error(Rule::Operands, "must have two branch weights or none")),
             },
         },
-        Op::Switch => Flow::Switch {
-            selector: f.id(),
-            default: f.id(),
-            cases: f
-                .repeated(|f| Case {
-                    value: f.literals(),
-                    target: f.id(),
-                })
-                .collect(),
-        },
+        Op::Switch => {
+            let (selector, default) = (f.id(), f.id());
+            let cases = f.repeated(|f| Case {
+                value: f.case(selector),
+                target: f.id(),
+            });
+            Flow::Switch {
+                selector,
+                default,
+                cases: cases.collect(),
+            }
+        }
         Op::Return => Flow::Return,
         Op::ReturnValue => Flow::ReturnValue(f.id()),
         Op::Unreachable => Flow::Unreachable,

@@ -1,13 +1,33 @@
 //! Reads types, constants and global variables.
 
-use super::At;
 use super::fields::Fields;
 use crate::spec::{AccessQualifier, Dim, FPEncoding, ImageFormat, Op, StorageClass};
-use crate::{Constant, Declaration, Error, Image, InstructionRef, Rule, Type};
+use crate::{Constant, Declaration, Error, Global, Id, Image, Line, Rule, Type};
+
+/// Adds the instruction to `globals`.
+#[inline(always)]
+pub(super) fn read(
+    f: &mut Fields<'_>,
+    line: Option<Line>,
+    globals: &mut Vec<Global>,
+) -> Result<(), Error> {
+    // The place is made first, which saves moving the declaration after it is put together.
+    const BLANK: Global = Global {
+        declaration: Declaration::Type {
+            id: Id::FIRST,
+            ty: Type::Void,
+        },
+        line: None,
+    };
+    let global = globals.push_mut(BLANK);
+    global.line = line;
+    global.declaration = read_declaration(f)?;
+    Ok(())
+}
 
 #[inline(always)]
-pub(super) fn read(at: At<'_>) -> Result<Declaration, Error> {
-    let (InstructionRef { op, ty, id, .. }, mut f) = (at.instruction, at.fields());
+fn read_declaration(f: &mut Fields<'_>) -> Result<Declaration, Error> {
+    let (op, ty, id) = (f.op, f.ty, f.id);
     Ok(match (op, ty, id) {
         (Op::TypeForwardPointer, ..) => Declaration::ForwardPointer {
             pointer: f.id(),
@@ -19,11 +39,11 @@ pub(super) fn read(at: At<'_>) -> Result<Declaration, Error> {
             storage: StorageClass(f.word()),
             initializer: f.optional(Fields::id),
         },
-        (_, None, Some(id)) if op.is_type() => Declaration::Type {
+        (_, None, Some(id)) if f.summary.is_type => Declaration::Type {
             id,
-            ty: read_type(at)?,
+            ty: read_type(f)?,
         },
-        (_, Some(ty), Some(id)) if let Some(value) = read_constant(at) => {
+        (_, Some(ty), Some(id)) if let Some(value) = read_constant(f) => {
             Declaration::Constant { id, ty, value }
         }
         _ => Declaration::Other {
@@ -36,9 +56,8 @@ pub(super) fn read(at: At<'_>) -> Result<Declaration, Error> {
 }
 
 #[inline(always)]
-fn read_type(at: At<'_>) -> Result<Type, Error> {
-    let mut f = at.fields();
-    Ok(match at.instruction.op {
+fn read_type(f: &mut Fields<'_>) -> Result<Type, Error> {
+    Ok(match f.op {
         Op::TypeVoid => Type::Void,
         Op::TypeBool => Type::Bool,
         Op::TypeInt => match (f.word(), f.word()) {
@@ -47,7 +66,7 @@ fn read_type(at: At<'_>) -> Result<Type, Error> {
                 signed: sign == 1,
             },
             (_, sign) => {
-                return Err(at.error(
+                return Err(f.error(
                     Rule::ScalarType,
                     format!("has the signedness {sign}, not 0 or 1"),
                 ));
@@ -102,18 +121,17 @@ fn read_type(at: At<'_>) -> Result<Type, Error> {
 }
 
 #[inline(always)]
-fn read_constant(at: At<'_>) -> Option<Constant> {
-    let mut f = at.fields();
-    Some(match at.instruction.op {
+fn read_constant(f: &mut Fields<'_>) -> Option<Constant> {
+    Some(match f.op {
         Op::ConstantTrue => Constant::Bool(true),
         Op::ConstantFalse => Constant::Bool(false),
-        Op::Constant => Constant::Number(f.literals()),
+        Op::Constant => Constant::Number(f.number()),
         Op::ConstantComposite => Constant::Composite(f.ids()),
         Op::ConstantNull => Constant::Null,
         Op::Undef => Constant::Undef,
         Op::SpecConstantTrue => Constant::SpecBool(true),
         Op::SpecConstantFalse => Constant::SpecBool(false),
-        Op::SpecConstant => Constant::SpecNumber(f.literals()),
+        Op::SpecConstant => Constant::SpecNumber(f.number()),
         Op::SpecConstantComposite => Constant::SpecComposite(f.ids()),
         Op::SpecConstantOp => Constant::SpecOp {
             op: Op(f.word() as u16),

@@ -14,9 +14,7 @@ use crate::spec::{
     SourceLanguage,
 };
 use crate::stream::{self, Decoder, Header};
-use crate::{
-    DebugInfo, EntryPoint, Error, Global, IdMap, Import, InstructionRef, Line, Mode, Module, Rule,
-};
+use crate::{DebugInfo, EntryPoint, Error, IdMap, Import, Line, Mode, Module, Rule};
 
 /// Reads a module, in either byte order, from its words and nothing else.
 ///
@@ -26,53 +24,37 @@ pub fn deserialize(words: &[u32]) -> Result<Module, Error> {
     crate::bytes::check_size(size_of_val(words))?;
     let words = &stream::native_order(words);
     let header = Header::read(words)?;
+    if header.bound == 0 {
+        // No instruction is within this bound, even one that has no id.
+        check_grammar(words, header.bound)?;
+    }
     let mut reader = Reader::new(header, words);
-    let mut decoder = Decoder::new(words);
+    let mut fields = Fields::new(words, header.bound);
     for raw in stream::instructions(words) {
-        let InstructionRef { op, ty, id, .. } = decoder.decode(raw)?;
-        let instruction = InstructionRef {
-            op,
-            ty,
-            id,
-            operands: decoder.operands(),
-        };
-        let at = At {
-            instruction,
-            offset: raw.offset,
-        };
-        if decoder.largest_id() >= header.bound {
-            let (id, bound) = (decoder.largest_id(), header.bound);
-            return Err(at.error(
-                Rule::IdBound,
-                format!("has the id %{id}, but the bound is {bound}"),
-            ));
+        fields.start(raw);
+        let read = reader.read(&mut fields);
+        if read.is_err() || !fields.end() {
+            // What the reader says of a malformed instruction may be about a placeholder.
+            check_grammar(&words[..raw.offset + raw.words.len()], header.bound)?;
+            return Err(read.expect_err("the reader takes the operands that the grammar has"));
         }
-        reader.read(at)?;
     }
     reader.finish(words.len())
 }
 
-/// An instruction, and where it stands.
-#[derive(Clone, Copy)]
-struct At<'a> {
-    instruction: InstructionRef<'a>,
-    offset: usize,
-}
-
-impl<'a> At<'a> {
-    fn fields(self) -> Fields<'a> {
-        Fields::new(self.instruction)
+/// Finds the first instruction that does not fit the grammar, or has an id from `bound` on.
+#[cold]
+fn check_grammar(words: &[u32], bound: u32) -> Result<(), Error> {
+    let mut decoder = Decoder::new(words);
+    for raw in stream::instructions(words) {
+        decoder.decode(raw)?;
+        let (op, id) = (raw.op(), decoder.largest_id());
+        if id >= bound {
+            let message = format!("{op} has the id %{id}, but the bound is {bound}");
+            return Err(Error::new(Rule::IdBound, raw.offset, message));
+        }
     }
-
-    /// An error whose message is the opcode followed by `predicate`.
-    #[cold]
-    fn error(self, rule: Rule, predicate: impl std::fmt::Display) -> Error {
-        Error::new(
-            rule,
-            self.offset,
-            format!("{} {predicate}", self.instruction.op),
-        )
-    }
+    Ok(())
 }
 
 struct Reader {
@@ -90,17 +72,11 @@ struct Reader {
 impl Reader {
     fn new(header: Header, words: &[u32]) -> Self {
         // Counting what the large sections hold is cheaper than growing their lists.
-        let (mut names, mut decorations, mut globals) = (0, 0, 0);
+        let (mut names, mut decorations, mut total) = (0, 0, 0);
         for raw in stream::instructions(words).take_while(|raw| raw.op() != Op::Function) {
-            match raw.op() {
-                Op::Name | Op::MemberName => names += 1,
-                Op::Decorate | Op::MemberDecorate => decorations += 1,
-                op => {
-                    globals += usize::from(
-                        op.leading_section().is_none() && op != Op::Line && op != Op::NoLine,
-                    )
-                }
-            }
+            names += usize::from(matches!(raw.op(), Op::Name | Op::MemberName));
+            decorations += usize::from(matches!(raw.op(), Op::Decorate | Op::MemberDecorate));
+            total += usize::from(!matches!(raw.op(), Op::Line | Op::NoLine));
         }
         let mut module = Module::new(
             header.version,
@@ -108,72 +84,79 @@ impl Reader {
             MemoryModel::Simple,
         );
         module.generator = header.generator;
-        module.globals.reserve_exact(globals);
+        // This counts the few settings too.
+        module.globals.reserve_exact(total - names - decorations);
         Self {
             module,
             section: Section::Capabilities,
             has_memory_model: false,
-            defined: IdMap::new(words.len() / 2),
+            defined: IdMap::new(words.len() / 2).with_room(words.len() / 3),
             debug_sets: IdMap::new(0),
             line: None,
             annotations: Annotations::with_capacity(names, decorations),
-            body: Body::default(),
+            body: Body::new(words.len()),
         }
     }
 
     #[inline(always)]
-    fn read(&mut self, at: At<'_>) -> Result<(), Error> {
-        let InstructionRef { op, id, .. } = at.instruction;
+    fn read(&mut self, f: &mut Fields<'_>) -> Result<(), Error> {
+        let (op, id) = (f.op, f.id);
         if let Some(id) = id
             && let Some(first) = self.defined.insert(id, op)
         {
-            return Err(at.error(
+            return Err(f.error(
                 Rule::DuplicateId,
                 format!("defines {id}, as an {first} did before"),
             ));
         }
-        if let Some(section) = op.leading_section() {
-            self.enter(section, at)?;
-            self.leading(section, at)
+        if self.body.takes_any_instruction() && !f.summary.is_structural {
+            self.body.add(f, self.line);
+            Ok(())
+        } else if let Some(section) = f.summary.leading_section {
+            self.enter(section, f)?;
+            match section {
+                Section::Names | Section::Annotations => self.annotations.read(f),
+                _ => self.setting(f)?,
+            }
+            Ok(())
         } else if matches!(op, Op::Line | Op::NoLine) {
-            self.enter(self.section.max(Section::Globals), at)?;
-            self.line_marker(at)
+            self.enter(self.section.max(Section::Globals), f)?;
+            self.line_marker(f)
         } else if self.body.is_open() {
             self.body.read(
-                at,
+                f,
                 &mut self.line,
                 &self.debug_sets,
                 &mut self.module.functions,
             )
         } else {
-            self.outside_functions(at)
+            self.outside_functions(f)
         }
     }
 
-    #[inline]
-    fn enter(&mut self, section: Section, at: At<'_>) -> Result<(), Error> {
+    #[inline(always)]
+    fn enter(&mut self, section: Section, f: &mut Fields<'_>) -> Result<(), Error> {
         if section < self.section {
             let current = self.section;
-            return Err(at.error(
+            return Err(f.error(
                 Rule::Layout,
                 format!("belongs among the {section}, but comes after the {current} began"),
             ));
         }
         if section > Section::MemoryModel && !self.has_memory_model {
-            return Err(at.error(Rule::Layout, "comes before any OpMemoryModel"));
+            return Err(f.error(Rule::Layout, "comes before any OpMemoryModel"));
         }
         self.section = section;
         Ok(())
     }
 
-    fn line_marker(&mut self, at: At<'_>) -> Result<(), Error> {
-        self.body.check_no_merge_waits(at)?;
+    fn line_marker(&mut self, f: &mut Fields<'_>) -> Result<(), Error> {
+        self.body.check_no_merge_waits(f)?;
         self.line = None;
-        if at.instruction.op == Op::Line {
-            let mut fields = at.fields();
-            let (file, line, column) = (fields.id(), fields.word(), fields.word());
+        if f.op == Op::Line {
+            let (file, line, column) = (f.id(), f.word(), f.word());
             if self.defined.get(file) != Some(&Op::String) {
-                return Err(at.error(
+                return Err(f.error(
                     Rule::DebugFile,
                     format!("names the file {file}, which is no OpString"),
                 ));
@@ -183,11 +166,10 @@ impl Reader {
         Ok(())
     }
 
-    fn leading(&mut self, section: Section, at: At<'_>) -> Result<(), Error> {
-        let (module, mut f) = (&mut self.module, at.fields());
-        match at.instruction.op {
-            _ if section == Section::Annotations => self.annotations.read(at),
-            Op::Name | Op::MemberName => self.annotations.read(at),
+    /// Reads an instruction of the sections before the names, or `OpModuleProcessed`.
+    fn setting(&mut self, f: &mut Fields<'_>) -> Result<(), Error> {
+        let module = &mut self.module;
+        match f.op {
             Op::Capability => module.capabilities.push(Capability(f.word())),
             Op::Extension => module.extensions.push(f.text()),
             Op::ExtInstImport => {
@@ -201,7 +183,7 @@ impl Reader {
                 module.imports.push(import);
             }
             Op::MemoryModel if self.has_memory_model => {
-                return Err(at.error(Rule::Layout, "comes a second time"));
+                return Err(f.error(Rule::Layout, "comes a second time"));
             }
             Op::MemoryModel => {
                 module.addressing = AddressingModel(f.word());
@@ -233,33 +215,31 @@ impl Reader {
             Op::SourceContinued => module.debug.push(DebugInfo::SourceContinued(f.text())),
             Op::SourceExtension => module.debug.push(DebugInfo::SourceExtension(f.text())),
             Op::ModuleProcessed => module.processes.push(f.text()),
-            _ => module
-                .vendor_settings
-                .push(at.instruction.to_instruction(None)),
+            _ => f.add_to(&mut module.vendor_settings, None),
         }
         Ok(())
     }
 
-    fn outside_functions(&mut self, at: At<'_>) -> Result<(), Error> {
-        let (op, line) = (at.instruction.op, self.line);
+    #[inline(always)]
+    fn outside_functions(&mut self, f: &mut Fields<'_>) -> Result<(), Error> {
+        let (op, line) = (f.op, self.line);
         if op == Op::Function {
-            self.enter(Section::Functions, at)?;
-            self.body.open(at, line);
-        } else if op.shapes_a_function() {
-            return Err(at.error(Rule::FunctionLayout, "stands outside any function"));
+            self.enter(Section::Functions, f)?;
+            self.body.open(f, line);
+        } else if f.summary.is_structural {
+            return Err(f.error(Rule::FunctionLayout, "stands outside any function"));
         } else if self.section == Section::Graphs
             || matches!(op, Op::GraphEntryPointARM | Op::GraphARM)
         {
-            self.enter(Section::Graphs, at)?;
-            self.module.graphs.push(at.instruction.to_instruction(line));
+            self.enter(Section::Graphs, f)?;
+            f.add_to(&mut self.module.graphs, line);
         } else if op.is_extended()
             && let Some(function) = self.module.functions.last_mut()
         {
-            function.trailing.push(at.instruction.to_instruction(line));
+            f.add_to(&mut function.trailing, line);
         } else {
-            self.enter(Section::Globals, at)?;
-            let declaration = declarations::read(at)?;
-            self.module.globals.push(Global { declaration, line });
+            self.enter(Section::Globals, f)?;
+            declarations::read(f, line, &mut self.module.globals)?;
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::At;
+use super::fields::Fields;
 use crate::{Block, Error, Id, Rule, Terminator};
 
 /// The phis of the open function, which must wait until all its blocks are known.
@@ -24,11 +24,10 @@ struct Phi {
 }
 
 impl Phis {
-    pub(super) fn add(&mut self, block: usize, position: usize, at: At<'_>) {
+    pub(super) fn add(&mut self, block: usize, position: usize, f: &mut Fields<'_>) {
         let start = self.entries.len();
-        self.entries
-            .extend(at.fields().repeated(|f| (f.id(), f.id())));
-        let (entries, offset) = (start..self.entries.len(), at.offset);
+        self.entries.extend(f.repeated(|f| (f.id(), f.id())));
+        let (entries, offset) = (start..self.entries.len(), f.offset());
         self.phis.push(Phi {
             block,
             position,

@@ -124,7 +124,7 @@ impl<T: Ord> ByTarget<T> {
     /// Changes the entries in any way, and sorts them again.
     pub fn edit<R>(&mut self, change: impl FnOnce(&mut Vec<(Target, T)>) -> R) -> R {
         let result = change(&mut self.0);
-        self.0.sort_unstable();
+        sort(&mut self.0);
         result
     }
 }
@@ -151,6 +151,14 @@ impl ByTarget<Annotation> {
     }
 }
 
+/// Sorts as `Ord` does. Most comparisons are settled by one number, which takes fewer branches.
+fn sort<T: Ord>(entries: &mut [(Target, T)]) {
+    let number = |Target { id, member }: Target| {
+        u64::from(id.get()) << 32 | u64::from(member.map_or(0, |member| member.saturating_add(1)))
+    };
+    entries.sort_unstable_by(|a, b| number(a.0).cmp(&number(b.0)).then_with(|| a.cmp(b)));
+}
+
 impl<T> Default for ByTarget<T> {
     fn default() -> Self {
         Self(Vec::new())
@@ -159,7 +167,7 @@ impl<T> Default for ByTarget<T> {
 
 impl<T: Ord> From<Vec<(Target, T)>> for ByTarget<T> {
     fn from(mut entries: Vec<(Target, T)>) -> Self {
-        entries.sort_unstable();
+        sort(&mut entries);
         Self(entries)
     }
 }

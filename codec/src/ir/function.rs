@@ -83,6 +83,7 @@ pub struct Block {
 
 impl Block {
     /// A block that holds only its terminator.
+    #[inline]
     pub fn new(label: Id, terminator: impl Into<Terminator>) -> Self {
         Self {
             label,
@@ -133,6 +134,7 @@ impl Terminator {
 }
 
 impl From<Flow> for Terminator {
+    #[inline]
     fn from(flow: Flow) -> Self {
         Self {
             merge: None,
@@ -251,6 +253,7 @@ impl Flow {
     }
 
     /// The block that each edge goes to, repeats included. A switch's default comes first.
+    #[inline]
     pub fn targets(&self) -> impl Iterator<Item = Id> + Clone {
         let (first, second, cases) = match self {
             Self::Branch(target) => (Some(*target), None, &[][..]),

@@ -52,6 +52,21 @@ impl Operand {
             _ => None,
         }
     }
+
+    /// A copy of `operands`. A few are moved one by one, which beats a call to `memcpy`.
+    #[inline(always)]
+    pub(crate) fn copies(operands: &[Self]) -> Operands {
+        const FILL: Operand = Operand::Literal(0);
+        let inline = match *operands {
+            [] => [FILL; 4],
+            [a] => [a, FILL, FILL, FILL],
+            [a, b] => [a, b, FILL, FILL],
+            [a, b, c] => [a, b, c, FILL],
+            [a, b, c, d] => [a, b, c, d],
+            _ => return Operands::from_slice(operands),
+        };
+        Operands::from_buf_and_len(inline, operands.len())
+    }
 }
 
 impl From<Id> for Operand {
@@ -170,8 +185,7 @@ impl<'a> InstructionRef<'a> {
     #[inline]
     pub fn write(self, out: &mut Vec<u32>) {
         let count = self.word_count();
-        assert!(count <= Self::MAX_WORDS, "{} has {count} words", self.op);
-        let first = (count as u32) << 16 | u32::from(self.op.0);
+        let first = self.op.first_word(count);
         // Three words are always written, and those that are not wanted are taken back: whether an
         // instruction has a type or a result is too hard to predict for a branch.
         let length = out.len() + count - self.operands.len();
@@ -181,21 +195,6 @@ impl<'a> InstructionRef<'a> {
         out.extend(self.operands.iter().map(|operand| operand.word()));
     }
 
-    /// A copy of the operands. A few are moved one by one, which beats a call to `memcpy`.
-    #[inline(always)]
-    pub(crate) fn owned_operands(self) -> Operands {
-        const FILL: Operand = Operand::Literal(0);
-        let inline = match *self.operands {
-            [] => [FILL; 4],
-            [a] => [a, FILL, FILL, FILL],
-            [a, b] => [a, b, FILL, FILL],
-            [a, b, c] => [a, b, c, FILL],
-            [a, b, c, d] => [a, b, c, d],
-            _ => return Operands::from_slice(self.operands),
-        };
-        Operands::from_buf_and_len(inline, self.operands.len())
-    }
-
     /// An owned copy at the source position `line`.
     #[inline(always)]
     pub fn to_instruction(self, line: Option<Line>) -> Instruction {
@@ -203,7 +202,7 @@ impl<'a> InstructionRef<'a> {
             op: self.op,
             ty: self.ty,
             id: self.id,
-            operands: self.owned_operands(),
+            operands: Operand::copies(self.operands),
             line,
         }
     }

@@ -16,6 +16,7 @@ pub struct Number(SmallVec<[u32; 2]>);
 impl Number {
     /// The low `width` bits of `bits`, extended as a literal of that width and signedness must be.
     /// Floats are not signed. `width` is from 1 to 64.
+    #[inline]
     pub fn new(bits: u64, width: u32, signed: bool) -> Self {
         let unused = 64 - width.clamp(1, 64);
         let extended = match signed {
@@ -28,7 +29,18 @@ impl Number {
         }
     }
 
+    /// The number with these words, low first.
+    #[inline(always)]
+    pub(crate) fn from_words(words: &[u32]) -> Self {
+        Self(match *words {
+            [word] => SmallVec::from_buf_and_len([word, 0], 1),
+            [low, high] => SmallVec::from_buf([low, high]),
+            _ => SmallVec::from_slice(words),
+        })
+    }
+
     /// The words, low first.
+    #[inline]
     pub fn words(&self) -> &[u32] {
         &self.0
     }
@@ -41,14 +53,16 @@ impl Number {
 }
 
 impl From<u32> for Number {
+    #[inline]
     fn from(word: u32) -> Self {
-        Self::from_iter([word])
+        Self::from_words(&[word])
     }
 }
 
 impl From<u64> for Number {
+    #[inline]
     fn from(bits: u64) -> Self {
-        Self::from_iter([bits as u32, (bits >> 32) as u32])
+        Self::from_words(&[bits as u32, (bits >> 32) as u32])
     }
 }
 
@@ -106,6 +120,30 @@ impl Text {
         (Self(bytes), rest)
     }
 
+    /// Takes the string that `words` start with off them, unless it has no NUL.
+    #[inline(always)]
+    pub(crate) fn take(words: &mut &[u32]) -> Option<Self> {
+        let mut inline = [[0; 4]; INLINE_BYTES / 4];
+        for (n, (chunk, &word)) in inline.iter_mut().zip(*words).enumerate() {
+            *chunk = word.to_le_bytes();
+            if let last @ ..4 = Self::bytes_before_nul(word) {
+                *words = &words[n + 1..];
+                let bytes = *inline.as_flattened().first_chunk()?;
+                return Some(Self(SmallVec::from_buf_and_len(bytes, 4 * n + last)));
+            }
+        }
+        Self::take_long(words)
+    }
+
+    fn take_long(words: &mut &[u32]) -> Option<Self> {
+        let last = (words.iter()).position(|&word| Self::bytes_before_nul(word) < 4)?;
+        let own = words.split_off(..=last)?;
+        let words: Vec<_> = own.iter().map(|word| word.to_le_bytes()).collect();
+        let mut bytes = words.into_flattened();
+        bytes.truncate(4 * last + Self::bytes_before_nul(own[last]));
+        Some(Self(SmallVec::from_vec(bytes)))
+    }
+
     /// How many of a word's bytes, from the lowest, come before a NUL: 4 if it has none.
     #[inline]
     pub(crate) fn bytes_before_nul(word: u32) -> usize {
@@ -115,16 +153,28 @@ impl Text {
     }
 
     /// The bytes, without a NUL.
+    #[inline]
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
     }
 
     /// The string as operands: four bytes to a word, ended and padded with NULs.
+    #[inline]
     pub fn operands(&self) -> impl Iterator<Item = Operand> {
+        let (whole, last) = self.words();
+        whole.chain([last]).map(Operand::Text)
+    }
+
+    /// The words that the string fills, and the one that holds its NUL.
+    #[inline]
+    pub(crate) fn words(&self) -> (impl Iterator<Item = u32>, u32) {
         let (whole, rest) = self.0.as_chunks::<4>();
-        let last = rest.iter().rfold(0, |word, &b| word << 8 | u32::from(b));
-        let words = whole.iter().map(|&chunk| u32::from_le_bytes(chunk));
-        words.chain([last]).map(Operand::Text)
+        let last = match self.0.last_chunk() {
+            // A shift in place of a loop whose length is hard to predict.
+            Some(&end) => (u64::from(u32::from_le_bytes(end)) << (8 * rest.len()) >> 32) as u32,
+            None => rest.iter().rfold(0, |word, &b| word << 8 | u32::from(b)),
+        };
+        (whole.iter().map(|&chunk| u32::from_le_bytes(chunk)), last)
     }
 }
 

@@ -30,6 +30,7 @@ macro_rules! value_enum {
 
         impl $name {
             /// The grammar's entry for exactly this value.
+            #[inline]
             pub fn info(self) -> Option<&'static $crate::spec::Enumerant> {
                 Kind::$name.enumerant(self.0)
             }

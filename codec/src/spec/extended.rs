@@ -52,13 +52,19 @@ impl ExtSet {
     }
 
     /// Its instructions, in ascending order.
+    #[inline]
     pub fn instructions(self) -> &'static [ExtInstInfo] {
         SETS[self as usize].instructions
     }
 
     /// The instruction with this number.
+    #[inline]
     pub fn instruction(self, number: u32) -> Option<&'static ExtInstInfo> {
         let all = self.instructions();
-        Some(&all[all.binary_search_by_key(&number, |info| info.number).ok()?])
+        // Most sets count up from 0 or 1 with hardly a gap.
+        let at_its_number = all.get(number.wrapping_sub(all.first()?.number) as usize);
+        at_its_number
+            .filter(|info| info.number == number)
+            .or_else(|| Some(&all[all.binary_search_by_key(&number, |info| info.number).ok()?]))
     }
 }

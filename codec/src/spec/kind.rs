@@ -29,6 +29,21 @@ pub(super) struct KindInfo {
     pub(super) enumerants: &'static [Enumerant],
 }
 
+/// For each kind, the position of each small value among its enumerants, or a position past their end.
+static SMALL_POSITIONS: [[u16; 64]; KINDS.len()] = {
+    let mut positions = [[u16::MAX; _]; _];
+    let mut kind = 0;
+    while kind < KINDS.len() {
+        let (all, mut position) = (KINDS[kind].enumerants, 0);
+        while position < all.len() && (all[position].value as usize) < positions[kind].len() {
+            positions[kind][all[position].value as usize] = position as u16;
+            position += 1;
+        }
+        kind += 1;
+    }
+    positions
+};
+
 /// A type whose values are sets of bits.
 pub trait Mask: Copy {
     /// Its operand kind.
@@ -48,7 +63,7 @@ pub struct UnknownName {
 
 impl Kind {
     #[inline]
-    fn table(self) -> &'static KindInfo {
+    const fn table(self) -> &'static KindInfo {
         &KINDS[self as usize]
     }
 
@@ -65,12 +80,12 @@ impl Kind {
 
     /// Whether any of its enumerants takes a parameter.
     #[inline]
-    pub fn has_parameters(self) -> bool {
+    pub const fn has_parameters(self) -> bool {
         self.table().has_parameters
     }
 
     /// Its enumerants, in ascending order.
-    pub fn enumerants(self) -> &'static [Enumerant] {
+    pub const fn enumerants(self) -> &'static [Enumerant] {
         self.table().enumerants
     }
 
@@ -78,14 +93,15 @@ impl Kind {
     #[inline]
     pub fn enumerant(self, value: u32) -> Option<&'static Enumerant> {
         let all = self.enumerants();
-        // The core values of an enum count up from 0 with hardly a gap.
-        let at_its_value = all.get(value as usize).filter(|e| e.value == value);
-        at_its_value.or_else(|| Some(&all[all.binary_search_by_key(&value, |e| e.value).ok()?]))
+        match SMALL_POSITIONS[self as usize].get(value as usize) {
+            Some(&position) => all.get(usize::from(position)),
+            None => Some(&all[all.binary_search_by_key(&value, |e| e.value).ok()?]),
+        }
     }
 
     /// What an operand with this word consists of: its one enumerant or, for a mask, one for each
     /// bit in ascending order. A value or bit that the grammar does not know comes as `Err`.
-    #[inline]
+    #[inline(always)]
     pub fn enumerants_in(self, word: u32) -> impl Iterator<Item = Result<&'static Enumerant, u32>> {
         let is_mask = self.is_mask();
         let mut rest = Some(word).filter(|&word| word != 0 || !is_mask);

@@ -9,11 +9,15 @@ mod declare;
 mod extended;
 mod kind;
 mod opcode;
+mod pattern;
+mod summary;
 mod tables;
 
 pub use extended::ExtInstInfo;
 pub use kind::{Enumerant, Mask, UnknownName};
 pub use opcode::{OpInfo, Section};
+pub(crate) use pattern::Pattern;
+pub(crate) use summary::Summary;
 pub use tables::enums::*;
 pub use tables::extended::{ExtSet, GlslOp, OpenClOp, ShaderDebugInfoOp};
 pub use tables::opcodes::{Class, Op};

@@ -49,6 +49,8 @@ pub enum Section {
     Graphs,
 }
 
+/// The opcodes from here on come from extensions, and are sparse.
+const CORE_LIMIT: usize = Op::PtrDiff.0 as usize + 1;
 const OPCODE_LIMIT: usize = OPCODES[OPCODES.len() - 1].op.0 as usize + 1;
 
 /// Each opcode's position in `OPCODES`, or a position past its end.
@@ -74,10 +76,38 @@ impl Op {
         OPCODES.get(usize::from(*POSITIONS.get(usize::from(self.0))?))
     }
 
+    /// How many rows a table needs that is indexed by [`Self::row`].
+    pub(crate) const ROWS: usize = CORE_LIMIT + OPCODES.len() + 1;
+
+    /// Its row in a table of opcodes. It shares that with no known opcode. A core opcode's is its own
+    /// number, which saves a load on the way to almost every decision.
+    #[inline(always)]
+    pub(crate) const fn row(self) -> usize {
+        let number = self.0 as usize;
+        if number < CORE_LIMIT {
+            number
+        } else if number < OPCODE_LIMIT && POSITIONS[number] != u16::MAX {
+            CORE_LIMIT + POSITIONS[number] as usize
+        } else {
+            Self::ROWS - 1
+        }
+    }
+
+    /// The word that starts an instruction of `count` words. It panics if they are too many.
+    #[inline(always)]
+    pub(crate) fn first_word(self, count: usize) -> u32 {
+        #[cold]
+        fn too_long(op: Op, count: usize) -> ! {
+            panic!("{op} has {count} words")
+        }
+        let count = u16::try_from(count).unwrap_or_else(|_| too_long(self, count));
+        u32::from(count) << 16 | u32::from(self.0)
+    }
+
     /// Whether it defines a type. `OpTypeForwardPointer` does not.
+    #[inline]
     pub fn is_type(self) -> bool {
-        self.info()
-            .is_some_and(|info| info.has_result && info.name.starts_with("OpType"))
+        self.summary().is_type
     }
 
     /// Whether it declares a constant, specializable or not.
@@ -96,7 +126,7 @@ impl Op {
 
     /// Whether it ends its block and the invocation with it.
     #[inline]
-    pub fn is_abort(self) -> bool {
+    pub const fn is_abort(self) -> bool {
         matches!(
             self,
             Self::Kill
@@ -110,7 +140,7 @@ impl Op {
 
     /// Whether it ends a block.
     #[inline]
-    pub fn is_terminator(self) -> bool {
+    pub const fn is_terminator(self) -> bool {
         self.is_abort()
             || matches!(
                 self,
@@ -125,7 +155,7 @@ impl Op {
 
     /// Whether the IR holds it in the shape of a function, and never as a generic instruction.
     #[inline]
-    pub(crate) fn shapes_a_function(self) -> bool {
+    pub(crate) const fn shapes_a_function(self) -> bool {
         self.is_terminator()
             || matches!(
                 self,
@@ -147,7 +177,7 @@ impl Op {
 
     /// The section that it belongs in, if that is one before [`Section::Globals`].
     #[inline]
-    pub fn leading_section(self) -> Option<Section> {
+    pub const fn leading_section(self) -> Option<Section> {
         Some(match self {
             Self::Capability | Self::ConditionalCapabilityINTEL => Section::Capabilities,
             Self::Extension | Self::ConditionalExtensionINTEL => Section::Extensions,

@@ -66,51 +66,66 @@ impl Decoder {
             .instruction(raw)
             .map_err(|fault| fault.explain(raw))?;
         self.largest_id = cursor.largest_id;
-        let instruction = InstructionRef {
+        self.context.learn(raw, ty, id);
+        Ok(InstructionRef {
             op: raw.op(),
             ty,
             id,
             operands: &self.operands,
-        };
-        self.context.learn(instruction);
-        Ok(instruction)
+        })
+    }
+
+    /// Passes over an instruction that fits the grammar, and has this result type and result id.
+    #[inline(always)]
+    pub(crate) fn skip(&mut self, raw: RawInstruction<'_>, ty: Option<Id>, id: Option<Id>) {
+        if self.context.has_wide | matches!(raw.op(), Op::TypeInt | Op::ExtInstImport) {
+            self.context.learn(raw, ty, id);
+        }
+    }
+
+    /// How many words each literal of an `OpSwitch` on `selector` has.
+    pub(crate) fn case_words(&self, selector: Id) -> usize {
+        self.context.case_words(selector)
     }
 
     /// The number of the largest id that was decoded so far, or 0.
     pub(crate) fn largest_id(&self) -> u32 {
         self.largest_id
     }
-
-    /// What was decoded last.
-    pub(crate) fn operands(&self) -> &[Operand] {
-        &self.operands
-    }
 }
 
 impl Context {
-    #[inline]
-    fn learn(&mut self, instruction: InstructionRef<'_>) {
-        let Some(id) = instruction.id else { return };
-        if let Some(ty) = instruction.ty {
-            if self.has_wide
-                && let Some(&words) = self.wide.get(ty)
-            {
-                self.wide.insert(id, words);
-            }
-        } else if instruction.op == Op::TypeInt && instruction.operands[0].word() > 32 {
-            self.wide
-                .insert(id, instruction.operands[0].word().div_ceil(32));
+    /// `raw` fits the grammar.
+    #[inline(always)]
+    fn learn(&mut self, raw: RawInstruction<'_>, ty: Option<Id>, id: Option<Id>) {
+        if self.has_wide
+            && let (Some(ty), Some(id)) = (ty, id)
+            && let Some(&words) = self.wide.get(ty)
+        {
+            self.wide.insert(id, words);
+        } else if raw.op() == Op::TypeInt
+            && let (Some(id), width @ 33..) = (id, raw.words[2])
+        {
+            self.wide.insert(id, width.div_ceil(32));
             self.has_wide = true;
-        } else if instruction.op == Op::ExtInstImport {
-            let import = Import {
-                id,
-                name: Text::split(instruction.operands).0,
-            };
-            // Non-semantic sets take nothing but ids, and grow without notice.
-            if let Some(set) = import.set().filter(|_| !import.is_non_semantic()) {
-                self.sets.insert(id, set);
-            }
+        } else if raw.op() == Op::ExtInstImport
+            && let Some(id) = id
+        {
+            self.learn_import(id, &raw.words[2..]);
         }
+    }
+
+    fn learn_import(&mut self, id: Id, mut name: &[u32]) {
+        let name = Text::take(&mut name).unwrap_or_default();
+        let import = Import { id, name };
+        // Non-semantic sets take nothing but ids, and grow without notice.
+        if let Some(set) = import.set().filter(|_| !import.is_non_semantic()) {
+            self.sets.insert(id, set);
+        }
+    }
+
+    fn case_words(&self, selector: Id) -> usize {
+        self.wide.get(selector).map_or(1, |&words| words as usize)
     }
 
     /// The operands of an extended instruction, unless they are just ids.
@@ -189,8 +204,8 @@ impl Cursor<'_> {
             Shape::Number => self.literals(self.words.len().max(1)),
             Shape::SpecOp => self.spec_op(),
             Shape::Case => {
-                let selector = self.out[0].id().and_then(|id| self.context.wide.get(id));
-                self.literals(selector.map_or(1, |&words| words as usize))?;
+                let selector = self.out[0].id();
+                self.literals(selector.map_or(1, |id| self.context.case_words(id)))?;
                 self.push_id()
             }
             Shape::IdLiteral => self.push_id().and_then(|()| self.push_literal()),

@@ -4,8 +4,8 @@ use fastrand::Rng;
 use spvtrip_codec::spec::{Decoration, Op};
 use spvtrip_codec::stream::{self, Decoder, HEADER_WORDS};
 use spvtrip_codec::{
-    Id, MAX_MODULE_BYTES, Rule, deserialize, disassemble, serialize, verify, words_from_bytes,
-    words_to_bytes,
+    Builder, Id, MAX_MODULE_BYTES, Rule, Version, deserialize, disassemble, serialize, verify,
+    words_from_bytes, words_to_bytes,
 };
 
 use crate::samples::{assert_reads_back, nested, offsets, shader};
@@ -178,4 +178,40 @@ fn damaged_words_come_back_through_the_stream_and_obey_the_first_law_if_they_rea
         }
     }
     assert!(read > 100, "only {read} damaged modules could be read");
+}
+
+/// The reader takes most operands straight from the words, so it has its own idea of the grammar.
+#[test]
+fn reading_refuses_as_malformed_exactly_what_the_stream_does() {
+    let module = serialize(&nested());
+    let places = [Op::Capability, Op::TypeVoid, Op::Label, Op::IAdd];
+    let mut rng = Rng::with_seed(1);
+    for (info, place) in (Op::all().iter()).flat_map(|info| places.map(|place| (info, place))) {
+        for length in 0..12 {
+            let at = offsets(&module, place)[0];
+            let first = (length + 1) << 16 | u32::from(info.op.0);
+            let operands = (0..length).map(|_| rng.choice([0, 1, 2, 3, 900, 901, 902, 903]));
+            let mut words = module.clone();
+            words[3] = 1000;
+            words.splice(at..at, [first].into_iter().chain(operands.flatten()));
+
+            let mut decoder = Decoder::new(&words);
+            let mut read = stream::instructions(&words).take_while(|raw| raw.offset <= at);
+            let malformed = read.find_map(|raw| decoder.decode(raw).err());
+            // Reading panics if it finds fault with operands that the stream takes.
+            let error = deserialize(&words).err();
+            assert!(
+                malformed.is_none() || error == malformed,
+                "{error:?} is not {malformed:?}\n{}",
+                disassemble(&words)
+            );
+        }
+    }
+}
+
+#[test]
+fn a_bound_of_zero_is_refused_even_in_a_module_without_ids() {
+    let mut words = serialize(&Builder::shader(Version::V1_0).finish());
+    words[3] = 0;
+    assert_eq!(deserialize(&words).unwrap_err().rule, Rule::IdBound);
 }
