@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::Writer;
+use super::{Sink, Writer};
 use crate::spec::{Decoration, Op};
-use crate::{Annotation, AnnotationForm, Id, InstructionRef, Module, Target};
+use crate::{Annotation, AnnotationForm, Id, Module, Target};
 
 /// Keeps an `OpGroupMemberDecorate` far below the largest instruction.
 const TARGETS_PER_INSTRUCTION: usize = 1024;
@@ -20,7 +20,7 @@ struct Group<'a> {
     targets: Vec<Target>,
 }
 
-impl<F: FnMut(InstructionRef<'_>)> Writer<'_, F> {
+impl<S: Sink> Writer<'_, S> {
     pub(super) fn names(&mut self, module: &Module) {
         self.in_spelled_order(module.names.entries().iter(), |writer, (target, name)| {
             let op = if target.member.is_some() {
@@ -28,7 +28,7 @@ impl<F: FnMut(InstructionRef<'_>)> Writer<'_, F> {
             } else {
                 Op::Name
             };
-            writer.target(*target).text(name).statement(op);
+            writer.target(*target).text(name).end(op);
         });
     }
 
@@ -65,10 +65,12 @@ impl<F: FnMut(InstructionRef<'_>)> Writer<'_, F> {
         entries.into_iter().for_each(|entry| write(self, entry));
     }
 
+    #[inline(always)]
     fn target(&mut self, target: Target) -> &mut Self {
         self.put(target.id).all(&target.member)
     }
 
+    #[inline(always)]
     fn decoration(&mut self, target: Target, annotation: &Annotation) {
         let (whole, member) = match annotation.form {
             AnnotationForm::Plain => (Op::Decorate, Op::MemberDecorate),
@@ -78,7 +80,7 @@ impl<F: FnMut(InstructionRef<'_>)> Writer<'_, F> {
         self.target(target)
             .put(annotation.decoration)
             .all(&annotation.operands);
-        self.statement(target.member.map_or(whole, |_| member));
+        self.end(target.member.map_or(whole, |_| member));
     }
 
     /// Picks about half of the decorations, and groups those that have the same targets.
@@ -123,13 +125,13 @@ impl<F: FnMut(InstructionRef<'_>)> Writer<'_, F> {
         for annotation in &group.annotations {
             self.decoration(id.into(), annotation);
         }
-        self.emit(Op::DecorationGroup, None, Some(id));
+        self.define(None, id).end(Op::DecorationGroup);
         for targets in group.targets.chunks(TARGETS_PER_INSTRUCTION) {
             self.put(id);
             for &target in targets {
                 self.target(target);
             }
-            self.statement(
+            self.end(
                 targets[0]
                     .member
                     .map_or(Op::GroupDecorate, |_| Op::GroupMemberDecorate),

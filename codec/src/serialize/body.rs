@@ -1,8 +1,8 @@
 //! Writes functions, and turns block arguments back into `OpPhi`.
 
-use super::Writer;
+use super::{Sink, Writer};
 use crate::spec::Op;
-use crate::{Block, Flow, Function, Id, InstructionRef, Merge, Terminator};
+use crate::{Block, Flow, Function, Id, Merge, Terminator};
 
 /// The arguments that one block passes to another.
 struct Edge<'a> {
@@ -11,16 +11,19 @@ struct Edge<'a> {
     args: &'a [Id],
 }
 
-impl<F: FnMut(InstructionRef<'_>)> Writer<'_, F> {
+impl<S: Sink> Writer<'_, S> {
     pub(super) fn function(&mut self, function: &Function) {
         self.may_repeat_line = self.spelling.repeat_lines && !function.blocks.is_empty();
         self.at(function.line);
-        self.put(function.control).put(function.ty);
-        self.emit(Op::Function, Some(function.result), Some(function.id));
+        self.define(Some(function.result), function.id);
+        self.put(function.control)
+            .put(function.ty)
+            .end(Op::Function);
         for param in &function.params {
             self.interleaved(function, Some(param.id));
             self.at(param.line);
-            self.emit(Op::FunctionParameter, Some(param.ty), Some(param.id));
+            self.define(Some(param.ty), param.id)
+                .end(Op::FunctionParameter);
         }
 
         let mut edges = Vec::new();
@@ -38,7 +41,7 @@ impl<F: FnMut(InstructionRef<'_>)> Writer<'_, F> {
         for block in &function.blocks {
             self.interleaved(function, Some(block.label));
             self.at(block.line);
-            self.emit(Op::Label, None, Some(block.label));
+            self.define(None, block.label).end(Op::Label);
             if !block.params.is_empty() {
                 let start = edges.partition_point(|edge| edge.to < block.label);
                 let end = edges.partition_point(|edge| edge.to <= block.label);
@@ -52,7 +55,7 @@ impl<F: FnMut(InstructionRef<'_>)> Writer<'_, F> {
         }
 
         self.interleaved(function, None);
-        self.statement(Op::FunctionEnd);
+        self.end(Op::FunctionEnd);
         function
             .trailing
             .iter()
@@ -75,12 +78,13 @@ impl<F: FnMut(InstructionRef<'_>)> Writer<'_, F> {
             if self.spelling.shuffle_phis {
                 self.rng.shuffle(edges);
             }
+            self.define(Some(param.ty), param.id);
             for edge in &*edges {
                 if let Some(&value) = edge.args.get(position) {
                     self.put(value).put(edge.from);
                 }
             }
-            self.emit(Op::Phi, Some(param.ty), Some(param.id));
+            self.end(Op::Phi);
         }
     }
 
@@ -88,7 +92,7 @@ impl<F: FnMut(InstructionRef<'_>)> Writer<'_, F> {
         self.at(terminator.line);
         match &terminator.merge {
             Some(Merge::Selection { block, control }) => {
-                self.put(*block).put(*control).statement(Op::SelectionMerge)
+                self.put(*block).put(*control).end(Op::SelectionMerge)
             }
             Some(Merge::Loop {
                 block,
@@ -97,7 +101,7 @@ impl<F: FnMut(InstructionRef<'_>)> Writer<'_, F> {
                 parameters,
             }) => {
                 self.put(*block).put(*continue_target).put(*control);
-                self.all(parameters).statement(Op::LoopMerge);
+                self.all(parameters).end(Op::LoopMerge);
             }
             None => {}
         }
@@ -128,7 +132,7 @@ impl<F: FnMut(InstructionRef<'_>)> Writer<'_, F> {
             Flow::Unreachable => Op::Unreachable,
             Flow::Abort { op, operands } => self.all(operands).is(*op),
         };
-        self.statement(op);
+        self.end(op);
         // A line marker reaches no further than the end of its block.
         self.line = None;
     }

@@ -1,26 +1,42 @@
 //! Writes types, constants and global variables.
 
-use super::Writer;
+use super::{Sink, Writer};
 use crate::spec::Op;
 use crate::{Constant, Declaration, Global, InstructionRef, Type};
 
-impl<F: FnMut(InstructionRef<'_>)> Writer<'_, F> {
+impl<S: Sink> Writer<'_, S> {
     pub(super) fn global(&mut self, Global { declaration, line }: &Global) {
         self.at(*line);
         let op = match declaration {
-            Declaration::Type { ty, .. } => self.ty(ty),
-            Declaration::Constant { value, .. } => self.constant(value),
+            Declaration::Type { id, ty } => self.define(None, *id).ty(ty),
+            Declaration::Constant { id, ty, value } => self.define(Some(*ty), *id).constant(value),
             Declaration::ForwardPointer { pointer, storage } => {
                 self.put(*pointer).put(*storage).is(Op::TypeForwardPointer)
             }
             Declaration::Variable {
+                id,
+                ty,
                 storage,
                 initializer,
-                ..
-            } => self.put(*storage).all(initializer).is(Op::Variable),
-            Declaration::Other { op, operands, .. } => self.all(operands).is(*op),
+            } => {
+                self.define(Some(*ty), *id);
+                self.put(*storage).all(initializer).is(Op::Variable)
+            }
+            &Declaration::Other {
+                op,
+                ty,
+                id,
+                ref operands,
+            } => {
+                return self.sink.instruction(InstructionRef {
+                    op,
+                    ty,
+                    id,
+                    operands,
+                });
+            }
         };
-        self.emit(op, declaration.result_type(), declaration.id());
+        self.end(op);
     }
 
     /// Ends a chain of operands with the opcode that they belong to.

@@ -1,13 +1,16 @@
-//! IR to words, by way of generic instructions.
+//! IR to words, or to generic instructions.
 
 mod annotations;
 mod body;
 mod declarations;
+mod sink;
 mod spelling;
 
 use fastrand::Rng;
+pub(crate) use sink::Sink;
 pub use spelling::Spelling;
 
+use self::sink::{Visitor, Words};
 use crate::spec::{Op, Section};
 use crate::stream::{HEADER_WORDS, Header};
 use crate::{DebugInfo, Id, Instruction, InstructionRef, Line, Module, Operand, Text};
@@ -24,14 +27,8 @@ pub fn serialize(module: &Module) -> Vec<u32> {
 /// Writes a module in the given spelling. It panics where [`serialize`] does.
 pub fn serialize_as(module: &Module, spelling: &Spelling) -> Vec<u32> {
     let annotations = module.names.entries().len() + module.decorations.entries().len();
-    let mut words = Vec::with_capacity(64 + 5 * (module.size_hint() + annotations));
-    words.resize(HEADER_WORDS, 0);
-    let mut largest = 0;
-    Writer::new(spelling, |instruction: InstructionRef<'_>| {
-        largest = largest_id(instruction).max(largest);
-        instruction.write(&mut words);
-    })
-    .module(module);
+    let sink = Words::with_capacity(64 + 5 * (module.size_hint() + annotations));
+    let (mut words, largest) = Writer::new(spelling, sink).module(module).finish();
 
     let tight = largest.saturating_add(1);
     let bound = tight
@@ -53,7 +50,12 @@ pub fn serialize_as(module: &Module, spelling: &Spelling) -> Vec<u32> {
 impl Module {
     /// Calls `visit` with every instruction that [`serialize`] writes, in order.
     pub fn for_each_instruction(&self, visit: impl FnMut(InstructionRef<'_>)) {
-        Writer::new(&Spelling::default(), visit).module(self);
+        self.write_to(Visitor::new(visit));
+    }
+
+    /// Gives `sink` every instruction that [`serialize`] writes, in order.
+    pub(crate) fn write_to<S: Sink>(&self, sink: S) -> S {
+        Writer::new(&Spelling::default(), sink).module(self)
     }
 
     /// The number of the largest id that is defined or used, or 0.
@@ -74,12 +76,11 @@ fn largest_id(instruction: InstructionRef<'_>) -> u32 {
     ids.fold(number(instruction.id).max(number(instruction.ty)), u32::max)
 }
 
-/// Gathers the operands of one instruction at a time, and hands the instruction to `sink`.
-struct Writer<'a, F> {
-    sink: F,
+/// Takes a module apart into instructions, and hands their pieces to `sink`.
+struct Writer<'a, S> {
+    sink: S,
     spelling: &'a Spelling,
     rng: Rng,
-    operands: Vec<Operand>,
     /// The source position that a reader would give to the next instruction.
     line: Option<Line>,
     /// Whether a marker that changes nothing may be written here. Between function declarations,
@@ -87,62 +88,61 @@ struct Writer<'a, F> {
     may_repeat_line: bool,
 }
 
-impl<'a, F: FnMut(InstructionRef<'_>)> Writer<'a, F> {
-    fn new(spelling: &'a Spelling, sink: F) -> Self {
+impl<'a, S: Sink> Writer<'a, S> {
+    fn new(spelling: &'a Spelling, sink: S) -> Self {
         Self {
             sink,
             spelling,
             rng: Rng::with_seed(spelling.seed),
-            operands: Vec::with_capacity(64),
             line: None,
             may_repeat_line: spelling.repeat_lines,
         }
     }
 
-    #[inline]
-    fn put(&mut self, operand: impl Into<Operand>) -> &mut Self {
-        self.operands.push(operand.into());
+    /// Starts an instruction that defines `id`. One with no result starts with its first operand.
+    #[inline(always)]
+    fn define(&mut self, ty: Option<Id>, id: Id) -> &mut Self {
+        self.sink.results(ty, Some(id));
         self
     }
 
-    #[inline]
+    #[inline(always)]
+    fn put(&mut self, operand: impl Into<Operand>) -> &mut Self {
+        self.sink.operand(operand.into());
+        self
+    }
+
+    #[inline(always)]
     fn all<'b, T: Copy + Into<Operand> + 'b>(
         &mut self,
         operands: impl IntoIterator<Item = &'b T>,
     ) -> &mut Self {
-        self.operands
-            .extend(operands.into_iter().map(|&operand| operand.into()));
+        self.sink
+            .operands(operands.into_iter().map(|&operand| operand.into()));
         self
     }
 
     fn text(&mut self, text: &Text) -> &mut Self {
-        self.operands.extend(text.operands());
+        let (whole, last) = text.words();
+        self.sink.operands(whole.map(Operand::Text));
+        self.sink.operand(Operand::Text(last));
         self
     }
 
-    /// Writes an instruction with the operands that were gathered.
-    fn emit(&mut self, op: Op, ty: Option<Id>, id: Option<Id>) {
-        (self.sink)(InstructionRef {
-            op,
-            ty,
-            id,
-            operands: &self.operands,
-        });
-        self.operands.clear();
+    /// Ends an instruction with the opcode that its operands belong to.
+    #[inline(always)]
+    fn end(&mut self, op: Op) {
+        self.sink.end(op);
     }
 
-    fn statement(&mut self, op: Op) {
-        self.emit(op, None, None);
-    }
-
-    #[inline]
+    #[inline(always)]
     fn instruction(&mut self, instruction: &Instruction) {
         self.at(instruction.line);
-        (self.sink)(instruction.view());
+        self.sink.instruction(instruction.view());
     }
 
     /// Gives the next instruction the source position `line`.
-    #[inline]
+    #[inline(always)]
     fn at(&mut self, line: Option<Line>) {
         if line != self.line || (self.may_repeat_line && self.rng.u8(..4) == 0) {
             self.line_marker(line);
@@ -153,19 +153,19 @@ impl<'a, F: FnMut(InstructionRef<'_>)> Writer<'a, F> {
     fn line_marker(&mut self, line: Option<Line>) {
         self.line = line;
         match line {
-            Some(Line { file, line, column }) => {
-                self.put(file).put(line).put(column).statement(Op::Line)
-            }
-            None => self.statement(Op::NoLine),
+            Some(Line { file, line, column }) => self.put(file).put(line).put(column).end(Op::Line),
+            None => self.end(Op::NoLine),
         }
     }
 
-    fn module(&mut self, module: &Module) {
+    fn module(mut self, module: &Module) -> S {
         self.settings(module);
         module.debug.iter().for_each(|debug| self.debug(debug));
-        self.names(module);
+        if self.sink.takes_names() {
+            self.names(module);
+        }
         for process in &module.processes {
-            self.text(process).statement(Op::ModuleProcessed);
+            self.text(process).end(Op::ModuleProcessed);
         }
         self.decorations(module);
         module.globals.iter().for_each(|global| self.global(global));
@@ -177,6 +177,7 @@ impl<'a, F: FnMut(InstructionRef<'_>)> Writer<'a, F> {
             .graphs
             .iter()
             .for_each(|instruction| self.instruction(instruction));
+        self.sink
     }
 
     fn settings(&mut self, module: &Module) {
@@ -184,30 +185,29 @@ impl<'a, F: FnMut(InstructionRef<'_>)> Writer<'a, F> {
             let settings = module.vendor_settings.iter();
             for setting in settings.filter(|setting| setting.op.leading_section() == Some(section))
             {
-                writer
-                    .all(&setting.operands)
-                    .emit(setting.op, setting.ty, setting.id);
+                writer.sink.instruction(setting.view());
             }
         };
         for &capability in &module.capabilities {
-            self.put(capability).statement(Op::Capability);
+            self.put(capability).end(Op::Capability);
         }
         end_section(self, Section::Capabilities);
         for extension in &module.extensions {
-            self.text(extension).statement(Op::Extension);
+            self.text(extension).end(Op::Extension);
         }
         end_section(self, Section::Extensions);
         for import in &module.imports {
-            self.text(&import.name)
-                .emit(Op::ExtInstImport, None, Some(import.id));
+            self.define(None, import.id)
+                .text(&import.name)
+                .end(Op::ExtInstImport);
         }
         self.put(module.addressing)
             .put(module.memory_model)
-            .statement(Op::MemoryModel);
+            .end(Op::MemoryModel);
         end_section(self, Section::SamplerAddressing);
         for entry in &module.entry_points {
             self.put(entry.model).put(entry.function).text(&entry.name);
-            self.all(&entry.interface).statement(Op::EntryPoint);
+            self.all(&entry.interface).end(Op::EntryPoint);
         }
         end_section(self, Section::EntryPoints);
         for mode in &module.modes {
@@ -219,13 +219,13 @@ impl<'a, F: FnMut(InstructionRef<'_>)> Writer<'a, F> {
             self.put(mode.function)
                 .put(mode.mode)
                 .all(&mode.operands)
-                .statement(op);
+                .end(op);
         }
     }
 
     fn debug(&mut self, debug: &DebugInfo) {
         match debug {
-            DebugInfo::String { id, text } => self.text(text).emit(Op::String, None, Some(*id)),
+            DebugInfo::String { id, text } => self.define(None, *id).text(text).end(Op::String),
             DebugInfo::Source {
                 language,
                 version,
@@ -236,10 +236,10 @@ impl<'a, F: FnMut(InstructionRef<'_>)> Writer<'a, F> {
                 if let Some(text) = text {
                     self.text(text);
                 }
-                self.statement(Op::Source);
+                self.end(Op::Source);
             }
-            DebugInfo::SourceContinued(text) => self.text(text).statement(Op::SourceContinued),
-            DebugInfo::SourceExtension(text) => self.text(text).statement(Op::SourceExtension),
+            DebugInfo::SourceContinued(text) => self.text(text).end(Op::SourceContinued),
+            DebugInfo::SourceExtension(text) => self.text(text).end(Op::SourceExtension),
         }
     }
 }
