@@ -1,196 +1,217 @@
 //! The dominator tree, by the algorithm of Lengauer and Tarjan with path compression.
 
+use std::sync::OnceLock;
+
+use smallvec::SmallVec;
+
 use super::Graph;
 use super::graph::Lists;
 
 const NONE: usize = usize::MAX;
 
+/// Most graphs are so small that an allocation would cost more than the walk.
+type Stack<T> = SmallVec<[T; 16]>;
+
 /// Which nodes of a graph dominate which, seen from node 0.
 #[derive(Clone, Debug)]
 pub struct Dominators {
-    parent: Vec<usize>,
-    children: Lists,
+    nodes: Vec<Node>,
+    /// These two are listed when they are first asked for, which the verifier never does.
+    children: OnceLock<Lists>,
     /// The reachable nodes, each before all that it dominates and with those next to it.
-    preorder: Vec<usize>,
-    /// For each node, the part of `preorder` that it dominates. Empty if it is unreachable.
-    spans: Vec<(usize, usize)>,
+    preorder: OnceLock<Vec<usize>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Node {
+    parent: usize,
+    /// The part of the preorder that it dominates, which is empty if it is unreachable.
+    start: usize,
+    size: usize,
 }
 
 impl Dominators {
     /// Computes the tree of `graph`.
     pub fn new(graph: &Graph) -> Self {
-        let nodes = graph.nodes();
-        let search = Search::new(graph);
-        let mut parent = vec![NONE; nodes];
-        for (number, dominator) in search
-            .immediate_dominators(graph)
-            .into_iter()
-            .enumerate()
-            .skip(1)
-        {
-            parent[search.nodes[number]] = search.nodes[dominator];
+        let mut search = Search::new(graph);
+        search.find_dominators(graph);
+        let Search { visits, numbers } = search;
+        let unreachable = Node {
+            parent: NONE,
+            start: 0,
+            size: 0,
+        };
+        let mut nodes = vec![unreachable; graph.nodes()];
+        // The search meets a node's dominator before the node.
+        for (number, visit) in visits.iter().enumerate().rev() {
+            nodes[visit.node].size += 1;
+            if number > 0 {
+                let parent = visits[visit.dominator].node;
+                nodes[visit.node].parent = parent;
+                nodes[parent].size += nodes[visit.node].size;
+            }
         }
-        let edges = parent
-            .iter()
-            .copied()
-            .zip(0..)
-            .filter(|&(parent, _)| parent != NONE);
-        let children = Lists::new(nodes, edges);
-
-        let mut preorder = Vec::with_capacity(search.nodes.len());
-        let mut spans = vec![(0, 0); nodes];
-        let mut stack = Vec::from_iter(search.nodes.first().copied());
-        while let Some(node) = stack.pop() {
-            spans[node] = (preorder.len(), preorder.len() + 1);
-            preorder.push(node);
-            stack.extend(children.of(node).iter().rev());
+        // Each node starts after its parent and after all that its earlier siblings dominate.
+        let mut taken = numbers;
+        taken.fill(1);
+        for node in nodes.iter_mut().filter(|node| node.parent != NONE) {
+            node.start = taken[node.parent];
+            taken[node.parent] += node.size;
         }
-        for &node in preorder.iter().skip(1).rev() {
-            spans[parent[node]].1 = spans[parent[node]].1.max(spans[node].1);
+        for visit in visits.iter().skip(1) {
+            nodes[visit.node].start += nodes[nodes[visit.node].parent].start;
         }
         Self {
-            parent,
-            children,
-            preorder,
-            spans,
+            nodes,
+            children: OnceLock::new(),
+            preorder: OnceLock::new(),
         }
     }
 
     /// Whether a path leads from node 0 to `node`.
     #[inline]
     pub fn is_reachable(&self, node: usize) -> bool {
-        self.spans[node].1 != 0
+        self.nodes[node].size != 0
     }
 
     /// Whether both are reachable and every path to `b` goes through `a`. A node dominates itself.
     #[inline]
     pub fn dominates(&self, a: usize, b: usize) -> bool {
-        let (start, end) = self.spans[a];
-        self.is_reachable(b) && (start..end).contains(&self.spans[b].0)
+        let Node { start, size, .. } = self.nodes[a];
+        self.is_reachable(b) && (start..start + size).contains(&self.nodes[b].start)
     }
 
     /// The immediate dominator, which node 0 and unreachable nodes do not have.
     #[inline]
     pub fn parent(&self, node: usize) -> Option<usize> {
-        Some(self.parent[node]).filter(|&parent| parent != NONE)
+        Some(self.nodes[node].parent).filter(|&parent| parent != NONE)
     }
 
     /// The nodes that `node` immediately dominates, in ascending order.
     pub fn children(&self, node: usize) -> &[usize] {
-        self.children.of(node)
+        let list = || {
+            let nodes = 0..self.nodes.len();
+            let edges = Vec::from_iter(nodes.filter_map(|node| Some((self.parent(node)?, node))));
+            Lists::new(self.nodes.len(), edges.iter().copied())
+        };
+        self.children.get_or_init(list).of(node)
     }
 
     /// The reachable nodes, each before all that it dominates.
     pub fn preorder(&self) -> &[usize] {
-        &self.preorder
+        self.preorder.get_or_init(|| {
+            let mut preorder = vec![0; self.nodes.first().map_or(0, |root| root.size)];
+            for node in (0..self.nodes.len()).filter(|&node| self.is_reachable(node)) {
+                preorder[self.nodes[node].start] = node;
+            }
+            preorder
+        })
     }
 
     /// The nodes that `node` dominates, itself first.
     pub fn dominated_by(&self, node: usize) -> &[usize] {
-        &self.preorder[self.spans[node].0..self.spans[node].1]
+        let Node { start, size, .. } = self.nodes[node];
+        &self.preorder()[start..start + size]
     }
 }
 
 /// A depth-first search, which numbers the reachable nodes as it meets them.
 struct Search {
-    /// By number: the node, and the number of its parent in the search.
-    nodes: Vec<usize>,
-    parents: Vec<usize>,
+    /// By number.
+    visits: Vec<Visit>,
     /// By node.
     numbers: Vec<usize>,
+}
+
+/// A reachable node. All its fields but the first hold numbers.
+struct Visit {
+    node: usize,
+    /// Its parent in the search.
+    parent: usize,
+    semi: usize,
+    dominator: usize,
+    /// Its ancestor in the forest of processed nodes, and the best that lies on the way there.
+    ancestor: usize,
+    best: usize,
+    /// Linked lists of the nodes that have each semidominator.
+    first: usize,
+    next: usize,
 }
 
 impl Search {
     fn new(graph: &Graph) -> Self {
         let count = graph.nodes();
-        let (mut nodes, mut parents) = (Vec::with_capacity(count), Vec::with_capacity(count));
-        let mut numbers = vec![NONE; count];
-        let mut stack = Vec::from_iter((count > 0).then_some((0, 0)));
+        let (mut visits, mut numbers) = (Vec::with_capacity(count), vec![NONE; count]);
+        let mut stack = Stack::from_iter((count > 0).then_some((0, 0)));
         while let Some((node, parent)) = stack.pop() {
             if numbers[node] == NONE {
-                numbers[node] = nodes.len();
-                stack.extend(
-                    graph
-                        .successors(node)
-                        .iter()
-                        .map(|&next| (next, nodes.len())),
-                );
-                nodes.push(node);
-                parents.push(parent);
+                let number = visits.len();
+                numbers[node] = number;
+                for &next in graph.successors(node) {
+                    stack.push((next, number));
+                }
+                visits.push(Visit {
+                    node,
+                    parent,
+                    semi: number,
+                    dominator: 0,
+                    ancestor: NONE,
+                    best: number,
+                    first: NONE,
+                    next: NONE,
+                });
             }
         }
-        Self {
-            nodes,
-            parents,
-            numbers,
-        }
+        Self { visits, numbers }
     }
 
-    /// For each number, the number of its immediate dominator.
-    fn immediate_dominators(&self, graph: &Graph) -> Vec<usize> {
-        let count = self.nodes.len();
-        let mut forest = Forest {
-            semi: (0..count).collect(),
-            ancestor: vec![NONE; count],
-            best: (0..count).collect(),
-            path: Vec::new(),
-        };
-        let mut dominator = vec![0; count];
-        // Linked lists of the numbers that have each semidominator.
-        let (mut first, mut next) = (vec![NONE; count], vec![NONE; count]);
-        for number in (1..count).rev() {
-            for &predecessor in graph.predecessors(self.nodes[number]) {
+    /// Gives each visit its immediate dominator.
+    fn find_dominators(&mut self, graph: &Graph) {
+        let (visits, mut path) = (&mut self.visits[..], Stack::new());
+        for number in (1..visits.len()).rev() {
+            for &predecessor in graph.predecessors(visits[number].node) {
                 if self.numbers[predecessor] != NONE {
-                    let lowest = forest.lowest(self.numbers[predecessor]);
-                    forest.semi[number] = forest.semi[number].min(forest.semi[lowest]);
+                    let lowest = lowest(visits, self.numbers[predecessor], &mut path);
+                    visits[number].semi = visits[number].semi.min(visits[lowest].semi);
                 }
             }
-            next[number] = std::mem::replace(&mut first[forest.semi[number]], number);
-            let parent = self.parents[number];
-            forest.ancestor[number] = parent;
-            let mut waiting = std::mem::replace(&mut first[parent], NONE);
+            let Visit { semi, parent, .. } = visits[number];
+            visits[number].next = std::mem::replace(&mut visits[semi].first, number);
+            visits[number].ancestor = parent;
+            let mut waiting = std::mem::replace(&mut visits[parent].first, NONE);
             while waiting != NONE {
-                let lowest = forest.lowest(waiting);
-                dominator[waiting] = if forest.semi[lowest] < forest.semi[waiting] {
+                let lowest = lowest(visits, waiting, &mut path);
+                visits[waiting].dominator = if visits[lowest].semi < visits[waiting].semi {
                     lowest
                 } else {
                     parent
                 };
-                waiting = next[waiting];
+                waiting = visits[waiting].next;
             }
         }
-        for number in 1..count {
-            if dominator[number] != forest.semi[number] {
-                dominator[number] = dominator[dominator[number]];
+        for number in 1..visits.len() {
+            if visits[number].dominator != visits[number].semi {
+                visits[number].dominator = visits[visits[number].dominator].dominator;
             }
         }
-        dominator
     }
 }
 
-/// The part of the search tree that has been processed.
-struct Forest {
-    semi: Vec<usize>,
-    ancestor: Vec<usize>,
-    best: Vec<usize>,
-    path: Vec<usize>,
-}
-
-impl Forest {
-    /// The number with the lowest semidominator on the way up from `number`, the root left out.
-    fn lowest(&mut self, number: usize) -> usize {
-        let mut top = number;
-        while self.ancestor[top] != NONE && self.ancestor[self.ancestor[top]] != NONE {
-            self.path.push(top);
-            top = self.ancestor[top];
-        }
-        while let Some(below) = self.path.pop() {
-            let above = self.ancestor[below];
-            if self.semi[self.best[above]] < self.semi[self.best[below]] {
-                self.best[below] = self.best[above];
-            }
-            self.ancestor[below] = self.ancestor[above];
-        }
-        self.best[number]
+/// The number with the lowest semidominator on the way up the forest from `number`, the root left
+/// out. `path` is empty scratch space.
+#[inline]
+fn lowest(visits: &mut [Visit], number: usize, path: &mut Stack<usize>) -> usize {
+    let mut top = number;
+    while visits[top].ancestor != NONE && visits[visits[top].ancestor].ancestor != NONE {
+        path.push(top);
+        top = visits[top].ancestor;
     }
+    while let Some(below) = path.pop() {
+        let above = visits[below].ancestor;
+        if visits[visits[above].best].semi < visits[visits[below].best].semi {
+            visits[below].best = visits[above].best;
+        }
+        visits[below].ancestor = visits[above].ancestor;
+    }
+    visits[number].best
 }

@@ -1,5 +1,7 @@
 //! The control-flow graph, with and without the edges that merge declarations add.
 
+use std::mem;
+
 use rustc_hash::FxHashMap;
 
 use crate::{Block, Function, Id};
@@ -7,28 +9,32 @@ use crate::{Block, Function, Id};
 /// A list of numbers for each node, in one allocation.
 #[derive(Clone, Debug)]
 pub(super) struct Lists {
-    /// Where each list starts, and where the last one ends.
-    starts: Vec<usize>,
-    items: Vec<usize>,
+    nodes: usize,
+    /// Where each list starts and where the last one ends, one spare number, and then the lists.
+    numbers: Vec<usize>,
 }
 
 impl Lists {
     /// Gathers `(node, item)` pairs, keeping their order within each node.
-    pub(super) fn new(nodes: usize, pairs: impl Iterator<Item = (usize, usize)> + Clone) -> Self {
-        let mut starts = vec![0; nodes + 2];
+    pub(super) fn new(
+        nodes: usize,
+        pairs: impl ExactSizeIterator<Item = (usize, usize)> + Clone,
+    ) -> Self {
+        let mut numbers = vec![0; nodes + 2 + pairs.len()];
+        let (starts, items) = numbers.split_at_mut(nodes + 2);
         pairs.clone().for_each(|(node, _)| starts[node + 2] += 1);
         (2..starts.len()).for_each(|node| starts[node] += starts[node - 1]);
-        let mut items = vec![0; starts.pop().unwrap_or(0)];
         for (node, item) in pairs {
             items[starts[node + 1]] = item;
             starts[node + 1] += 1;
         }
-        Self { starts, items }
+        Self { nodes, numbers }
     }
 
     #[inline]
     pub(super) fn of(&self, node: usize) -> &[usize] {
-        &self.items[self.starts[node]..self.starts[node + 1]]
+        let (starts, items) = self.numbers.split_at(self.nodes + 2);
+        &items[starts[node]..starts[node + 1]]
     }
 }
 
@@ -50,7 +56,7 @@ impl Graph {
 
     /// How many nodes it has.
     pub fn nodes(&self) -> usize {
-        self.successors.starts.len() - 1
+        self.successors.nodes
     }
 
     /// Where the edges from `node` go, in the order in which they were given.
@@ -79,11 +85,31 @@ impl Cfg {
     /// Finds the edges of `function`.
     pub fn new(function: &Function) -> Self {
         let blocks = &function.blocks;
-        let index = blocks.iter().map(|block| block.label).zip(0..).collect();
-        let is_structured = blocks.iter().any(|block| block.terminator.merge.is_some());
+        let index: FxHashMap<Id, usize> = blocks.iter().map(|block| block.label).zip(0..).collect();
+        let mut branches = Vec::with_capacity(2 * blocks.len());
+        let mut structural = Vec::with_capacity(3 * blocks.len());
+        let mut last_source = vec![usize::MAX; blocks.len()];
+        let mut is_structured = false;
+        for (from, Block { terminator, .. }) in blocks.iter().enumerate() {
+            let mut new_edge = |label| {
+                let to = *index.get(&label)?;
+                (mem::replace(&mut last_source[to], from) != from).then_some((from, to))
+            };
+            terminator.flow.targets().for_each(|label| {
+                if let Some(edge) = new_edge(label) {
+                    branches.push(edge);
+                    structural.push(edge);
+                }
+            });
+            if let Some(merge) = &terminator.merge {
+                structural.extend(merge.continue_target().and_then(&mut new_edge));
+                structural.extend(new_edge(merge.block()));
+                is_structured = true;
+            }
+        }
         Self {
-            branches: graph(blocks, &index, false),
-            structural: is_structured.then(|| graph(blocks, &index, true)),
+            branches: Graph::new(blocks.len(), &branches),
+            structural: is_structured.then(|| Graph::new(blocks.len(), &structural)),
             index,
         }
     }
@@ -104,23 +130,4 @@ impl Cfg {
     pub fn structural(&self) -> &Graph {
         self.structural.as_ref().unwrap_or(&self.branches)
     }
-}
-
-fn graph(blocks: &[Block], index: &FxHashMap<Id, usize>, structural: bool) -> Graph {
-    let mut edges = Vec::with_capacity(2 * blocks.len());
-    let mut last_source = vec![usize::MAX; blocks.len()];
-    for (from, Block { terminator, .. }) in blocks.iter().enumerate() {
-        let merge = terminator.merge.iter().filter(|_| structural);
-        let declared =
-            merge.flat_map(|merge| merge.continue_target().into_iter().chain([merge.block()]));
-        for label in terminator.flow.targets().chain(declared) {
-            if let Some(&to) = index.get(&label)
-                && last_source[to] != from
-            {
-                last_source[to] = from;
-                edges.push((from, to));
-            }
-        }
-    }
-    Graph::new(blocks.len(), &edges)
 }
