@@ -62,4 +62,4 @@ pub use error::Error;
 pub use id::{Id, IdMap};
 pub use ir::*;
 pub use serialize::{Spelling, serialize, serialize_as};
-pub use verify::{Rule, UnknownRule, Violation, verify, verify_words};
+pub use verify::{Rule, UnknownRule, Violation, verify, verify_as_read, verify_words};

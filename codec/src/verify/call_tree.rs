@@ -57,7 +57,7 @@ pub(super) fn is_staged(op: Op) -> bool {
     needs_of_opcode(op).is_some()
 }
 
-#[inline]
+#[inline(always)]
 fn needs_of(site: Site<'_>) -> Option<Needs> {
     let interpolations = GlslOp::InterpolateAtCentroid..=GlslOp::InterpolateAtOffset;
     let asks = match site.op {
@@ -153,22 +153,30 @@ impl<'a> CallTree<'a> {
             .filter(|site| site.ty.is_some())
         {
             let start = tree.edges.len() as u32;
-            tree.link_variables(site, site.at);
+            tree.link_variables(site.targets(), site.at);
             let node = &mut tree.nodes[site.at as usize];
             node.edges = start..tree.edges.len() as u32;
             node.leads_to_variable = site.is_variable() || !node.edges.is_empty();
         }
         for range in &index.functions {
             let start = tree.edges.len() as u32;
-            for site in index.sites(range.start + 1..range.end) {
-                tree.link_variables(site, range.start);
-                if site.op == Op::FunctionCall && site.def(0).op == Op::Function {
+            // The instructions before this position have their edges to variables.
+            let mut linked = range.start + 1;
+            for site in index.sites(linked..range.end) {
+                let is_call = site.op == Op::FunctionCall && site.def(0).op == Op::Function;
+                if !(is_call || site.plan.is_staged && needs_of(site).is_some()) {
+                    continue;
+                }
+                tree.link_variables(index.targets(linked..site.at + 1), range.start);
+                linked = site.at + 1;
+                if is_call {
                     tree.nodes[site.def(0).at as usize].is_called = true;
                     tree.link(site.def(0).at, range.start);
-                } else if site.plan.is_staged && needs_of(site).is_some() {
+                } else {
                     tree.edges.push(site.at);
                 }
             }
+            tree.link_variables(index.targets(linked..range.end), range.start);
             tree.nodes[range.start as usize].edges = start..tree.edges.len() as u32;
         }
         tree
@@ -180,11 +188,12 @@ impl<'a> CallTree<'a> {
         }
     }
 
-    #[inline]
-    fn link_variables(&mut self, user: Site<'_>, from: u32) {
-        for def in user.defs(0) {
-            if self.nodes[def.at as usize].leads_to_variable {
-                self.link(def.at, from);
+    #[inline(always)]
+    fn link_variables(&mut self, used: &[u32], from: u32) {
+        for &at in used {
+            let node = &self.nodes[at as usize];
+            if node.leads_to_variable & (node.visitor != from) {
+                self.link(at, from);
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::spec::{Capability, Op};
+use crate::spec::{Capability, Decoration, Op};
 use crate::{Module, Text};
 
 pub(super) struct Declared<'m> {
@@ -12,6 +12,8 @@ pub(super) struct Declared<'m> {
     extensions: Vec<&'m [u8]>,
     /// Those of `OpConditionalExtensionINTEL`, sorted.
     conditional_extensions: Vec<Text>,
+    /// Whether it is a shader in which something has `FPRoundingMode`.
+    pub(super) has_shader_rounding: bool,
 }
 
 impl<'m> Declared<'m> {
@@ -20,6 +22,7 @@ impl<'m> Declared<'m> {
             capabilities: SmallVec::new(),
             extensions: module.extensions.iter().map(Text::as_bytes).collect(),
             conditional_extensions: Vec::new(),
+            has_shader_rounding: false,
         };
         for &capability in &module.capabilities {
             declared.add(capability);
@@ -37,6 +40,9 @@ impl<'m> Declared<'m> {
         }
         declared.extensions.sort_unstable();
         declared.conditional_extensions.sort_unstable();
+        let mut decorations = module.decorations.entries().iter();
+        declared.has_shader_rounding = declared.has(Capability::Shader)
+            && decorations.any(|(_, it)| it.decoration == Decoration::FPRoundingMode);
         declared
     }
 

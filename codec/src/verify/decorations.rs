@@ -12,6 +12,7 @@ use crate::spec::{
 };
 use crate::{Target, Version};
 
+#[inline]
 fn is_of_member(site: Site<'_>) -> bool {
     matches!(
         site.op,
@@ -20,15 +21,18 @@ fn is_of_member(site: Site<'_>) -> bool {
 }
 
 /// Which operand is the decoration. Those before it are its target.
+#[inline]
 fn position(site: Site<'_>) -> usize {
     1 + usize::from(is_of_member(site))
 }
 
+#[inline]
 fn decoration_of(site: Site<'_>) -> Decoration {
     Decoration(site.word(position(site)))
 }
 
 /// `OpMemberName` and `OpMemberDecorate`.
+#[inline]
 pub(super) fn member_index(site: Site<'_>) -> Check {
     let (ty, member) = (site.def(0), site.word(1));
     ensure!(
@@ -46,6 +50,7 @@ pub(super) fn member_index(site: Site<'_>) -> Check {
     Ok(())
 }
 
+#[inline]
 pub(super) fn form(site: Site<'_>) -> Check {
     let decoration = decoration_of(site);
     let parameters = decoration.info().map_or(&[][..], |info| info.parameters);
@@ -81,6 +86,7 @@ pub(super) fn parameters(site: Site<'_>) -> Check {
     Ok(())
 }
 
+#[inline]
 pub(super) fn member_target(site: Site<'_>) -> Check {
     use Decoration as D;
     let decoration = decoration_of(site);
@@ -126,6 +132,7 @@ pub(super) fn member_target(site: Site<'_>) -> Check {
     Ok(())
 }
 
+#[inline]
 pub(super) fn target(site: Site<'_>) -> Check {
     use Decoration as D;
     let (decoration, target) = (decoration_of(site), site.def(0));
@@ -304,6 +311,7 @@ pub(super) fn may_repeat(decoration: Decoration) -> bool {
     )
 }
 
+#[inline]
 pub(super) fn conflict(site: Site<'_>) -> Check {
     use Decoration as D;
     let Some(id) = site.def(0).id else {
@@ -369,6 +377,7 @@ fn is_imported(site: Site<'_>) -> bool {
     kind.is_some_and(|kind| LinkageType(kind.word()) == LinkageType::Import)
 }
 
+#[inline]
 pub(super) fn variable_linkage(site: Site<'_>) -> Check {
     let is_initialized = site.function == 0 && initializer_of(site).exists();
     ensure!(

@@ -4,7 +4,7 @@ use super::facts::Trait;
 use super::images::Access;
 use super::index::Site;
 use super::signature::special;
-use super::violation::{Check, Report};
+use super::violation::{Check, Fault, Report};
 use super::{
     access_chains, availability, composites, constants, cooperative, decorations, flow, functions,
     ids, image_operands, images, logical, memory, signature, storage_only, types, variables,
@@ -12,143 +12,159 @@ use super::{
 use crate::Rule;
 use crate::spec::{AccessQualifier, Capability, Class, Decoration, Op};
 
+/// Several checks as one function, so that an instruction costs one indirect call.
+pub(super) type Checks = fn(Site<'_>, &mut Report);
+
+/// The [`Checks`] that run each of these in turn.
+macro_rules! all {
+    ($($check:expr),+ $(,)?) => {
+        Some(|site, report| { $(note(site, $check(site), report);)+ })
+    };
+}
+
 /// The checks of an opcode, apart from its signature.
 #[rustfmt::skip]
-pub(super) fn checks(op: Op) -> &'static [fn(Site<'_>) -> Check] {
+pub(super) fn checks(op: Op) -> Option<Checks> {
     match op {
-        Op::Extension => &[availability::extension],
-        Op::ExtInstImport => &[availability::import],
-        Op::MemoryModel => &[availability::memory_model],
-        Op::ExtInst | Op::ExtInstWithForwardRefsKHR => &[ids::extended],
-        Op::Line => &[ids::debug_file],
+        Op::Extension => all![availability::extension],
+        Op::ExtInstImport => all![availability::import],
+        Op::MemoryModel => all![availability::memory_model],
+        Op::ExtInst | Op::ExtInstWithForwardRefsKHR => all![ids::extended],
+        Op::Line => all![ids::debug_file],
 
-        Op::MemberName => &[decorations::member_index],
-        Op::Decorate => &[decorations::form, decorations::target, decorations::conflict],
-        Op::DecorateId => &[decorations::form, decorations::target, decorations::parameters],
+        Op::MemberName => all![decorations::member_index],
+        Op::Decorate => all![decorations::form, decorations::target, decorations::conflict],
+        Op::DecorateId => all![decorations::form, decorations::target, decorations::parameters],
         Op::MemberDecorate
-            => &[decorations::member_index, decorations::member_target, decorations::conflict],
+            => all![decorations::member_index, decorations::member_target, decorations::conflict],
 
-        Op::TypeInt => &[types::int],
-        Op::TypeFloat => &[types::float],
-        Op::TypeVector => &[types::vector],
-        Op::TypeMatrix => &[types::matrix],
-        Op::TypeArray | Op::TypeRuntimeArray => &[types::array],
-        Op::TypeStruct => &[types::structure, types::structure_limits],
-        Op::TypePointer => &[types::pointer],
-        Op::TypeForwardPointer => &[types::forward_pointer],
-        Op::TypeFunction => &[types::function],
-        Op::TypeImage => &[types::image],
-        Op::TypeCooperativeMatrixKHR => &[cooperative::matrix_type],
-        Op::TypeSampledImage => &[types::sampled_image],
+        Op::TypeInt => all![types::int],
+        Op::TypeFloat => all![types::float],
+        Op::TypeVector => all![types::vector],
+        Op::TypeMatrix => all![types::matrix],
+        Op::TypeArray | Op::TypeRuntimeArray => all![types::array],
+        Op::TypeStruct => all![types::structure, types::structure_limits],
+        Op::TypePointer => all![types::pointer],
+        Op::TypeForwardPointer => all![types::forward_pointer],
+        Op::TypeFunction => all![types::function],
+        Op::TypeImage => all![types::image],
+        Op::TypeCooperativeMatrixKHR => all![cooperative::matrix_type],
+        Op::TypeSampledImage => all![types::sampled_image],
 
         Op::ConstantTrue | Op::ConstantFalse | Op::Constant | Op::ConstantSampler
         | Op::SpecConstantTrue | Op::SpecConstantFalse | Op::SpecConstant
         | Op::Undef
-            => &[constants::scalar],
-        Op::ConstantNull => &[constants::scalar, logical::check],
-        Op::ConstantComposite | Op::SpecConstantComposite => &[constants::composite],
+            => all![constants::scalar],
+        Op::ConstantNull => all![constants::scalar, logical::check],
+        Op::ConstantComposite | Op::SpecConstantComposite => all![constants::composite],
         Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT
         | Op::CompositeConstructReplicateEXT
-            => &[composites::replicate],
-        Op::SpecConstantOp => &[constants::operation],
-        Op::Variable | Op::UntypedVariableKHR => &[
+            => all![composites::replicate],
+        Op::SpecConstantOp => all![constants::operation],
+        Op::Variable | Op::UntypedVariableKHR => all![
             variables::storage, variables::pointer_type, variables::initializer,
             variables::explicit_layout, storage_only::variable, decorations::variable_linkage,
             logical::check,
         ],
 
-        Op::Load => &[memory::load, memory::operands, logical::check],
-        Op::Store => &[memory::store, memory::operands, logical::check],
+        Op::Load => all![memory::load, memory::operands, logical::check],
+        Op::Store => all![memory::store, memory::operands, logical::check],
         Op::CopyMemory | Op::CopyMemorySized
-            => &[memory::copy, memory::operands, storage_only::copy],
-        Op::PtrAccessChain => &[access_chains::check, logical::check],
+            => all![memory::copy, memory::operands, storage_only::copy],
+        Op::PtrAccessChain => all![access_chains::check, logical::check],
         Op::AccessChain | Op::InBoundsAccessChain | Op::InBoundsPtrAccessChain
         | Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR
         | Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR
-            => &[access_chains::check],
-        Op::LifetimeStart | Op::LifetimeStop => &[memory::lifetime],
-        Op::ArrayLength | Op::UntypedArrayLengthKHR => &[memory::array_length],
-        Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => &[memory::comparison, logical::check],
+            => all![access_chains::check],
+        Op::LifetimeStart | Op::LifetimeStop => all![memory::lifetime],
+        Op::ArrayLength | Op::UntypedArrayLengthKHR => all![memory::array_length],
+        Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => all![memory::comparison, logical::check],
         Op::AtomicFlagTestAndSet | Op::AtomicFlagClear | Op::AtomicFAddEXT | Op::AtomicFMinEXT
         | Op::AtomicFMaxEXT
-            => &[memory::atomic],
+            => all![memory::atomic],
 
-        Op::CompositeConstruct => &[composites::construct],
-        Op::CompositeExtract | Op::CompositeInsert => &[composites::member],
-        Op::VectorShuffle => &[composites::shuffle],
-        Op::CopyLogical => &[composites::copy_logical],
-        Op::Bitcast => &[special::bitcast, logical::check],
-        Op::ConvertPtrToU | Op::ConvertUToPtr => &[ logical::check],
-        Op::GenericCastToPtrExplicit => &[special::explicit_cast],
-        Op::Select => &[special::select, logical::check],
-        Op::GroupNonUniformBroadcast | Op::GroupNonUniformQuadBroadcast => &[special::broadcast],
+        Op::CompositeConstruct => all![composites::construct],
+        Op::CompositeExtract | Op::CompositeInsert => all![composites::member],
+        Op::VectorShuffle => all![composites::shuffle],
+        Op::CopyLogical => all![composites::copy_logical],
+        Op::Bitcast => all![special::bitcast, logical::check],
+        Op::ConvertPtrToU | Op::ConvertUToPtr => all![logical::check],
+        Op::GenericCastToPtrExplicit => all![special::explicit_cast],
+        Op::Select => all![special::select, logical::check],
+        Op::GroupNonUniformBroadcast | Op::GroupNonUniformQuadBroadcast => all![special::broadcast],
 
         Op::SDot | Op::UDot | Op::SUDot | Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat
-            => &[special::integer_dot],
+            => all![special::integer_dot],
 
         Op::ReadPipe | Op::ReservedReadPipe | Op::ReserveReadPipePackets | Op::CommitReadPipe
         | Op::GroupReserveReadPipePackets | Op::GroupCommitReadPipe
-            => &[|site| special::pipe(site, AccessQualifier::ReadOnly)],
+            => all![|site| special::pipe(site, AccessQualifier::ReadOnly)],
         Op::WritePipe | Op::ReservedWritePipe | Op::ReserveWritePipePackets | Op::CommitWritePipe
         | Op::GroupReserveWritePipePackets | Op::GroupCommitWritePipe
-            => &[|site| special::pipe(site, AccessQualifier::WriteOnly)],
+            => all![|site| special::pipe(site, AccessQualifier::WriteOnly)],
 
         Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR
-            => &[cooperative::access, memory::operands],
-        Op::CooperativeMatrixMulAddKHR => &[cooperative::multiply],
-        Op::CooperativeMatrixLengthKHR => &[cooperative::length],
-        Op::ReadClockKHR => &[special::clock],
-        Op::EmitMeshTasksEXT => &[special::task_payload],
+            => all![cooperative::access, memory::operands],
+        Op::CooperativeMatrixMulAddKHR => all![cooperative::multiply],
+        Op::CooperativeMatrixLengthKHR => all![cooperative::length],
+        Op::ReadClockKHR => all![special::clock],
+        Op::EmitMeshTasksEXT => all![special::task_payload],
 
-        Op::SampledImage =>  &[images::combine],
-        Op::Image => &[images::extract],
-        Op::ImageTexelPointer => &[images::texel_pointer],
+        Op::SampledImage => all![images::combine],
+        Op::Image => all![images::extract],
+        Op::ImageTexelPointer => all![images::texel_pointer],
 
-        Op::FunctionCall => &[functions::call, logical::check],
-        Op::Return => &[functions::returns],
-        Op::ReturnValue => &[functions::returns, logical::check],
-        Op::Phi => &[flow::phi, logical::check],
-        Op::LoopMerge => &[flow::loop_control],
-        Op::BranchConditional => &[flow::condition, flow::distinct_targets],
-        Op::Switch => &[flow::condition, flow::switch_limit],
+        Op::FunctionCall => all![functions::call, logical::check],
+        Op::Return => all![functions::returns],
+        Op::ReturnValue => all![functions::returns, logical::check],
+        Op::Phi => all![flow::phi, logical::check],
+        Op::LoopMerge => all![flow::loop_control],
+        Op::BranchConditional => all![flow::condition, flow::distinct_targets],
+        Op::Switch => all![flow::condition, flow::switch_limit],
 
-        _ if (Op::AtomicLoad..=Op::AtomicXor).contains(&op) => &[memory::atomic],
-        _ if (Op::ImageQueryFormat..=Op::ImageQuerySamples).contains(&op) => &[images::query],
+        _ if (Op::AtomicLoad..=Op::AtomicXor).contains(&op) => all![memory::atomic],
+        _ if (Op::ImageQueryFormat..=Op::ImageQuerySamples).contains(&op) => all![images::query],
         _ if (Op::GroupNonUniformIAdd..=Op::GroupNonUniformLogicalXor).contains(&op)
-            => &[special::reduction],
-        _ if Access::of(op).is_some() => &[images::access, image_operands::check],
-        _ => &[],
+            => all![special::reduction],
+        _ if Access::of(op).is_some() => all![images::access, image_operands::check],
+        _ => None,
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn check(site: Site<'_>, report: &mut Report) {
-    let mut note = |check: Check| match check {
-        Err(fault) if !is_unclaimed(site, fault.rule()) => report.add(site, fault),
-        _ => {}
-    };
-    for check in site.plan.checks {
-        note(check(site));
+    if let Some(checks) = site.plan.checks {
+        checks(site, report);
     }
-    if site.result().is_storage_only() {
-        note(storage_only::result(site));
+    if site.index.has_storage_only_type && site.result().is_storage_only() {
+        note(site, storage_only::result(site), report);
     }
     if site.op == Op::SpecConstantOp {
         specialized(site, report);
     } else if site.block != 0 {
-        note(signature::check(site));
-        let is_rounded = |def: &Site<'_>| {
-            def.op == Op::FConvert
-                && def.has(Capability::Shader)
-                && def.is_decorated(Decoration::FPRoundingMode)
-        };
-        if let Some(conversion) = site.defs(0).find(is_rounded) {
-            note(decorations::rounded_use(site, conversion));
+        note(site, signature::check(site), report);
+        let is_rounded =
+            |def: &Site<'_>| def.op == Op::FConvert && def.is_decorated(Decoration::FPRoundingMode);
+        if site.index.declared.has_shader_rounding
+            && let Some(conversion) = site.defs(0).find(is_rounded)
+        {
+            note(site, decorations::rounded_use(site, conversion), report);
         }
     }
     if cooperative::is_matrix(site.result()) {
         report.note(site, cooperative::result(site));
     }
+}
+
+#[inline(always)]
+fn note(site: Site<'_>, check: Check, report: &mut Report) {
+    #[cold]
+    fn add(site: Site<'_>, fault: Fault, report: &mut Report) {
+        if !is_unclaimed(site, fault.rule()) {
+            report.add(site, fault);
+        }
+    }
+    check.unwrap_or_else(|fault| add(site, fault, report));
 }
 
 /// The operands of `OpSpecConstantOp` have the types that its opcode asks for in a function.
@@ -162,21 +178,15 @@ fn specialized(site: Site<'_>, report: &mut Report) {
         {
             return;
         }
-        let checks = operation.plan.checks.iter().map(|check| check(operation));
-        for fault in checks
-            .chain([signature::check(operation)])
-            .filter_map(Result::err)
-        {
-            if !is_unclaimed(operation, fault.rule()) {
-                report.add(site, fault);
-            }
+        if let Some(checks) = operation.plan.checks {
+            checks(operation, report);
         }
+        note(operation, signature::check(operation), report);
     });
 }
 
 /// Types such as cooperative matrices and tensors extend the core instructions in ways that the
 /// core's checks do not know. They leave the types of such an instruction unjudged.
-#[cold]
 fn is_unclaimed(site: Site<'_>, rule: Rule) -> bool {
     let is_about_types = matches!(
         rule,

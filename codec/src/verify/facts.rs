@@ -197,10 +197,10 @@ impl Facts {
             let own = rest
                 .split_off(..end.unwrap_or(rest.len()))
                 .unwrap_or_default();
-            move |wanted| {
-                own.iter()
-                    .any(|(_, annotation)| annotation.decoration == wanted)
-            }
+            // The decorations that matter here all have small values.
+            let bit = |decoration: Decoration| 1_u64.checked_shl(decoration.0).unwrap_or(0);
+            let present = (own.iter()).fold(0, |bits, (_, it)| bits | bit(it.decoration));
+            move |wanted| present & bit(wanted) != 0
         };
         let whole = take(None);
         facts.mark(

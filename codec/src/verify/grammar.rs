@@ -2,13 +2,16 @@
 
 use super::availability::{has_capability, is_available, is_exempt, opcode_is_available};
 use super::index::Site;
+use super::uses::Uses;
 use super::violation::{Check, Fault, Report};
-use crate::spec::{Capability, Kind, Op, OpInfo, OperandInfo, Quantity, Shape};
+use crate::spec::{
+    Availability, Capability, Decoration, Kind, Op, OpInfo, OperandInfo, Pattern, Quantity, Shape,
+};
 use crate::{InstructionRef, Operand};
 
 /// Tells whether the operands fit the grammar, without which no other check makes sense.
-#[inline]
-pub(super) fn check(site: Site<'_>, report: &mut Report) -> bool {
+#[inline(always)]
+pub(super) fn check(site: Site<'_>, uses: Uses, report: &mut Report) -> bool {
     let Some(info) = site.plan.info else {
         report.add(
             site,
@@ -19,17 +22,63 @@ pub(super) fn check(site: Site<'_>, report: &mut Report) -> bool {
     if !site.plan.is_universal {
         report.note(site, opcode_is_available(site, info));
     }
-    // Most instructions take nothing but ids, and a name has no other form than the right one.
-    let (operands, results) = (site.operands(), (site.ty.is_some(), site.id.is_some()));
-    let is_plain = matches!(site.op, Op::Name | Op::MemberName)
-        || site.plan.ids.contains(&operands.len())
-            && operands.iter().all(|operand| operand.id().is_some());
-    if is_plain
-        && results == (info.has_type, info.has_result)
-        && operands.len() < InstructionRef::MAX_WORDS - 3
+    let results = (site.ty.is_some(), site.id.is_some());
+    if results == (info.has_type, info.has_result)
+        && site.len() < InstructionRef::MAX_WORDS - 3
+        && (uses.are_ids & site.plan.ids.contains(&site.len()) || is_plain(site))
     {
         return true;
     }
+    follow_grammar(site, info, report)
+}
+
+/// Whether the operands have one of the usual forms, in which a [`Reader`] would find no fault.
+#[inline(always)]
+fn is_plain(site: Site<'_>) -> bool {
+    let is_free = |kind: Kind, word| match kind.is_mask() {
+        true => word == 0,
+        false => {
+            (kind.enumerant(word)).is_some_and(|it| is_surely_available(site, &it.availability))
+        }
+    };
+    match (site.op, site.operands()) {
+        // The IR has no other form for a name than the right one.
+        (Op::Name | Op::MemberName, _) => true,
+        (
+            Op::Decorate,
+            &[
+                Operand::Id(_),
+                Operand::Enum(Kind::Decoration, value),
+                ref rest @ ..,
+            ],
+        )
+        | (
+            Op::MemberDecorate,
+            &[
+                Operand::Id(_),
+                Operand::Literal(_),
+                Operand::Enum(Kind::Decoration, value),
+                ref rest @ ..,
+            ],
+        ) => {
+            is_free(Kind::Decoration, value)
+                && Pattern::of_decoration(Decoration(value)).matches(rest, is_free)
+        }
+        (Op::Constant, [Operand::Literal(_)]) => site.result().width() == 32,
+        (op, operands) => op.summary().operands.matches(operands, is_free),
+    }
+}
+
+/// Whether an enumerant is in the module's version, and has the first capability that allows it.
+#[inline(always)]
+fn is_surely_available(site: Site<'_>, needs: &Availability) -> bool {
+    needs.until.is_none()
+        && needs.since.is_some_and(|since| site.since(since))
+        && (needs.capabilities.first()).is_none_or(|&first| site.has(first))
+}
+
+#[inline(never)]
+fn follow_grammar(site: Site<'_>, info: &OpInfo, report: &mut Report) -> bool {
     let mut reader = Reader {
         site,
         rest: site.operands(),
@@ -46,6 +95,7 @@ struct Reader<'a, 'r> {
 }
 
 impl Reader<'_, '_> {
+    #[inline(always)]
     fn instruction(&mut self, info: &OpInfo) -> Check {
         let site = self.site;
         let op = site.op;
@@ -78,8 +128,13 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
-    /// Recurses as deep as the grammar's enumerants have parameters, whatever the input.
-    #[inline]
+    /// [`Self::list`] for parameters. The grammar, not the input, bounds how deep this goes.
+    #[inline(never)]
+    fn nested(&mut self, operands: &[OperandInfo]) -> Check {
+        self.list(operands)
+    }
+
+    #[inline(always)]
     fn list(&mut self, operands: &[OperandInfo]) -> Check {
         for operand in operands {
             let mut required = operand.quantity == Quantity::One;
@@ -98,6 +153,7 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn operand(&mut self, shape: Shape) -> Check {
         use Operand::{Enum, Id, Literal};
         let site = self.site;
@@ -133,7 +189,7 @@ impl Reader<'_, '_> {
                     .ok()
                     .filter(|&op| is_specializable(op));
                 match op.and_then(Op::info) {
-                    Some(info) => self.list(info.operands),
+                    Some(info) => self.nested(info.operands),
                     None => Err(fault!(
                         UnknownEnumerant,
                         "opcode {number} cannot be specialized"
@@ -144,6 +200,7 @@ impl Reader<'_, '_> {
         }
     }
 
+    #[cold]
     fn lacks(&self, shape: Shape) -> Fault {
         let wanted = match shape {
             Shape::Id | Shape::IdId | Shape::IdLiteral => "an id",
@@ -205,24 +262,19 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn enumerants(&mut self, kind: Kind, word: u32) -> Check {
         for enumerant in kind.enumerants_in(word) {
             let enumerant = enumerant.map_err(|value| {
                 fault!(UnknownEnumerant, "{value} is not a known {}", kind.name())
             })?;
             let (site, needs) = (self.site, &enumerant.availability);
-            let is_core =
-                needs.until.is_none() && needs.since.is_some_and(|since| site.since(since));
-            let is_enabled = needs
-                .capabilities
-                .first()
-                .is_none_or(|&first| site.has(first));
-            if !(is_core && is_enabled || is_exempt(site, kind, enumerant.value)) {
+            if !(is_surely_available(site, needs) || is_exempt(site, kind, enumerant.value)) {
                 self.report
                     .note(site, is_available(site, kind, &enumerant.name, needs));
             }
             if !enumerant.parameters.is_empty() {
-                self.list(enumerant.parameters)?;
+                self.nested(enumerant.parameters)?;
             }
         }
         Ok(())
@@ -241,7 +293,7 @@ impl Reader<'_, '_> {
                 self.report
                     .note(site, has_capability(site, &info.name, info.capabilities));
             }
-            return self.list(info.operands);
+            return self.nested(info.operands);
         }
         // Later versions of a non-semantic set add instructions and operands.
         let required = info

@@ -5,20 +5,34 @@ use rustc_hash::FxHashSet;
 
 use super::images;
 use super::index::Site;
+use super::uses::Uses;
 use super::violation::{Check, Report};
 use crate::spec::{Capability, ExtSet, Op, Section};
 use crate::{Id, Operand};
 
 /// Tells whether every id that `site` uses is sound, so that its types can be judged. `announced`
 /// holds the positions of the pointer types that `OpTypeForwardPointer` has named so far.
-#[inline]
-pub(super) fn check(site: Site<'_>, announced: &FxHashSet<u32>, report: &mut Report) -> bool {
+#[inline(always)]
+pub(super) fn check(
+    site: Site<'_>,
+    uses: Uses,
+    announced: &FxHashSet<u32>,
+    report: &mut Report,
+) -> bool {
     if let Some(id) = site.id {
         report.note(site, definition(site, id));
     }
-    let mut sound = site
+    let has_sound_type = site
         .ty
         .is_none_or(|ty| report.note(site, result_type(site, ty)));
+    debug_assert!(!uses.are_ordinary || operands(site, announced, report));
+    has_sound_type & (uses.are_ordinary || operands(site, announced, report))
+}
+
+/// A new rule here may have to be left out of [`OrdinaryUses`](super::uses::OrdinaryUses).
+#[inline(never)]
+fn operands(site: Site<'_>, announced: &FxHashSet<u32>, report: &mut Report) -> bool {
+    let mut sound = true;
     for (n, (operand, def)) in site.operands().iter().zip(site.defs(0)).enumerate() {
         if let &Operand::Id(id) = operand {
             let check = if !def.exists() {
@@ -51,7 +65,7 @@ fn definition(site: Site<'_>, id: Id) -> Check {
     Ok(())
 }
 
-#[inline]
+#[inline(always)]
 fn result_type(site: Site<'_>, ty: Id) -> Check {
     let result = site.result();
     if result.exists() {

@@ -2,21 +2,15 @@
 
 use super::Violation;
 use super::index::Site;
-use super::plan::{PLANS, Role};
-use super::violation::{Check, Report};
+use super::plan::Role;
+use super::violation::Check;
 use crate::spec::{ExtSet, Op, Section, StorageClass};
 use crate::{Declaration, Flow, Instruction, InstructionRef, Module, Type};
-
-/// Whether the IR has a form of its own for `op`, and so holds it as no generic instruction.
-pub(super) fn is_structural(op: Op) -> bool {
-    op.shapes_a_function() || op.leading_section().is_some() || matches!(op, Op::Line | Op::NoLine)
-}
 
 /// The generic instructions that would give the written module another outline than the IR has.
 /// Only a module that was built can have any, and nothing else can be said of it.
 pub(super) fn outline(module: &Module) -> Vec<Violation> {
-    let plans = &*PLANS;
-    let is_structural = |op| plans.of(op).role == Role::Structural;
+    let is_structural = |op: Op| op.summary().is_structural;
     let mut violations = Vec::new();
     let mut misplaced = |op: Op, instruction: Instruction| {
         let fault = match op.leading_section() {
@@ -112,10 +106,10 @@ fn is_local_debug_info(site: Site<'_>) -> bool {
 }
 
 /// `among_globals` tells the declarations from what follows a function.
-#[inline]
+#[inline(always)]
 pub(super) fn placement(site: Site<'_>, among_globals: bool) -> Check {
     let op = site.op;
-    if matches!(site.plan.role, Role::Type | Role::Constant) || op == Op::TypeForwardPointer {
+    if matches!(site.role, Role::Type | Role::Constant) || op == Op::TypeForwardPointer {
         ensure!(among_globals, Layout, "{op} must come before the functions");
     } else if site.is_debug_info() {
         match is_local_debug_info(site) {
@@ -130,7 +124,7 @@ pub(super) fn placement(site: Site<'_>, among_globals: bool) -> Check {
                 "this debug instruction must come before the functions"
             ),
         }
-    } else if site.block != 0 || site.plan.role == Role::Structural {
+    } else if site.block != 0 || site.role == Role::Structural {
     } else if site.function != 0 {
         return Err(fault!(FunctionLayout, "{op} must be in a block"));
     } else {
@@ -162,42 +156,33 @@ pub(super) fn placement(site: Site<'_>, among_globals: bool) -> Check {
 
 /// What a block may still start with.
 #[derive(PartialEq)]
-enum Opening {
+pub(super) enum Opening {
     Variables,
     Phis,
     Over,
 }
 
-/// Checks the order of the instructions within each block of one function.
-pub(super) fn blocks<'a>(function: impl Iterator<Item = Site<'a>>, report: &mut Report) {
-    let mut opening = Opening::Over;
-    for site in function {
+impl Opening {
+    /// Checks the order of the instructions within each block. It is given those of every function.
+    #[inline(always)]
+    pub(super) fn check(&mut self, site: Site<'_>) -> Check {
         match site.op {
-            Op::Label if site.block == 1 => opening = Opening::Variables,
-            Op::Label => opening = Opening::Phis,
-            Op::Phi if opening != Opening::Phis => {
-                report.add(
-                    site,
-                    fault!(
-                        PhiPlacement,
-                        "{site} is not at the start of a block with predecessors"
-                    ),
-                );
-            }
-            Op::Variable | Op::UntypedVariableKHR => {
-                if opening != Opening::Variables && site.storage() == StorageClass::Function {
-                    report.add(
-                        site,
-                        fault!(
-                            VariablePlacement,
-                            "{site} is not at the start of the first block"
-                        ),
-                    );
-                }
-            }
-            Op::Phi | Op::Line | Op::NoLine => {}
+            Op::Label if site.block == 1 => *self = Self::Variables,
+            Op::Label => *self = Self::Phis,
+            Op::Phi => ensure!(
+                *self == Self::Phis,
+                PhiPlacement,
+                "{site} is not at the start of a block with predecessors"
+            ),
+            Op::Variable | Op::UntypedVariableKHR => ensure!(
+                *self == Self::Variables || site.storage() != StorageClass::Function,
+                VariablePlacement,
+                "{site} is not at the start of the first block"
+            ),
+            Op::Line | Op::NoLine => {}
             _ if site.is_debug_info() && site.set != Some(ExtSet::ShaderDebugInfo) => {}
-            _ => opening = Opening::Over,
+            _ => *self = Self::Over,
         }
+        Ok(())
     }
 }

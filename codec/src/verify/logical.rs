@@ -6,6 +6,7 @@ use super::variables::contents;
 use super::violation::Check;
 use crate::spec::{AddressingModel, Capability, Op, StorageClass};
 
+#[inline(always)]
 pub(super) fn check(site: Site<'_>) -> Check {
     let is_pure = match site.module().addressing {
         AddressingModel::Logical => true,

@@ -9,6 +9,7 @@ use crate::spec::{Capability, Kind, MemoryAccess, Op, StorageClass};
 use crate::{Operand, Version};
 
 /// The type of operand `n`, which must be a pointer.
+#[inline(always)]
 fn pointer(site: Site<'_>, n: usize) -> Check<Site<'_>> {
     let ty = site.type_of(n);
     ensure!(
@@ -21,10 +22,12 @@ fn pointer(site: Site<'_>, n: usize) -> Check<Site<'_>> {
 }
 
 /// Whether a value of type `ty` is what `pointer` points to. An untyped pointer takes any.
+#[inline]
 pub(super) fn points_to(pointer: Site<'_>, ty: Site<'_>) -> bool {
     pointer.op != Op::TypePointer || pointer.pointee() == ty
 }
 
+#[inline]
 pub(super) fn load(site: Site<'_>) -> Check {
     let (from, ty) = (pointer(site, 0)?, site.result());
     ensure!(
@@ -42,6 +45,7 @@ pub(super) fn load(site: Site<'_>) -> Check {
     Ok(())
 }
 
+#[inline]
 pub(super) fn store(site: Site<'_>) -> Check {
     let (to, ty) = (pointer(site, 0)?, site.type_of(1));
     ensure!(

@@ -3,7 +3,7 @@
 //! It knows no client API, and agrees with spirv-val in its universal environments. The module is
 //! first laid out as an [`Index`]. Each instruction is then held against the grammar, its ids are
 //! checked, and if both hold, [`dispatch`] names the checks of its opcode. Last come the checks of
-//! whole functions and of entry points.
+//! whole functions and of entry points. [`uses`] spares most operands the checks that they would pass.
 
 #[macro_use]
 mod violation;
@@ -38,13 +38,16 @@ mod scopes;
 mod signature;
 mod storage_only;
 mod types;
+mod uses;
 mod variables;
 
 pub use rule::{Rule, UnknownRule};
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 pub use violation::Violation;
 
 use self::index::{Index, Site, repeats};
+use self::uses::Definitions;
 use self::violation::{Fault, Report};
 use crate::spec::{Capability, Op};
 use crate::stream::{self, Decoder, Header};
@@ -53,11 +56,12 @@ use crate::{Id, Module, Version, deserialize};
 /// Every violation in `module`, in the order of its instructions. An instruction is reported once
 /// for each rule that it breaks. No module makes this panic.
 pub fn verify(module: &Module) -> Vec<Violation> {
+    // The outline is quicker to check once the index has brought the module into the cache.
+    let index = Index::new(module);
     let misplaced = layout::outline(module);
     if !misplaced.is_empty() {
         return misplaced;
     }
-    let index = Index::new(module);
     let faults = faults(&index).into_iter();
     faults
         .map(|(at, fault)| place(index.site(at), fault))
@@ -68,11 +72,20 @@ pub fn verify(module: &Module) -> Vec<Violation> {
 /// The words may be in either byte order.
 pub fn verify_words(words: &[u32]) -> Vec<Violation> {
     let words = &stream::native_order(words);
-    let module = match deserialize(words) {
-        Ok(module) => module,
-        Err(error) => return vec![unreadable(words, error.into())],
-    };
-    let index = Index::new(&module);
+    match deserialize(words) {
+        Ok(module) => verify_as_read(&module, words),
+        Err(error) => vec![unreadable(words, error.into())],
+    }
+}
+
+/// What [`verify_words`] gives, for a caller that has already read `module` from `words`.
+///
+/// # Panics
+///
+/// It may if [`deserialize`](fn@deserialize) does not give that module for those words.
+pub fn verify_as_read(module: &Module, words: &[u32]) -> Vec<Violation> {
+    let words = &stream::native_order(words);
+    let index = Index::new(module);
     let faults = faults(&index);
     let mut violations = Vec::with_capacity(faults.len());
     if let Ok(Header { bound, .. }) = Header::read(words)
@@ -158,7 +171,8 @@ fn faults(index: &Index<'_>) -> Vec<(u32, Fault)> {
             ),
         );
     }
-    instructions(index, &mut report);
+    let distant_users = instructions(index, &mut report);
+    let mut distant_users = &distant_users[..];
     let mut has_definition = false;
     for (function, range) in module.functions.iter().zip(&index.functions) {
         let (site, has_body) = (index.site(range.start), !function.blocks.is_empty());
@@ -177,22 +191,37 @@ fn faults(index: &Index<'_>) -> Vec<(u32, Fault)> {
             );
         }
         has_definition |= has_body;
-        layout::blocks(index.sites(range.clone()), &mut report);
-        flow::check(index, function, range.clone(), &mut report);
+        let own;
+        (own, distant_users) =
+            distant_users.split_at(distant_users.partition_point(|&at| at < range.end));
+        flow::check(index, function, index.blocks(range), own, &mut report);
     }
     report.finish()
 }
 
-/// Checks each instruction by itself, and then those that must agree across the module.
-fn instructions(index: &Index<'_>, report: &mut Report) {
+/// Checks each instruction by itself, and then those that must agree across the module. Gives
+/// the positions of those in a function that may use something from another block.
+fn instructions(index: &Index<'_>, report: &mut Report) -> Vec<u32> {
     let functions_start = index.functions_start();
+    let mut definitions = Definitions::new(index);
+    let mut opening = layout::Opening::Over;
     let mut announced = FxHashSet::default();
-    let (mut entries, mut modes) = (Vec::new(), Vec::new());
-    let mut unique_types = smallvec::SmallVec::<[Site<'_>; 32]>::new();
+    let mut entries = SmallVec::<[Site<'_>; 4]>::new();
+    let mut modes = SmallVec::<[Site<'_>; 8]>::new();
+    let mut unique_types = SmallVec::<[Site<'_>; 32]>::new();
     let mut variables = variables::Tally::default();
+    let mut distant_users = Vec::with_capacity((index.graphs - functions_start) as usize);
     for site in index.sites(1..index.graphs) {
         report.note(site, layout::placement(site, site.at < functions_start));
-        let is_sound = grammar::check(site, report) & ids::check(site, &announced, report);
+        if site.function != 0 {
+            report.note(site, opening.check(site));
+        }
+        let uses = definitions.visit(site);
+        if (site.function != 0) & (!uses.are_near | (site.op == Op::Phi)) {
+            distant_users.push(site.at);
+        }
+        let is_sound =
+            grammar::check(site, uses, report) & ids::check(site, uses, &announced, report);
         match site.op {
             Op::TypeForwardPointer => {
                 announced.insert(site.def(0).at);
@@ -218,4 +247,5 @@ fn instructions(index: &Index<'_>, report: &mut Report) {
         }
     }
     entry_points::check(index, &entries, &modes, report);
+    distant_users
 }

@@ -4,10 +4,10 @@
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
-use super::index::Site;
+use super::dispatch::Checks;
 use super::signature::{self, Signature};
-use super::violation::Check;
-use super::{call_tree, dispatch, layout};
+use super::uses::OrdinaryUses;
+use super::{call_tree, dispatch};
 use crate::Version;
 use crate::spec::{Op, OpInfo, OperandInfo, Quantity, Shape};
 
@@ -20,9 +20,11 @@ pub(super) enum Role {
     Other,
 }
 
+#[derive(Clone)]
 pub(super) struct OpcodeFacts {
     pub(super) info: Option<&'static OpInfo>,
     pub(super) role: Role,
+    pub(super) has_type: bool,
     pub(super) is_terminator: bool,
     /// Whether it belongs in a section before the declarations.
     pub(super) is_leading: bool,
@@ -32,33 +34,26 @@ pub(super) struct OpcodeFacts {
     pub(super) is_staged: bool,
     /// How many operands fit the grammar if they are all ids.
     pub(super) ids: RangeInclusive<usize>,
-    pub(super) checks: &'static [fn(Site<'_>) -> Check],
+    pub(super) uses: OrdinaryUses,
+    pub(super) checks: Option<Checks>,
     pub(super) signature: Signature,
 }
 
-pub(super) struct Plans {
-    /// For each opcode up to the last, its position in `plans`.
-    positions: Vec<u16>,
-    /// The first is for unknown opcodes.
-    plans: Vec<OpcodeFacts>,
-}
+/// By [`Op::row`].
+pub(super) struct Plans(Box<[OpcodeFacts; Op::ROWS]>);
 
 pub(super) static PLANS: LazyLock<Plans> = LazyLock::new(|| {
-    let mut positions = Vec::new();
-    let mut plans = vec![OpcodeFacts::new(Op(u16::MAX))];
+    let mut plans = vec![OpcodeFacts::new(Op(u16::MAX)); Op::ROWS];
     for info in Op::all() {
-        positions.resize(usize::from(info.op.0), 0);
-        positions.push(plans.len() as u16);
-        plans.push(OpcodeFacts::new(info.op));
+        plans[info.op.row()] = OpcodeFacts::new(info.op);
     }
-    Plans { positions, plans }
+    Plans(plans.try_into().ok().expect("it has that many rows"))
 });
 
 impl Plans {
     #[inline]
     pub(super) fn of(&self, op: Op) -> &OpcodeFacts {
-        let position = self.positions.get(usize::from(op.0));
-        &self.plans[position.map_or(0, |&position| position.into())]
+        &self.0[op.row()]
     }
 }
 
@@ -73,14 +68,16 @@ impl OpcodeFacts {
             .iter()
             .take_while(|operand| operand.shape == Shape::Id);
         let is_list = |operand: &OperandInfo| operand.quantity == Quantity::Many;
+        let role = match op {
+            _ if op.is_type() => Role::Type,
+            _ if op.is_constant() => Role::Constant,
+            _ if op.summary().is_structural => Role::Structural,
+            _ => Role::Other,
+        };
         Self {
             info,
-            role: match op {
-                _ if op.is_type() => Role::Type,
-                _ if op.is_constant() => Role::Constant,
-                _ if layout::is_structural(op) => Role::Structural,
-                _ => Role::Other,
-            },
+            role,
+            has_type: op.summary().has_type,
             is_terminator: op.is_terminator(),
             is_leading: op.leading_section().is_some(),
             is_universal: info.map(|info| &info.availability).is_some_and(|needs| {
@@ -94,6 +91,7 @@ impl OpcodeFacts {
             } else {
                 ids.count()
             },
+            uses: OrdinaryUses::of(op, role),
             checks: dispatch::checks(op),
             signature: signature::of_opcode(op),
         }

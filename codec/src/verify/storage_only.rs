@@ -37,6 +37,7 @@ pub(super) fn copy(site: Site<'_>) -> Check {
     Ok(())
 }
 
+#[inline]
 pub(super) fn variable(site: Site<'_>) -> Check {
     let held = contents(site);
     // What a pointer leads to is checked at the variable that holds it.

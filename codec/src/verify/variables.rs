@@ -7,6 +7,7 @@ use super::violation::Check;
 use crate::spec::{Capability, Decoration, Op, StorageClass};
 
 /// The type that a variable holds, unless it is untyped and names none.
+#[inline(always)]
 pub(super) fn contents(variable: Site<'_>) -> Site<'_> {
     match variable.op {
         Op::Variable => variable.result().pointee(),
@@ -14,10 +15,12 @@ pub(super) fn contents(variable: Site<'_>) -> Site<'_> {
     }
 }
 
+#[inline]
 pub(super) fn initializer_of(variable: Site<'_>) -> Site<'_> {
     variable.def(if variable.op == Op::Variable { 1 } else { 2 })
 }
 
+#[inline]
 pub(super) fn storage(site: Site<'_>) -> Check {
     let (storage, pointer) = (site.storage(), site.result());
     ensure!(
@@ -49,6 +52,7 @@ pub(super) fn storage(site: Site<'_>) -> Check {
     Ok(())
 }
 
+#[inline]
 pub(super) fn pointer_type(site: Site<'_>) -> Check {
     let (storage, pointer, held) = (site.storage(), site.result(), contents(site));
     if site.op == Op::Variable {
@@ -103,6 +107,7 @@ pub(super) fn pointer_type(site: Site<'_>) -> Check {
     Ok(())
 }
 
+#[inline]
 pub(super) fn initializer(site: Site<'_>) -> Check {
     let (storage, value, held) = (site.storage(), initializer_of(site), contents(site));
     if !value.exists() {
@@ -134,6 +139,7 @@ pub(super) fn initializer(site: Site<'_>) -> Check {
 }
 
 /// A buffer's block says where everything in it is (specification 2.16.2).
+#[inline]
 pub(super) fn explicit_layout(site: Site<'_>) -> Check {
     let held = contents(site);
     let block = match site.storage() {

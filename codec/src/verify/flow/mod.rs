@@ -7,47 +7,66 @@ mod switch;
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::index::{Index, Site};
 use super::violation::{Check, Report};
 use crate::cfg::{Cfg, Dominators};
 use crate::spec::{Capability, LoopControl, Op};
 use crate::{Function, Version};
 
+/// One for each block, with no allocation in a usual function.
+type Flags = SmallVec<[bool; 64]>;
+
 /// The blocks of one function, named by their index.
 struct Blocks<'a> {
     function: &'a Function,
     cfg: Cfg,
-    /// The label and the terminator of each.
-    ends: Vec<(Site<'a>, Site<'a>)>,
+    ends: Vec<Ends<'a>>,
+}
+
+/// How one block starts and ends.
+struct Ends<'a> {
+    label: Site<'a>,
+    terminator: Site<'a>,
+    merge: Option<Site<'a>>,
+    /// The merge block and the continue target that `merge` names.
+    declared: (Option<usize>, Option<usize>),
+}
+
+impl<'a> Ends<'a> {
+    #[inline]
+    fn new(label: Site<'a>, terminator: Site<'a>) -> Self {
+        let before = terminator.index.site(terminator.at - 1);
+        let merge = matches!(before.op, Op::SelectionMerge | Op::LoopMerge).then_some(before);
+        let named = |merge: Site<'_>, n| block_of(merge.def(n), merge);
+        Self {
+            label,
+            terminator,
+            merge,
+            declared: merge.map_or((None, None), |merge| (named(merge, 0), named(merge, 1))),
+        }
+    }
 }
 
 impl<'a> Blocks<'a> {
     fn label(&self, block: usize) -> Site<'a> {
-        self.ends[block].0
+        self.ends[block].label
     }
 
     fn terminator(&self, block: usize) -> Site<'a> {
-        self.ends[block].1
+        self.ends[block].terminator
     }
 
     /// The merge instruction of a header.
     fn merge(&self, block: usize) -> Option<Site<'a>> {
-        merge_before(self.terminator(block))
+        self.ends[block].merge
     }
 
     /// The merge block and the continue target that `block` declares.
     fn declared(&self, block: usize) -> (Option<usize>, Option<usize>) {
-        let named = |n| {
-            self.merge(block)
-                .and_then(|merge| block_of(merge.def(n), merge))
-        };
-        (named(0), named(1))
+        self.ends[block].declared
     }
-}
-
-fn merge_before(terminator: Site<'_>) -> Option<Site<'_>> {
-    let before = terminator.index.site(terminator.at - 1);
-    matches!(before.op, Op::SelectionMerge | Op::LoopMerge).then_some(before)
 }
 
 /// The block that `label` starts, if it is a label in the function of `user`.
@@ -56,14 +75,16 @@ fn block_of(label: Site<'_>, user: Site<'_>) -> Option<usize> {
     (label.op == Op::Label && label.function == user.function).then(|| label.block as usize - 1)
 }
 
-/// `range` holds the positions of `function`.
+/// `ranges` holds the positions of the blocks of `function`, and `distant_users` those of its
+/// instructions that may use something from another block.
 pub(super) fn check<'a>(
     index: &'a Index<'a>,
     function: &'a Function,
-    range: Range<u32>,
+    ranges: &[Range<u32>],
+    distant_users: &[u32],
     report: &mut Report,
 ) {
-    let sites = index.sites(range);
+    let users = distant_users.iter().map(|&at| index.site(at));
     // Most functions are one block with no edge, and need no graph.
     if let [] | [_] = &function.blocks[..]
         && function.blocks.iter().all(|block| {
@@ -73,28 +94,27 @@ pub(super) fn check<'a>(
                 && terminator.flow.targets().next().is_none()
         })
     {
-        return sites.for_each(|site| dominance(site, None, report));
+        return users.for_each(|site| dominance(site, None, report));
     }
 
-    let mut blocks = Blocks {
+    let ends = |block: &Range<u32>| Ends::new(index.site(block.start), index.site(block.end - 1));
+    let blocks = Blocks {
         function,
         cfg: Cfg::new(function),
-        ends: Vec::with_capacity(function.blocks.len()),
+        ends: ranges.iter().map(ends).collect(),
     };
     let dominators = Dominators::new(blocks.cfg.branches());
-    let mut label = index.site(0);
-    for site in sites {
-        dominance(site, Some(&dominators), report);
-        if site.op == Op::Label {
-            label = site;
-        } else if site.plan.is_terminator {
-            blocks.ends.push((label, site));
-        }
-    }
+    users.for_each(|site| dominance(site, Some(&dominators), report));
 
-    let mut is_merge = vec![false; blocks.ends.len()];
+    let mut is_merge = Flags::from_elem(false, blocks.ends.len());
     let mut is_sound = true;
-    for (block, &(label, terminator)) in blocks.ends.iter().enumerate() {
+    for (
+        block,
+        &Ends {
+            label, terminator, ..
+        },
+    ) in blocks.ends.iter().enumerate()
+    {
         is_sound &= !label.redefines && edges(terminator, report);
         report.note(terminator, arguments(&blocks, block));
         if let Some(merge) = blocks.merge(block) {

@@ -5,7 +5,7 @@
 //! so each edge is held against one construct, which knows the exits of those around it.
 
 use super::search::Search;
-use super::{Blocks, switch};
+use super::{Blocks, Flags, switch};
 use crate::cfg::Dominators;
 use crate::spec::Op;
 use crate::verify::violation::{Check, Report};
@@ -70,7 +70,7 @@ impl Structure<'_> {
     /// A conditional branch needs no merge instruction if a target is already accounted for.
     fn selections(&self, report: &mut Report) {
         let blocks = self.blocks;
-        let mut is_named = vec![false; blocks.ends.len()];
+        let mut is_named = Flags::from_elem(false, blocks.ends.len());
         for &block in &self.order {
             let (merge, continue_target) = blocks.declared(block);
             merge

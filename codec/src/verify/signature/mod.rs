@@ -108,7 +108,7 @@ macro_rules! signature {
 use signature;
 
 impl Measure {
-    #[inline]
+    #[inline(always)]
     fn of(self, ty: Site<'_>) -> u32 {
         match self {
             Self::Type => ty.at,
@@ -132,25 +132,40 @@ struct Call<'a> {
     first: usize,
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn check(site: Site<'_>) -> Check {
     let (signature, first) = match site.set {
         Some(ExtSet::Glsl) => (extended::glsl(GlslOp(site.word(1))), 2),
         Some(ExtSet::OpenCl) => (extended::opencl(OpenClOp(site.word(1))), 2),
         _ => (site.plan.signature, 0),
     };
-    let Some((result, operands)) = signature.split_first() else {
-        return Ok(());
-    };
-    let call = Call { site, first };
-    call.all(result, site.result(), None)?;
-    for ((n, def), demands) in (first..).zip(site.defs(first)).zip(operands) {
-        call.all(demands, def.result(), Some(n))?;
+    match signature {
+        [] => Ok(()),
+        [result, operands @ ..] => Call { site, first }.fits(result, operands),
     }
-    Ok(())
 }
 
 impl<'a> Call<'a> {
+    fn fits(self, result: &[Demand], operands: Signature) -> Check {
+        let Self { site, first } = self;
+        self.all(result, site.result(), None)?;
+        for ((n, def), demands) in (first..).zip(site.defs(first)).zip(operands) {
+            // Most operands only have to be of the result's type.
+            if !(matches!(
+                demands,
+                [Demand::Equal(
+                    Measure::Type,
+                    TypeSource::Result,
+                    Measure::Type
+                )]
+            ) && def.result() == site.result())
+            {
+                self.all(demands, def.result(), Some(n))?;
+            }
+        }
+        Ok(())
+    }
+
     #[inline]
     fn type_at(self, place: TypeSource) -> Site<'a> {
         match place {
@@ -161,7 +176,7 @@ impl<'a> Call<'a> {
     }
 
     /// Checks `ty`, which is or lies within the type of operand `n` or else of the result.
-    #[inline]
+    #[inline(always)]
     fn all(self, demands: &[Demand], ty: Site<'a>, n: Option<usize>) -> Check {
         let (site, position) = (self.site, n.unwrap_or(usize::MAX));
         for demand in demands {
@@ -180,8 +195,14 @@ impl<'a> Call<'a> {
         Ok(())
     }
 
+    #[inline(never)]
+    fn all_hold(self, demands: &[Demand], ty: Site<'a>, n: usize) -> bool {
+        demands.iter().all(|demand| self.holds(demand, ty, n))
+    }
+
+    #[inline(always)]
     fn holds(self, demand: &Demand, ty: Site<'a>, n: usize) -> bool {
-        let all = |demands: &[Demand], ty| demands.iter().all(|demand| self.holds(demand, ty, n));
+        let all = |demands, ty| self.all_hold(demands, ty, n);
         match *demand {
             Demand::Scalar(scalars) => ty.is_scalar(scalars),
             Demand::Vector(scalars) => ty.is_vector(scalars),

@@ -3,8 +3,11 @@
 //! Every question has an answer: an operand that is missing, or an id that is not defined, leads to
 //! an empty `OpNop` at position 0. That is why no check can panic on an invalid module.
 
+mod build;
+
 use std::cell::OnceCell;
 use std::fmt;
+use std::num::NonZeroU32;
 use std::ops::{Deref, Range};
 
 use rustc_hash::FxHashMap;
@@ -12,9 +15,9 @@ use smallvec::SmallVec;
 
 use super::declared::Declared;
 use super::facts::Facts;
-use super::plan::{OpcodeFacts, PLANS, Plans, Role};
+use super::plan::{OpcodeFacts, PLANS, Role};
 use crate::spec::{Capability, Decoration, ExtSet, Op, StorageClass};
-use crate::{Id, IdMap, InstructionRef, Module, Operand, Text, Version};
+use crate::{Id, IdMap, InstructionRef, Module, Operand, Version};
 
 pub(super) struct Index<'m> {
     pub(super) module: &'m Module,
@@ -24,12 +27,19 @@ pub(super) struct Index<'m> {
     /// For each of `operands`, the position of its definition.
     targets: Vec<u32>,
     /// The position of each id's first definition.
-    definitions: IdMap<u32>,
+    definitions: IdMap<NonZeroU32>,
     facts: Vec<Facts>,
     /// The position of each function's `OpFunction`, to that after its `OpFunctionEnd`.
     pub(super) functions: Vec<Range<u32>>,
+    /// The position of each block's label, to that after its terminator.
+    blocks: Vec<Range<u32>>,
     /// The position at which the section of `SPV_ARM_graph` starts.
     pub(super) graphs: u32,
+    /// Whether some operand is an id that nothing defines, or some result type is no type or is
+    /// there against the grammar or missing.
+    pub(super) is_irregular: bool,
+    /// Whether some type is [one that may only be stored](Site::is_storage_only).
+    pub(super) has_storage_only_type: bool,
     /// Which types match logically, worked out when `OpCopyLogical` first asks.
     pub(super) logical_classes: OnceCell<FxHashMap<u32, u32>>,
 }
@@ -37,8 +47,11 @@ pub(super) struct Index<'m> {
 /// One instruction.
 #[derive(Clone)]
 pub(super) struct Entry {
+    /// Its position.
+    pub(super) at: u32,
     pub(super) op: Op,
     pub(super) plan: &'static OpcodeFacts,
+    pub(super) role: Role,
     /// The set that it imports or comes from, if that is a known one.
     pub(super) set: Option<ExtSet>,
     /// Whether it imports or comes from a non-semantic set.
@@ -57,130 +70,10 @@ pub(super) struct Entry {
     operands: Range<u32>,
 }
 
-impl Entry {
-    #[inline]
-    fn bare(op: Op, plans: &'static Plans) -> Self {
-        Self {
-            op,
-            plan: plans.of(op),
-            set: None,
-            non_semantic: false,
-            redefines: false,
-            ty: None,
-            id: None,
-            function: 0,
-            block: 0,
-            result: 0,
-            facts: 0,
-            operands: 0..0,
-        }
-    }
-}
-
-impl<'m> Index<'m> {
-    pub(super) fn new(module: &'m Module) -> Self {
-        let ids = module.size_hint();
-        let annotations = module.names.entries().len() + module.decorations.entries().len();
-        let size = ids + ids / 4 + annotations + 16;
-        let mut index = Self {
-            module,
-            declared: Declared::new(module),
-            entries: Vec::with_capacity(size),
-            operands: Vec::with_capacity(3 * size),
-            targets: Vec::new(),
-            definitions: IdMap::new(ids),
-            facts: Vec::with_capacity(module.globals.len() + 1),
-            functions: Vec::with_capacity(module.functions.len()),
-            graphs: 0,
-            logical_classes: OnceCell::new(),
-        };
-        index.entries.push(Entry::bare(Op::Nop, &PLANS));
-        index.facts.push(Facts::default());
-        index.flatten();
-        index.graphs = index.len().saturating_sub(module.graphs.len() as u32);
-        let position = |operand: &Operand| operand.id().map_or(0, |id| index.position(id));
-        index.targets = index.operands.iter().map(position).collect();
-        let declarations_end = index.functions_start();
-        for at in 1..declarations_end {
-            if index.site(at).is_type() {
-                let facts = Facts::of(index.site(at));
-                index.entries[at as usize].facts = index.facts.len() as u32;
-                index.facts.push(facts);
-            }
-        }
-        index
-    }
-
-    fn flatten(&mut self) {
-        let (mut function, mut block, mut blocks) = (0, 0, 0);
-        let (module, plans) = (self.module, &*PLANS);
-        module.for_each_instruction(|instruction| {
-            let (op, at) = (instruction.op, self.len());
-            if op == Op::Label {
-                blocks += 1;
-                block = blocks;
-            }
-            let entry = Entry {
-                function,
-                block,
-                ..Entry::bare(op, plans)
-            };
-            let is_terminator = entry.plan.is_terminator;
-            self.push(instruction, entry);
-            match op {
-                Op::Function => (function, blocks) = (at, 0),
-                Op::FunctionEnd => {
-                    self.functions.push(function..at + 1);
-                    function = 0;
-                }
-                _ if is_terminator => block = 0,
-                _ => {}
-            }
-        });
-    }
-
-    #[inline]
-    fn push(&mut self, instruction: InstructionRef<'_>, bare: Entry) {
-        let InstructionRef {
-            op,
-            ty,
-            id,
-            operands,
-        } = instruction;
-        let start = self.operands.len() as u32;
-        self.operands.extend_from_slice(operands);
-        let mut entry = Entry {
-            ty,
-            id,
-            operands: start..self.operands.len() as u32,
-            ..bare
-        };
-        if let Some(ty) = ty {
-            let result = self.find(ty);
-            entry.result = if result.is_type() { result.at } else { 0 };
-        }
-        if let Some(id) = id {
-            if op == Op::ExtInstImport {
-                let name = Text::split(operands).0;
-                entry.set = ExtSet::from_import_name(name.as_bytes());
-                entry.non_semantic = name.as_bytes().starts_with(ExtSet::NON_SEMANTIC_PREFIX);
-            } else if let (true, Some(&Operand::Id(set))) = (op.is_extended(), operands.first()) {
-                let import = self.find(set);
-                if import.op == Op::ExtInstImport {
-                    (entry.set, entry.non_semantic) = (import.set, import.non_semantic);
-                }
-            }
-            entry.redefines = self.definitions.contains(id);
-            if !entry.redefines {
-                self.definitions.insert(id, self.len());
-            }
-        }
-        self.entries.push(entry);
-    }
-
+impl Index<'_> {
     #[inline]
     fn position(&self, id: Id) -> u32 {
-        self.definitions.get(id).copied().unwrap_or(0)
+        self.definitions.get(id).map_or(0, |at| at.get())
     }
 
     #[inline]
@@ -193,12 +86,19 @@ impl<'m> Index<'m> {
         Site {
             index: self,
             entry: &self.entries[at as usize],
-            at,
         }
     }
 
+    #[inline]
     pub(super) fn sites(&self, range: Range<u32>) -> impl Iterator<Item = Site<'_>> + Clone {
-        range.map(|at| self.site(at))
+        let entries = &self.entries[range.start as usize..range.end as usize];
+        entries.iter().map(|entry| Site { index: self, entry })
+    }
+
+    /// The positions of each block of the function at `function`.
+    pub(super) fn blocks(&self, function: &Range<u32>) -> &[Range<u32>] {
+        let before = |at| self.blocks.partition_point(|block| block.start < at);
+        &self.blocks[before(function.start)..before(function.end)]
     }
 
     /// The position at which the declarations end.
@@ -206,6 +106,13 @@ impl<'m> Index<'m> {
         self.functions
             .first()
             .map_or(self.graphs, |range| range.start)
+    }
+
+    /// For each operand of the instructions in `range`, the position of its definition.
+    #[inline]
+    pub(super) fn targets(&self, range: Range<u32>) -> &[u32] {
+        let end_before = |at: u32| self.entries[at as usize - 1].operands.end as usize;
+        &self.targets[end_before(range.start)..end_before(range.end)]
     }
 
     /// The definition of `id`.
@@ -221,7 +128,6 @@ impl<'m> Index<'m> {
 pub(super) struct Site<'a> {
     pub(super) index: &'a Index<'a>,
     entry: &'a Entry,
-    pub(super) at: u32,
 }
 
 impl Deref for Site<'_> {
@@ -271,6 +177,7 @@ impl<'a> Site<'a> {
         let entry = &Entry {
             op,
             plan: PLANS.of(op),
+            role: PLANS.of(op).role,
             operands: end.min(start + 1)..end,
             ..self.entry.clone()
         };
@@ -303,16 +210,20 @@ impl<'a> Site<'a> {
     /// The definition of operand `n`.
     #[inline]
     pub(super) fn def(self, n: usize) -> Self {
-        let target = self.index.targets[self.range()].get(n);
+        let target = self.targets().get(n);
         self.index.site(target.copied().unwrap_or(0))
+    }
+
+    /// For each operand, the position of its definition.
+    #[inline]
+    pub(super) fn targets(self) -> &'a [u32] {
+        &self.index.targets[self.range()]
     }
 
     /// The definitions of the operands from `first` on.
     #[inline]
     pub(super) fn defs(self, first: usize) -> impl ExactSizeIterator<Item = Self> + Clone {
-        let targets = self.index.targets[self.range()]
-            .get(first..)
-            .unwrap_or_default();
+        let targets = self.targets().get(first..).unwrap_or_default();
         targets.iter().map(move |&at| self.index.site(at))
     }
 
@@ -335,12 +246,12 @@ impl<'a> Site<'a> {
 
     #[inline]
     pub(super) fn is_type(self) -> bool {
-        self.plan.role == Role::Type
+        self.role == Role::Type
     }
 
     #[inline]
     pub(super) fn is_constant(self) -> bool {
-        self.plan.role == Role::Constant
+        self.role == Role::Constant
     }
 
     #[inline]
@@ -349,6 +260,7 @@ impl<'a> Site<'a> {
     }
 
     /// Whether it is an instruction of a set that describes the source program.
+    #[inline]
     pub(super) fn is_debug_info(self) -> bool {
         self.op.is_extended() && self.set.is_some_and(ExtSet::is_debug_info)
     }
@@ -361,6 +273,7 @@ impl<'a> Site<'a> {
 
     /// The value of an integer constant that cannot be specialized. A signed one is not extended
     /// beyond its last word.
+    #[inline]
     pub(super) fn integer(self) -> Option<u64> {
         let fixed = matches!(self.op, Op::Constant | Op::ConstantNull);
         let bits = || u64::from(self.word(0)) | u64::from(self.word(1)) << 32;
@@ -368,9 +281,10 @@ impl<'a> Site<'a> {
     }
 
     /// Whether it is a constant of a signed integer type, and below zero.
+    #[inline]
     pub(super) fn is_negative(self) -> bool {
         let last = self.word(self.len().saturating_sub(1));
-        self.integer().is_some() && self.result().word(1) == 1 && last >> 31 == 1
+        last >> 31 == 1 && self.integer().is_some() && self.result().word(1) == 1
     }
 
     pub(super) fn is_decorated(self, decoration: Decoration) -> bool {
