@@ -23,6 +23,8 @@ pub struct Builder {
     pub line: Option<Line>,
     last_id: u32,
     types: FxHashMap<Type, Id>,
+    /// Numbers of one word, which most constants are, and which are quicker to look up apart.
+    numbers: FxHashMap<(Id, u32), Id>,
     constants: FxHashMap<(Id, Constant), Id>,
     function: Option<Function>,
     locals: Vec<Instruction>,
@@ -47,6 +49,7 @@ impl Builder {
             line: None,
             last_id: 0,
             types: FxHashMap::default(),
+            numbers: FxHashMap::with_capacity_and_hasher(56, Default::default()),
             constants: FxHashMap::default(),
             function: None,
             locals: Vec::new(),
@@ -68,6 +71,7 @@ impl Builder {
     }
 
     /// An id that nothing has yet.
+    #[inline]
     pub fn id(&mut self) -> Id {
         self.last_id += 1;
         Id::new(self.last_id).expect("the count starts at 1")
@@ -139,6 +143,7 @@ impl Builder {
     }
 
     /// Appends a declaration as it is.
+    #[inline]
     pub fn declare(&mut self, declaration: Declaration) {
         let line = self.line;
         self.module.globals.push(Global { declaration, line });
@@ -177,7 +182,24 @@ impl Builder {
     }
 
     /// The id that all callers share for this constant, which is declared on first use.
+    #[inline]
     pub fn constant(&mut self, ty: Id, value: Constant) -> Id {
+        match value {
+            Constant::Number(ref number) if let [word] = *number.words() => self.number(ty, word),
+            _ => self.other_constant(ty, value),
+        }
+    }
+
+    fn number(&mut self, ty: Id, word: u32) -> Id {
+        if let Some(&id) = self.numbers.get(&(ty, word)) {
+            return id;
+        }
+        let id = self.distinct_constant(ty, Constant::Number(word.into()));
+        self.numbers.insert((ty, word), id);
+        id
+    }
+
+    fn other_constant(&mut self, ty: Id, value: Constant) -> Id {
         let key = (ty, value);
         if let Some(&id) = self.constants.get(&key) {
             return id;

@@ -22,6 +22,18 @@ impl Features {
     /// Every feature.
     pub const ALL: Self = Self::from_slice(Feature::ALL);
 
+    /// The features that need another.
+    const DEPENDENT: Self = {
+        let (mut set, mut features) = (Self::NONE, Feature::ALL);
+        while let [first, rest @ ..] = features {
+            if !matches!(first.needs(), Self::NONE) {
+                set = set.and_also(*first);
+            }
+            features = rest;
+        }
+        set
+    };
+
     /// The set of these features.
     pub const fn from_slice(mut features: &[Feature]) -> Self {
         let mut set = Self::NONE;
@@ -43,6 +55,7 @@ impl Features {
         set
     }
 
+    #[inline]
     const fn and_also(mut self, feature: Feature) -> Self {
         self.0[feature as usize / 64] |= 1 << (feature as usize % 64);
         self
@@ -80,16 +93,24 @@ impl Features {
 
     /// The features, in the order of [`Feature::ALL`].
     pub fn iter(self) -> impl Iterator<Item = Feature> + Clone {
-        Feature::ALL
-            .iter()
-            .copied()
-            .filter(move |&feature| self.contains(feature))
+        let (mut left, mut word) = (self.0, 0);
+        std::iter::from_fn(move || {
+            while *left.get(word)? == 0 {
+                word += 1;
+            }
+            let bit = left[word].trailing_zeros() as usize;
+            left[word] &= left[word] - 1;
+            // A deserialized set may have bits that stand for nothing.
+            Feature::ALL.get(64 * word + bit).copied()
+        })
     }
 
     /// These features and all that they need: `matrices` brings `floats` and `vectors`.
     #[must_use]
     pub fn with_needs(self) -> Self {
-        let more = self.iter().fold(self, |all, feature| all | feature.needs());
+        let more = (self & Self::DEPENDENT)
+            .iter()
+            .fold(self, |all, feature| all | feature.needs());
         if more == self {
             self
         } else {
@@ -100,8 +121,9 @@ impl Features {
     /// These features, less any that needs one which is missing.
     #[must_use]
     pub fn supported(self) -> Self {
-        let is_supported = |&feature: &Feature| self.contains_all(feature.needs());
-        let fewer: Self = self.iter().filter(is_supported).collect();
+        let is_unsupported = |&feature: &Feature| !self.contains_all(feature.needs());
+        let dependent = (self & Self::DEPENDENT).iter();
+        let fewer = (self & Self::ALL) - Self::from_iter(dependent.filter(is_unsupported));
         if fewer == self {
             self
         } else {
@@ -111,6 +133,7 @@ impl Features {
 }
 
 impl From<Feature> for Features {
+    #[inline]
     fn from(feature: Feature) -> Self {
         Self::NONE.and_also(feature)
     }

@@ -8,7 +8,7 @@ use arbitrary::Unstructured;
 use crate::{Term, Terms};
 
 pub(super) struct Choices<'a> {
-    bytes: Unstructured<'a>,
+    bytes: &'a [u8],
     /// `None` if nothing is avoided, which saves looking terms up.
     avoided: Option<Terms>,
     pub(super) chosen: Terms,
@@ -17,19 +17,19 @@ pub(super) struct Choices<'a> {
 impl<'a> Choices<'a> {
     pub(super) fn new(bytes: Unstructured<'a>, avoided: Terms) -> Self {
         Self {
-            bytes,
+            bytes: bytes.take_rest(),
             avoided: (avoided != Terms::NONE).then_some(avoided),
             chosen: Terms::NONE,
         }
     }
 
     pub(super) fn into_rest(self) -> Unstructured<'a> {
-        self.bytes
+        Unstructured::new(self.bytes)
     }
 
     #[inline]
     pub(super) fn byte(&mut self) -> u8 {
-        self.bytes.bytes(1).map_or(0, |bytes| bytes[0])
+        self.bytes.split_off_first().copied().unwrap_or(0)
     }
 
     pub(super) fn short(&mut self) -> u32 {

@@ -84,6 +84,10 @@ impl Generator<'_> {
             .blocks
             .last_mut()
             .expect("a function has an entry block");
+        if block.body.is_empty() {
+            // Growing in steps would move most blocks once or twice.
+            block.body.reserve(12);
+        }
         block.body.push(Instruction {
             op,
             ty,

@@ -13,11 +13,9 @@ pub(super) fn declare(builder: &mut Builder) {
         }
     };
     builder.module.for_each_instruction(|instruction| {
-        instruction
-            .op
-            .info()
-            .into_iter()
-            .for_each(|info| note(&info.availability));
+        if let Some(info) = instruction.op.info() {
+            note(&info.availability);
+        }
         for operand in instruction.operands {
             if let Operand::Enum(kind, word) = *operand {
                 kind.enumerants_in(word)

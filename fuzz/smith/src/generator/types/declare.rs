@@ -16,7 +16,12 @@ impl Generator<'_> {
 
     fn shared_type(&mut self, shape: Shape, alignment: u8, ty: Type) -> Ty {
         let id = self.builder.id();
-        self.types.shared.insert(shape, Ty(id));
+        match shape {
+            Shape::Number(scalar, lanes) => {
+                self.types.numbers[scalar.row()][usize::from(lanes)] = Some(Ty(id));
+            }
+            _ => _ = self.types.shared.insert(shape, Ty(id)),
+        }
         self.declare_type(
             id,
             ty,
@@ -28,11 +33,13 @@ impl Generator<'_> {
         )
     }
 
+    #[inline]
     pub(in crate::generator) fn number(&mut self, scalar: Scalar, lanes: u8) -> Ty {
-        let shape = Shape::Number(scalar, lanes);
-        if let Some(&ty) = self.types.shared.get(&shape) {
-            return ty;
-        }
+        self.types.numbers[scalar.row()][usize::from(lanes)]
+            .unwrap_or_else(|| self.declare_number(scalar, lanes))
+    }
+
+    fn declare_number(&mut self, scalar: Scalar, lanes: u8) -> Ty {
         let width = scalar.width().into();
         let ty = match scalar {
             _ if lanes > 1 => Type::Vector {
@@ -54,7 +61,7 @@ impl Generator<'_> {
             },
         };
         self.allow_arithmetic(scalar);
-        self.shared_type(shape, scalar.width() / 8, ty)
+        self.shared_type(Shape::Number(scalar, lanes), scalar.width() / 8, ty)
     }
 
     /// Declares the capability to compute with a narrow scalar, unless it is only to be stored.

@@ -34,7 +34,24 @@ pub(super) enum Scalar {
 pub(super) const U32: Scalar = Scalar::Uint(32);
 pub(super) const F32: Scalar = Scalar::Float(32);
 
+const MAX_LANES: usize = 16;
+
 impl Scalar {
+    const ROWS: usize = 14;
+
+    /// A number of its own, below [`Self::ROWS`].
+    #[inline]
+    fn row(self) -> usize {
+        let size = |width: u8| (width / 8).trailing_zeros() as usize;
+        match self {
+            Self::Uint(width) => size(width),
+            Self::Sint(width) => 4 + size(width),
+            Self::Float(width) => 8 + size(width),
+            Self::Bool => 12,
+            Self::BFloat => 13,
+        }
+    }
+
     pub(super) fn width(self) -> u8 {
         match self {
             Self::Bool => 8,
@@ -100,6 +117,9 @@ pub(super) struct Info {
 
 pub(super) struct Types {
     infos: IdMap<Info>,
+    /// The scalars and vectors, which are asked for all the time, by [`Scalar::row`] and lanes.
+    numbers: [[Option<Ty>; MAX_LANES + 1]; Scalar::ROWS],
+    /// The other types that are declared once.
     shared: FxHashMap<Shape, Ty>,
     /// The pointer types that have a stride, by their storage class, pointee and stride.
     strided: FxHashMap<(StorageClass, Option<Ty>, u32), Ty>,
@@ -138,7 +158,8 @@ impl Types {
         );
         Self {
             infos: IdMap::new(plan.budget as usize),
-            shared: FxHashMap::with_capacity_and_hasher(48, Default::default()),
+            numbers: Default::default(),
+            shared: FxHashMap::with_capacity_and_hasher(28, Default::default()),
             strided: FxHashMap::default(),
             members: Vec::new(),
             structs: Vec::new(),
@@ -189,7 +210,9 @@ impl Types {
     /// The type of a part of a composite.
     pub(super) fn part(&self, ty: Ty, index: u32) -> Ty {
         match self.shape(ty) {
-            Shape::Number(scalar, _) => self.shared[&Shape::Number(scalar, 1)],
+            Shape::Number(scalar, _) => {
+                self.numbers[scalar.row()][1].expect("a scalar is declared before its vectors")
+            }
             Shape::Matrix { column: part, .. } | Shape::Array { element: part, .. } => part,
             Shape::Struct { start, .. } => self.members[(start + index) as usize],
             Shape::Pointer(..) | Shape::Opaque => unreachable!("only composites have parts"),

@@ -47,7 +47,8 @@ impl Describer<'_, '_> {
         let info = self.style.set.instruction(op.0);
         let grammar = info.expect("the set has the instruction").operands;
         let mut encoded = Operands::with_capacity(2 + operands.len());
-        encoded.extend([Operand::from(self.import), op.into()]);
+        encoded.push(self.import.into());
+        encoded.push(op.into());
         for (at, &operand) in operands.iter().enumerate() {
             encoded.push(match (operand, grammar[at.min(grammar.len() - 1)].shape) {
                 (Operand::Id(_), _) => operand,
