@@ -45,7 +45,8 @@ pub(crate) fn first_difference(input: &[u32], output: &[u32]) -> Option<Log> {
 ///
 /// Groups may say a decoration again where `OpDecorate` may not, so with them repeats are spelling.
 fn plain(words: &[u32], drop_repeats: bool) -> Vec<Plain<'_>> {
-    let (mut annotations, mut rest) = (Vec::new(), Vec::new());
+    let count = stream::instruction_count(words);
+    let (mut annotations, mut rest) = (Vec::with_capacity(count), Vec::with_capacity(count));
     let mut groups: FxHashMap<u32, Vec<Plain>> = FxHashMap::default();
     let mut applications = Vec::new();
     let mut line: &[u32] = &[];

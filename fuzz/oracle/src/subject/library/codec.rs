@@ -1,6 +1,6 @@
 //! Our own codec, held to its three laws.
 
-use spvtrip_codec::{Module, deserialize, disassemble, serialize, stream, verify_words};
+use spvtrip_codec::{Module, deserialize, disassemble, serialize, stream, verify_as_read};
 use spvtrip_smith::Profile;
 
 use super::{Answer, Input, Library, NoAnswer, Standalone, Step};
@@ -54,7 +54,7 @@ fn trip(case: &Case, step: Step) -> Result<Answer, NoAnswer> {
     step("verify");
     // Some rules are about spelling, which only the words have. The verifier has no way to lift one.
     if !case.rules.options.lift_rules()
-        && let Some(violation) = verify_words(&case.words).first()
+        && let Some(violation) = verify_as_read(&module, &case.words).first()
     {
         return Err(NoAnswer::Error(violation.to_string().into()));
     }
@@ -100,7 +100,7 @@ fn decode(case: &Case, step: Step) -> Result<Answer, NoAnswer> {
         return Ok(Answer::Ended);
     };
     step("verify");
-    std::hint::black_box(verify_words(&case.words));
+    std::hint::black_box(verify_as_read(&module, &case.words));
     step("show");
     std::hint::black_box(module.to_string());
     step("serialize");
@@ -112,20 +112,19 @@ pub(crate) fn reads_back(module: &Module, words: &[u32]) -> Result<(), NoAnswer>
     let read = deserialize(words).map_err(|error| {
         NoAnswer::Error(format!("it cannot read what it wrote: {error}").into())
     })?;
+    if read == *module {
+        return Ok(());
+    }
     let parts = [
         ("names", read.names == module.names),
         ("decorations", read.decorations == module.decorations),
         ("globals", read.globals == module.globals),
         ("functions", read.functions == module.functions),
-        ("settings", read == *module),
     ];
-    match parts.into_iter().find(|(_, same)| !same) {
-        None => Ok(()),
-        Some((part, _)) => {
-            let report = format!("the {part} that are read back are not those that were written");
-            Err(NoAnswer::Changed(
-                Log::from(report).caused_by(&format!("{part} read back")),
-            ))
-        }
-    }
+    let differing = parts.into_iter().find(|(_, same)| !same);
+    let part = differing.map_or("settings", |(part, _)| part);
+    let report = format!("the {part} that are read back are not those that were written");
+    Err(NoAnswer::Changed(
+        Log::from(report).caused_by(&format!("{part} read back")),
+    ))
 }
