@@ -90,7 +90,7 @@ fn roundtrip(name: &str, modules: &[&Vec<u32>]) {
         "rspirv",
         speeds,
         "MB/s",
-        "3",
+        "3.5",
     );
     let memory = |job: &dyn Fn(&&Vec<u32>) -> Vec<u32>| {
         modules
@@ -173,6 +173,6 @@ fn check(name: &str, modules: &[Vec<u32>]) {
         "linked spirv-val",
         speeds,
         "MB/s",
-        "10",
+        "12",
     );
 }
