@@ -243,12 +243,11 @@ impl Summary<'_> {
                 totals.corpus
             ));
         }
-        let once = |(what, &times)| {
-            format!(
-                "{} unconfirmed, which never happened again: {what}",
-                count(times)
-            )
+        let why = match self.review.base {
+            Some(_) => "flaky, which does not count",
+            None => "unconfirmed, which never happened again",
         };
+        let once = |(what, &times)| format!("{} {why}: {what}", count(times));
         notes.extend(totals.unconfirmed.iter().map(once));
         notes
     }

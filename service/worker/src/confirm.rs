@@ -14,6 +14,12 @@ const MOST_RUNS: usize = 10;
 /// How many runs that agree, or that all differ in their words, settle it early.
 const TELLING_RUNS: usize = 3;
 
+/// How often a regression must show in a row. A failure that shows in half of all runs, on the base as
+/// well, then passes for one once in a million times.
+const STEADY_RUNS: usize = 10;
+/// Each run of a hang takes the whole time limit.
+const STEADY_HANGS: usize = 3;
+
 /// What several runs of one input come to.
 pub struct Confirmed {
     /// A finding only if that happened at least twice.
@@ -51,7 +57,40 @@ pub fn judge_twice(
     child.restart();
     // Trouble that fails every module repeats too.
     persist(BRIEF, stop, || child.try_out(subject))?;
-    confirm(first, &[], &mut || run(child))
+    let run = &mut || run(child);
+    confirm(first, &[], run)?.if_steady_against_base(Some(subject), run)
+}
+
+impl Confirmed {
+    /// Against a base, a finding counts only if it shows in every run. That spares a flaky one its shrinking.
+    pub(crate) fn if_steady_against_base(
+        self,
+        subject: Option<&Subject>,
+        run: &mut dyn FnMut() -> Result<Verdict>,
+    ) -> Result<Self> {
+        if !self.verdict.is_finding() || subject.and_then(Subject::base).is_none() {
+            return Ok(self);
+        }
+        Ok(match first_exception(run)? {
+            Some(verdict) => Self {
+                verdict,
+                unconfirmed: Some(self.verdict),
+            },
+            None => self,
+        })
+    }
+}
+
+/// Runs an input that has failed until it does not, and gives that verdict. `None` if it fails steadily.
+pub(crate) fn first_exception(run: &mut dyn FnMut() -> Result<Verdict>) -> Result<Option<Verdict>> {
+    for runs in 1..=STEADY_RUNS {
+        match run()? {
+            verdict if !verdict.is_finding() => return Ok(Some(verdict)),
+            verdict if verdict.kind == VerdictKind::Hang && runs >= STEADY_HANGS => break,
+            _ => {}
+        }
+    }
+    Ok(None)
 }
 
 /// `first` is a finding, and `masks` are the subject's signatures whose words are known to vary.

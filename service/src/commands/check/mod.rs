@@ -286,9 +286,11 @@ impl Judge<'_> {
             })?;
             if let Some(Verdict { kind, summary, .. }) = unconfirmed {
                 let (file, name) = (file.display(), it.name());
-                let note = format!(
-                    "{file}: {name}: unconfirmed, since it never happened again: {kind}: {summary}"
-                );
+                let why = match it.base() {
+                    Some(_) => "flaky, so it does not count",
+                    None => "unconfirmed, since it never happened again",
+                };
+                let note = format!("{file}: {name}: {why}: {kind}: {summary}");
                 eprintln!("note: {}", printable(note));
             }
             let run = &mut |case: &Case| {

@@ -89,7 +89,7 @@ fn old_bugs_are_counted_in_one_line_and_never_filed() {
 }
 
 #[test]
-fn a_regression_fails_every_run_on_one_database_until_it_is_mended() {
+fn a_regression_fails_every_run_on_one_database_until_the_base_has_it_too() {
     let folder = with_builds("crash", "");
     write_shaders(&folder);
     for _ in 0..2 {
@@ -97,8 +97,9 @@ fn a_regression_fails_every_run_on_one_database_until_it_is_mended() {
             .exits(1)
             .prints("hits shaders/select.spvasm");
     }
-    define(&folder, "", "");
+    define(&folder, "crash", "crash");
     run(&folder, "--time 2s --corpus shaders").exits(0);
+    assert_eq!(folder.bugs()[0]["state"], "fixed");
 }
 
 #[test]
@@ -106,13 +107,10 @@ fn a_flaky_finding_never_fails_it() {
     for main in ["", "flaky"] {
         let folder = with_builds("flaky", main);
         write_shaders(&folder);
-        // Ten failures in a row, after the two that confirm it, come once in 4,000 runs.
-        folder
-            .run(&format!("check shaders {GATE} --shrink-time 1s"))
-            .exits(0);
+        folder.run(&format!("check shaders {GATE}")).exits(0);
     }
     let folder = with_builds("flaky", "flaky");
-    run(&folder, "--time 3s --enable division --shrink-time 1s").exits(0);
+    run(&folder, "--time 3s --enable division").exits(0);
 }
 
 #[test]

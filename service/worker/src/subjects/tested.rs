@@ -367,9 +367,8 @@ impl Tested {
         persist(patience, stop, || self.recheck(child, stop))?;
         let masks = self.confirmations.lock().unwrap().masks.clone();
         let (build, confirmed) = self.steadily(patience, child, stop, |child| {
-            confirm(first.clone(), &masks, &mut || {
-                self.run_once(child, input, self.timeout(input), stop)
-            })
+            let run = &mut || self.run_once(child, input, self.timeout(input), stop);
+            confirm(first.clone(), &masks, run)?.if_steady_against_base(self.subject(), run)
         })?;
 
         let (verdict, known) = (&confirmed.verdict, &mut *self.confirmations.lock().unwrap());

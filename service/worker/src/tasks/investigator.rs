@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::Result;
-use spvtrip_oracle::{Verdict, VerdictKind};
+use spvtrip_oracle::Verdict;
 use spvtrip_protocol::{Build, Input, Shrink, Shrunk, SignatureId, Suspect, TaskResult};
 
 use super::TaskContext;
@@ -12,16 +12,11 @@ use super::budget::Turn;
 use super::shrink::{self, Placement};
 use crate::LocalSubjects;
 use crate::child::{Child, fitted};
+use crate::confirm::first_exception;
 use crate::patience::BRIEF;
 use crate::reduction::Failure;
 use crate::stop::{Stop, Stopped};
 use crate::subjects::Tested;
-
-/// How often a failure must show in a row to be steady. One that shows in half of all runs, on a base
-/// as well, then passes for a regression once in a million times.
-const STEADY_RUNS: usize = 10;
-/// Each run of a hang takes the whole time limit.
-const STEADY_HANGS: usize = 3;
 
 /// Looks into the findings of one subject.
 pub struct Investigator<'a> {
@@ -137,15 +132,11 @@ impl<'a> Investigator<'a> {
     /// Whether an input fails every time, in fresh processes. For a subject with a base, that is also
     /// whether the base does better every time.
     pub fn is_steady(&mut self, input: &Input) -> Result<bool> {
-        for run in 1..=STEADY_RUNS {
+        let run = &mut || {
             self.child.restart();
-            match self.judge(input)?.kind {
-                VerdictKind::Hang if run >= STEADY_HANGS => break,
-                kind if kind.is_finding() => {}
-                _ => return Ok(false),
-            }
-        }
-        Ok(true)
+            self.judge(input)
+        };
+        Ok(first_exception(run)?.is_none())
     }
 
     fn task(&self, input: &Input, signature: &str, triggers: &[&[String]]) -> Shrink {

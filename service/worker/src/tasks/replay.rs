@@ -55,6 +55,10 @@ pub(super) fn trial(
     if shown.notes.unreached {
         shown.kind = VerdictKind::Unjudged;
     }
+    // A regression is gone once the base does no better.
+    if shown.excused.is_some() {
+        shown = Verdict::pass(shown.summary);
+    }
     Ok(Trial {
         runs,
         failures,
