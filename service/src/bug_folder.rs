@@ -89,7 +89,7 @@ impl<'a> Collection<'a> {
     }
 
     /// Gives the bug's folder. One that has the bug already stays as it is, so that a new build or a
-    /// further finding changes no file.
+    /// further finding changes no file. A regression is written anew, since its base may be another.
     pub(crate) fn add(&mut self, mut bug: StoredBug) -> Result<(PathBuf, Option<anyhow::Error>)> {
         let own = &mut bug.known;
         let has = |all: &KnownBug, it: &known::Variant| {
@@ -102,7 +102,7 @@ impl<'a> Collection<'a> {
             .present
             .iter()
             .position(is_it)
-            .map(|it| self.present.swap_remove(it));
+            .map(|it| self.present.remove(it));
         let folder = match old {
             None => {
                 let name = own.folder_name();
@@ -112,6 +112,7 @@ impl<'a> Collection<'a> {
                 });
                 (names.into_iter().find(|it| !it.exists())).expect("the numbers do not end")
             }
+            Some((folder, _)) if own.subject.contains("..") => folder,
             Some((folder, old)) => {
                 own.link = own.link.take().or(old.link.clone());
                 let is_there = |it: &known::Variant| {

@@ -58,9 +58,11 @@ impl Variant {
         format!("{subject}: {}", self.signature)
     }
 
+    /// Whether they are one variant, as far as shrinking has shown.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
+        let triggers = self.trigger.as_ref().zip(other.trigger.as_ref());
         self.signature == other.signature
-            && (self.trigger == other.trigger || self.input == other.input)
+            && (triggers.is_none_or(|(own, other)| own == other) || self.input == other.input)
     }
 }
 

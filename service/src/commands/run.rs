@@ -100,7 +100,14 @@ fn run(mut args: Args, global: &Global, tests: &mut Vec<junit::Test>) -> Result<
         global,
     };
     let bugs = fuzzed.sightings.as_ref().map_or(&[][..], |it| &it.bugs);
-    let review = reviewer.review(bugs, &fuzzed.report.hits)?;
+    let review = match reviewer.review(bugs, &fuzzed.report.hits) {
+        Ok(review) => review,
+        Err(error) => {
+            // The summary still shows what was found.
+            prepared.conclude(fuzzed, &Default::default(), None)?;
+            return Err(error.context("cannot review what the run found"));
+        }
+    };
     *tests = of_run::tests(&review, names);
     annotate(&review);
     let answer = prepared.conclude(fuzzed, &review, None)?;

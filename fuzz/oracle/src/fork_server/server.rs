@@ -25,6 +25,9 @@ static LIBRARY: Preload = Preload::new(include_bytes!(concat!(env!("OUT_DIR"), "
 /// file that it has loaded.
 const LIFE: Duration = Duration::from_secs(30);
 
+/// How long it may take to start or to fork, whatever the limit of the step.
+const PATIENCE: Duration = Duration::from_secs(10);
+
 pub(super) struct Server {
     process: Child,
     socket: UnixStream,
@@ -80,7 +83,7 @@ impl Server {
         // The command holds the other end of the socket, whose closing is how the server's end shows.
         drop(command);
 
-        server.socket.set_read_timeout(Some(limits.time))?;
+        server.socket.set_read_timeout(Some(PATIENCE))?;
         let Ok(libraries) = server.receive() else {
             return Ok(Err(
                 "it does not get to main with a preloaded library, as with some sanitizers",
@@ -152,7 +155,7 @@ impl Server {
         let strings = head.into_iter().chain(step.get_args());
         let request = Vec::from_iter(strings.flat_map(|it| [it.as_bytes(), b"\0"].concat()));
 
-        self.socket.set_read_timeout(Some(limits.time))?;
+        self.socket.set_read_timeout(Some(PATIENCE))?;
         let Ok(id) = self.send(&request).and_then(|()| self.number()) else {
             return Ok(Err(Unanswered::Gone));
         };
