@@ -163,6 +163,7 @@ fn page(
     let (count, median) = (sizes.len(), sizes.get(sizes.len() / 2).unwrap_or(&0));
     let clean = subjects.iter().filter(|it| !rows.contains_key(&*it.0));
     let clean = Vec::from_iter(clean.map(|it| format!("`{}`", it.0))).join(", ");
+    let found = count + left_out;
     let jobs = std::thread::available_parallelism()?;
     let mut page = format!(
         "# Bugs in released tools
@@ -173,8 +174,8 @@ This command writes this page. It fuzzes the newest release of each subject on `
 cargo build --release && cargo run --release -p spvtrip-bench -- bugs
 ```
 
-It found {count} bugs, with a median of {median} instructions. Another {left_out} are left out, since they were not reduced in time or
-did not show again from their assembly. No bug is listed for: {clean}.
+It lists {count} of the {found} bugs that it found: those that are reduced and that `check` shows again. They have a median of
+{median} instructions. It found none in {clean}. Gaps are not listed.
 
 Each row is one cause as spvtrip [groups them](reference/grouping.md), so one fault in a tool may still have several. It links to
 the reduced module, whose first line is the command that reproduces it.

@@ -65,12 +65,15 @@ impl Program<'_> {
             while left > 0 && start.elapsed() < limit {
                 sleep(Duration::from_secs(10));
                 let agent = ureq::Agent::from(ureq::Agent::config_builder().proxy(None).build());
-                let tasks: Vec<Value> = agent
+                let tasks: Value = agent
                     .get(format!("{url}/api/v1/tasks"))
                     .call()?
                     .body_mut()
                     .read_json()?;
-                left = tasks.iter().filter(|it| it["progress"] != "parked").count();
+                left = tasks["queued"]
+                    .as_array()
+                    .context("no list of tasks")?
+                    .len();
             }
             if left > 0 {
                 eprintln!(
