@@ -51,7 +51,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Run(run::Args),
+    Run(Box<run::Args>),
     Serve(serve::Args),
     Worker(worker::Args),
     Submit(submit::Args),
@@ -121,8 +121,8 @@ fn anchor_path() {
 }
 
 fn dispatch(Cli { global, command }: Cli) -> anyhow::Result<Answer> {
-    match command.unwrap_or_else(|| Command::Run(run::Args::parse_from(["spvtrip"]))) {
-        Command::Run(args) => run::main(args, &global),
+    match command.unwrap_or_else(|| Command::Run(run::Args::parse_from(["spvtrip"]).into())) {
+        Command::Run(args) => run::main(*args, &global),
         Command::Serve(args) => serve::main(args, &global),
         Command::Worker(args) => worker::main(args, &global),
         Command::Submit(args) => submit::main(args, &global),

@@ -117,7 +117,12 @@ pub(super) fn compare_modes(
         let is_size = |mode| matches!(mode, ExecutionMode::LocalSize | ExecutionMode::LocalSizeId);
         let others = modes(index, entry).filter(|mode| !is_size(mode.mode) && !ignore(mode.mode));
         let mut all: Vec<_> = others
-            .map(|mode| (mode.mode, parameters(index, &mode.operands).join(" ")))
+            .map(|mode| {
+                (
+                    with_literals(mode.mode),
+                    parameters(index, &mode.operands).join(" "),
+                )
+            })
             .collect();
         all.sort();
         all.dedup();
@@ -155,6 +160,15 @@ pub(super) fn modes<'a>(
         .modes
         .iter()
         .filter(move |mode| mode.function == function)
+}
+
+/// The mode that says the same with literals in place of constants.
+fn with_literals(mode: ExecutionMode) -> ExecutionMode {
+    match mode {
+        ExecutionMode::LocalSizeHintId => ExecutionMode::LocalSizeHint,
+        ExecutionMode::SubgroupsPerWorkgroupId => ExecutionMode::SubgroupsPerWorkgroup,
+        other => other,
+    }
 }
 
 fn parameters(index: &Index<'_>, operands: &[Operand]) -> Vec<String> {

@@ -96,8 +96,9 @@ prctl_mm_map memory_layout() {
   char* rest = read(file, text, sizeof text - 1) > 0 ? strrchr(text, ')') : nullptr;
   close(file);
   unsigned long long field[48] = {};
-  for (int number = 3; number < 48 && rest && (rest = strchr(rest + 1, ' ')); number++) {
-    field[number] = strtoull(rest, nullptr, 10);
+  for (int number = 3; number < 48 && rest; number++) {
+    rest = strchr(rest + 1, ' ');
+    field[number] = rest ? strtoull(rest, nullptr, 10) : 0;
   }
   prctl_mm_map layout = {};
   layout.start_code = field[26];

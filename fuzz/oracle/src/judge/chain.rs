@@ -12,7 +12,7 @@ use crate::{Log, SetupError, Stage, Verdict, VerdictKind, panics};
 enum Shows {
     Sound,
     Faulty,
-    /// The values are wrong, and the second compiler cannot say whether this source is.
+    /// The output is faulty, and nothing can say whether this source is.
     InDoubt,
     Unknown,
 }
@@ -97,12 +97,23 @@ impl Trial<'_> {
     ) -> Result<Shows, SetupError> {
         let words = match module {
             Intermediate::SpirV(words) => words,
-            Intermediate::Glsl(source) if finding.kind == VerdictKind::WrongResult => {
+            Intermediate::Glsl(source, stage) if finding.kind == VerdictKind::WrongResult => {
                 (self.enter)(Stage::Output);
-                return Ok(panics::catch(|| self.second_opinion(source))
+                return Ok(panics::catch(|| self.second_opinion(source, stage))
                     .ok()
                     .flatten()
+                    // naga starts every variable at zero, which may be just what a lost store had.
+                    .filter(|it| {
+                        *it != Shows::Sound || !finding.log.contains("found an undefined value")
+                    })
                     .unwrap_or(Shows::InDoubt));
+            }
+            // A source states its blocks' layout, and its compiler is not told the validator's options.
+            Intermediate::Glsl(..)
+                if finding.kind == VerdictKind::InvalidOutput
+                    && finding.log.contains("layout rules") =>
+            {
+                return Ok(Shows::InDoubt);
             }
             // A compiler that takes a source must make a valid module of it.
             _ if finding.kind == VerdictKind::InvalidOutput => {
@@ -121,9 +132,9 @@ impl Trial<'_> {
         })
     }
 
-    /// What a GLSL compute shader computes when naga compiles it, held against the input.
-    fn second_opinion(&self, source: &str) -> Option<Shows> {
-        let words = glsl::compile(source)?;
+    /// What a GLSL shader computes when naga compiles it, held against the input.
+    fn second_opinion(&self, source: &str, stage: &str) -> Option<Shows> {
+        let words = glsl::compile(source, stage)?;
         let (input, witness) = (
             deserialize(&self.case.words).ok()?,
             deserialize(&words).ok()?,

@@ -1,4 +1,4 @@
-//! A second compiler for GLSL compute shaders, to tell a fault in the source from one in its compiler.
+//! A second compiler for GLSL shaders, to tell a fault in the source from one in its compiler.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -13,10 +13,16 @@ static MEMBER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"layout\(offset = (\d+)\) (\w+ (\w+))").unwrap());
 
 /// What naga makes of a shader. `None` if it cannot compile it.
-pub(super) fn compile(source: &str) -> Option<Vec<u32>> {
+pub(super) fn compile(source: &str, stage: &str) -> Option<Vec<u32>> {
     // naga reads no qualifier on a member, so the offsets are put into what it has read.
     let plain = MEMBER.replace_all(source, "$2");
-    let options = naga::ShaderStage::Compute.into();
+    let options = match stage {
+        "comp" => naga::ShaderStage::Compute,
+        "vert" => naga::ShaderStage::Vertex,
+        "frag" => naga::ShaderStage::Fragment,
+        _ => return None,
+    }
+    .into();
     let mut module = front::glsl::Frontend::default()
         .parse(&options, &plain)
         .ok()?;
@@ -28,7 +34,11 @@ pub(super) fn compile(source: &str) -> Option<Vec<u32>> {
     let capabilities = back::spv::supported_capabilities();
     let mut validator = valid::Validator::new(valid::ValidationFlags::all(), capabilities);
     let info = validator.validate(&module).ok()?;
-    back::spv::write_vec(&module, &info, &Default::default(), None).ok()
+    let mut options = back::spv::Options::default();
+    // The source is Vulkan's already, so its position is not to be flipped or its depth clamped.
+    options.flags -=
+        back::spv::WriterFlags::ADJUST_COORDINATE_SPACE | back::spv::WriterFlags::CLAMP_FRAG_DEPTH;
+    back::spv::write_vec(&module, &info, &options, None).ok()
 }
 
 /// A block has an offset on all of its members or on none.

@@ -9,6 +9,7 @@ use spvtrip_codec::stream::MAGIC;
 use spvtrip_codec::{words_from_bytes, words_to_bytes};
 
 use super::Piece;
+use super::steps::stage;
 use crate::{Case, Notes, Source, fork_server};
 
 const BITCODE_MAGIC: [u8; 4] = *b"BC\xC0\xDE";
@@ -36,8 +37,8 @@ pub(crate) struct Route {
 #[derive(Clone)]
 pub(crate) enum Intermediate {
     SpirV(Vec<u32>),
-    /// A compute shader, which glslang's `.comp` marks.
-    Glsl(String),
+    /// A shader, and its stage as the extension of its file gives that to glslang.
+    Glsl(String, &'static str),
     LlvmBitcode,
 }
 
@@ -71,7 +72,8 @@ impl Route {
         let mut start = [0; 4];
         File::open(&file).ok()?.read_exact(&mut start).ok()?;
         let is_spirv = [MAGIC.to_le_bytes(), MAGIC.to_be_bytes()].contains(&start);
-        if !is_spirv && start != BITCODE_MAGIC && file.extension()? != "comp" {
+        let stage = stage(&case.words);
+        if !is_spirv && start != BITCODE_MAGIC && file.extension()? != stage {
             return None;
         }
         let bytes = fs::read(&file).ok()?;
@@ -82,7 +84,7 @@ impl Route {
         Some(match start {
             _ if is_spirv => Intermediate::SpirV(words_from_bytes(&bytes).ok()?),
             BITCODE_MAGIC => Intermediate::LlvmBitcode,
-            _ => Intermediate::Glsl(String::from_utf8(bytes).ok()?),
+            _ => Intermediate::Glsl(String::from_utf8(bytes).ok()?, stage),
         })
     }
 }

@@ -141,7 +141,7 @@ fn arguments(word: &str, case: &Case, passes: &[String], triple: &str) -> Vec<Ve
 }
 
 /// glslang's name for the stage of the first entry point.
-fn stage(words: &[u32]) -> &'static str {
+pub(super) fn stage(words: &[u32]) -> &'static str {
     use spvtrip_codec::spec::{ExecutionModel as Model, Op};
     let first =
         spvtrip_codec::stream::instructions(words).find(|found| found.op() == Op::EntryPoint);

@@ -1,17 +1,15 @@
 // Copies a module from argv[1] to argv[2]. On one that names something `boom` it prints all that it can
 // see of how it was started, and fails. Macros choose what its constructor does besides counting.
 
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include <initializer_list>
 
 namespace {
 
@@ -44,7 +42,7 @@ void show_file(const char* path, const char* wanted) {
 
 void show_start(int count, char** arguments) {
   char folder[4096];
-  for (int index = 0; index <= count; index++) fprintf(stderr, "[%s]\n", arguments[index] ?: "end");
+  for (int index = 0; index <= count; index++) fprintf(stderr, "[%s]\n", index < count ? arguments[index] : arguments[index] ? "more" : "end");
   for (char** variable = environ; *variable; variable++) fprintf(stderr, "env %s\n", *variable);
   fprintf(stderr, "in %s, leads its group: %d, reads: %d\n", getcwd(folder, sizeof folder),
           getpgrp() == getpid(), getchar());
@@ -54,7 +52,7 @@ void show_start(int count, char** arguments) {
   }
   show_file("/proc/self/cmdline", nullptr);
   show_file("/proc/self/limits", "Max");
-  for (const char* field : (const char*[]){"SigBlk", "SigIgn", "SigCgt", "Umask", "Name"}) {
+  for (const char* field : {"SigBlk", "SigIgn", "SigCgt", "Umask", "Name"}) {
     show_file("/proc/self/status", field);
   }
 }
@@ -75,7 +73,8 @@ int main(int count, char** arguments) {
   if (names("fault")) raise(SIGSEGV);
   if (names("shot")) kill(getpid(), SIGSEGV);
   while (names("flood")) fwrite(bytes, 1, sizeof bytes, stdout);
-  for (int mib = 0; names("greed") && mib < 200; mib++) memset(malloc(1 << 20), 1, 1 << 20);
+  static char hoard[200 << 20];
+  if (names("greed")) memset(hoard, 1, sizeof hoard);
   if (names("greed") || names("sleep")) {
     if (fork() > 0) fclose(fopen("asleep", "w"));
     sleep(600);

@@ -115,6 +115,17 @@ fn public_reports_get_their_verdicts() {
             "wrong-result decompile",
         ),
         ("answers/cross-drops-code", "glslang", "unjudged"),
+        ("answers/cross-drops-fragment-code", "glslang", "unjudged"),
+        (
+            "answers/cross-drops-fragment-code",
+            "spirv-cross",
+            "wrong-result decompile",
+        ),
+        (
+            "answers/cross-picks-scalar-layout",
+            "glslang --uniform-buffer-standard-layout --target-env vulkan1.1",
+            "unjudged",
+        ),
         (
             "execution/signed-remainder-of-unsigned",
             "spirv-cross",

@@ -314,6 +314,23 @@ fn a_key_does_not_depend_on_ids_names_or_numbers() {
 }
 
 #[test]
+fn a_hint_is_the_same_in_constants_and_in_literals() {
+    let by_id = "OpExecutionModeId %main LocalSizeHintId %two %two %two";
+    let kernel = format!(
+        r#"; Version: 1.2
+        OpCapability Addresses OpCapability Kernel OpMemoryModel Physical64 OpenCL
+        OpEntryPoint Kernel %main "main" {by_id}
+        %int = OpTypeInt 32 0 %two = OpConstant %int 2 %void = OpTypeVoid %type = OpTypeFunction %void
+        %main = OpFunction %void None %type %entry = OpLabel OpReturn OpFunctionEnd"#
+    );
+    let told = |sizes| {
+        let literal = format!("OpExecutionMode %main LocalSizeHint {sizes}");
+        sentences(&kernel, &[(by_id, &literal)], Behaviour).len()
+    };
+    assert_eq!(["2 2 2", "2 2 1"].map(told), [0, 1]);
+}
+
+#[test]
 fn an_empty_workgroup_has_no_size_to_keep() {
     let sample = COMPUTE.replace(
         "LocalSize 4 2 1",
