@@ -180,8 +180,8 @@ It lists {count} of the {found} bugs that it found: those that are reduced and t
 Each row is one cause as spvtrip [groups them](reference/grouping.md), so one fault in a tool may still have several. It links to
 the reduced module, whose first line is the command that reproduces it.
 
-A row ends with what a search of a stored copy of the tool's tracker gave. *Reported* links to an issue with the same fault, and *Related*
-to one that may have it. *Unmatched* means that the search found none, and *Unsearched* that there was no search. The copy is incomplete, so
+A row ends with what a search of a stored copy of the tool's tracker gave. *Reported* links to an issue or a fix for the same fault, and *Related*
+to one that may be. *Unmatched* means that the search found none, and *Unsearched* that there was no search. The copy is incomplete, so
 neither means that the bug is new. These labels are model-labelled, and kept in [upstream.tsv](bugs/upstream.tsv).
 "
     );
