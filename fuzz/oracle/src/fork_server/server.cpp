@@ -5,7 +5,7 @@
 // that many bytes of strings, each of which ends with a zero byte. A number is sent as an `int`.
 //
 //   sent once:       the paths of the loaded libraries
-//   a request:       standard output, standard error, the directory, TMPDIR, and the arguments
+//   a request:       standard output, standard error, the directory, TMPDIR=PATH, and the arguments
 //   sent for each:   the process id, and when that has ended its status as `wait` gives it
 
 #include <dlfcn.h>
@@ -144,7 +144,8 @@ char** become_step(Strings& request, pid_t server, const prctl_mm_map& layout, i
   redirect(STDOUT_FILENO, next(), O_RDWR);
   redirect(STDERR_FILENO, next(), O_RDWR);
   redirect(STDIN_FILENO, "/dev/null", O_RDONLY);
-  if (chdir(next()) != 0 || setenv("TMPDIR", next(), 1) != 0) _exit(kCannotStart);
+  // Unlike setenv, this takes nothing from the heap, on whose layout a memory error may depend.
+  if (chdir(next()) != 0 || putenv(next()) != 0) _exit(kCannotStart);
   char** arguments = reinterpret_cast<char**>(map_room());
   for (count = 0; at < request.bytes + request.length; count++) arguments[count] = next();
   show_in_proc(layout, arguments[0], request);

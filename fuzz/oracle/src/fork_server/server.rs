@@ -1,6 +1,6 @@
 //! One program that waits before `main`. `server.cpp` is its side, and describes the messages.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -145,11 +145,13 @@ impl Server {
         let path = |file: &File| format!("/proc/{}/fd/{}", process::id(), file.as_raw_fd());
         let [output, errors] = streams.files().map(path);
         let directory = step.get_current_dir().unwrap_or(scratch);
+        let mut variable = OsString::from("TMPDIR=");
+        variable.push(scratch);
         let head: [&OsStr; 5] = [
             output.as_ref(),
             errors.as_ref(),
             directory.as_ref(),
-            scratch.as_ref(),
+            &variable,
             step.get_program(),
         ];
         let strings = head.into_iter().chain(step.get_args());
