@@ -31,6 +31,16 @@ impl StoredBug {
         Ok(Self { detail, known })
     }
 
+    /// Every bug, by number.
+    pub(crate) async fn read_all(store: &Store) -> Result<Vec<Self>, store::Error> {
+        let mut bugs = Vec::new();
+        for bug in store.all_bugs().await? {
+            bugs.push(Self::read(store, bug.id).await?);
+        }
+        bugs.sort_by_key(|it| it.detail.bug.id);
+        Ok(bugs)
+    }
+
     /// Writes those of its files that are `wanted`.
     pub(crate) fn write(
         &self,

@@ -49,15 +49,7 @@ pub(crate) fn main(args: Args, global: &Global) -> Result<Answer> {
 }
 
 fn export_all(args: &Args, global: &Global) -> Result<Answer> {
-    let read = async |store: &Store| {
-        let mut bugs = Vec::new();
-        for bug in store.all_bugs().await? {
-            bugs.push(StoredBug::read(store, bug.id).await?);
-        }
-        Ok(bugs)
-    };
-    let mut bugs = store::block_on(&args.database.db, Access::Read, read)?;
-    bugs.sort_by_key(|it| it.detail.bug.id);
+    let bugs = store::block_on(&args.database.db, Access::Read, StoredBug::read_all)?;
     let unshrunk = bugs
         .iter()
         .filter(|it| it.known.variants[0].trigger.is_none())

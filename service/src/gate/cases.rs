@@ -42,7 +42,7 @@ impl<'a> Cases<'a> {
         let (folder, problem) = collection.add(bug)?;
         problem.map_or(Ok(()), Err)?;
 
-        // A name that starts with `-` or has no `/` would not be taken for a file.
+        // A name that starts with `-` would not be taken for a file.
         let path = |name: &str| match folder.join(name).display().to_string() {
             path if path.starts_with('-') => format!("./{path}"),
             path => path,
@@ -81,15 +81,10 @@ impl<'a> Cases<'a> {
             for (finding, shrunk) in variants {
                 store.adopt(build, finding, *shrunk).await?;
             }
-            let mut bugs = Vec::new();
-            for bug in store.all_bugs().await? {
-                bugs.push(StoredBug::read(store, bug.id).await?);
-            }
-            Ok(bugs)
+            StoredBug::read_all(store).await
         };
         let scratch = spvtrip_worker::workspace::scratch()?;
-        let mut bugs = store::block_on(&scratch.path().join("db"), Access::Create, file_all)?;
-        bugs.sort_by_key(|it| it.detail.bug.id);
+        let bugs = store::block_on(&scratch.path().join("db"), Access::Create, file_all)?;
         let written: Result<Vec<_>> = bugs.into_iter().map(|it| self.add(it)).collect();
         written?
             .into_iter()

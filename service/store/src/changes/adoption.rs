@@ -3,11 +3,10 @@
 use spvtrip_protocol::{BugId, Build, Finding, FindingId, Shrunk};
 
 use super::{filing, shrinks};
-use crate::error::present;
 use crate::grouping::filing::Source;
 use crate::sql::Json;
+use crate::tables::builds;
 use crate::tables::tasks::StoredTask;
-use crate::tables::{builds, signatures};
 use crate::{Db, Result, Store, limits};
 
 impl Store {
@@ -40,12 +39,10 @@ impl Store {
             }
             bug = twin(db, &build.subject, text, shrunk).await?;
             if bug.is_none() {
-                let sql = "SELECT signature FROM findings WHERE id = ?";
-                let home = first!(db, sql, filed.finding)?.or(Some(filed.signature));
-                let sql = "SELECT id FROM signatures WHERE id = ?";
-                if let Some(home) = first!(db, sql, present(home)?)? {
-                    bug = signatures::get(db, home).await?.bug;
-                }
+                // Finishing the task may have moved the finding to another signature.
+                let sql = "SELECT bug FROM signatures
+                    WHERE id = coalesce((SELECT signature FROM findings WHERE id = ?), ?) AND bug IS NOT NULL";
+                bug = first!(db, sql, filed.finding, filed.signature)?;
             }
         }
         transaction.commit().await?;

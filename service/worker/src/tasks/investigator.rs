@@ -79,8 +79,8 @@ impl<'a> Investigator<'a> {
         signature: &str,
         triggers: &[&[String]],
     ) -> Result<Option<usize>> {
-        let (Self { tested, stop, .. }, task) = (&*self, self.task(input, signature, triggers));
-        let (tested, stop) = (*tested, *stop);
+        let Self { tested, stop, .. } = *self;
+        let task = self.task(input, signature, triggers);
         let passes = tested.passes(BRIEF, self.child, stop)?;
         self.child.forking(|child| {
             let run = &mut |input: &Input, timeout| {
