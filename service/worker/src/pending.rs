@@ -169,6 +169,9 @@ impl PendingResults {
             all.shared.extend(hits.shared);
             all.new_ground.extend(hits.new_ground);
         }
+        // The jobs finish them in any order.
+        all.corpus
+            .sort_by(|one, other| one.origin.cmp(&other.origin));
         all
     }
 

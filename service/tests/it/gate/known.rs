@@ -100,7 +100,7 @@ fn a_run_says_which_bugs_hit_which_files() {
     let expected = [
         "count-sum.spvasm count.spvasm",
         "difference.spvasm",
-        "shift.spvasm shift-sum.spvasm",
+        "shift-sum.spvasm shift.spvasm",
     ];
     assert_eq!(files, expected, "{}", ran.stdout);
 }
