@@ -79,6 +79,7 @@ struct Options {
 
 fn main() -> Result<()> {
     let options = Options::parse();
+    measure::keep_freed_memory();
     let spvtrip = match &options.spvtrip {
         Some(path) => path.clone(),
         None => std::env::current_exe()?.with_file_name("spvtrip"),

@@ -48,6 +48,20 @@ pub(crate) fn peak_bytes<T>(work: impl FnOnce() -> T) -> f64 {
     USE.take().map_or(0, |(_, peak)| peak) as f64
 }
 
+/// Has glibc keep what is freed. By default that depends on the largest block so far, so the order
+/// of the parts would decide which jobs pay for fresh pages in every round.
+pub(crate) fn keep_freed_memory() {
+    // The upper limit of the first is 32 MiB: see mallopt(3).
+    #[cfg(target_env = "gnu")]
+    for (option, bytes) in [
+        (libc::M_MMAP_THRESHOLD, 32 << 20),
+        (libc::M_TRIM_THRESHOLD, 1 << 30),
+    ] {
+        // SAFETY: it only sets a parameter of the allocator.
+        assert_eq!(unsafe { libc::mallopt(option, bytes) }, 1);
+    }
+}
+
 /// The processor time of one call, with the dropping of its result.
 fn time<T>(work: impl FnOnce() -> T) -> f64 {
     let now = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default();
