@@ -29,6 +29,11 @@ fn take<T>(scratch: &mut Vec<T>) -> Vec<T> {
     if scratch.is_empty() {
         return Vec::new();
     }
+    // Copying a long list costs more than growing a new one.
+    if size_of_val(&scratch[..]) > 1 << 16 {
+        scratch.shrink_to_fit();
+        return mem::take(scratch);
+    }
     let mut exact = Vec::with_capacity(scratch.len());
     exact.append(scratch);
     exact
