@@ -8,7 +8,7 @@ use std::iter::successors;
 use std::mem::{Discriminant, discriminant};
 
 use rustc_hash::FxHashSet;
-use spvtrip_codec::spec::{Decoration, ImageOperands, Kind, Op, StorageClass};
+use spvtrip_codec::spec::{Decoration, ExecutionModel, ImageOperands, Kind, Op, StorageClass};
 use spvtrip_codec::{Declaration, Id, Instruction, InstructionRef, Module, Operand, Target, Type};
 
 use crate::survey::{Step, Survey, part};
@@ -33,6 +33,10 @@ pub(crate) enum BlindSpot {
     /// An operand of an instruction that spirv-val does not look at, by its position, with the kind
     /// of its type. What the input has there is taken to be right.
     Unchecked(Op, usize, Discriminant<Type>),
+    /// The value of such an instruction's scope, size or alignment, by its position.
+    Setting(Op, usize, Option<u32>),
+    /// A compute shader has an input or an output that is no built-in.
+    VaryingInCompute,
     /// A function that such an instruction invokes, with its number of parameters.
     Invoked(usize),
     Debug(debug::Flaw),
@@ -108,7 +112,15 @@ pub(crate) fn blind_spots(module: &Module) -> FxHashSet<BlindSpot> {
         found.extend(overshoots.then_some(BlindSpot::OutOfBounds));
         if is_unchecked(instruction.op) {
             found.extend(operand_kinds(&survey, instruction.view()));
+            found.extend(settings(&survey, instruction));
         }
+    }
+    let entries = module.entry_points.iter();
+    let mut interface = entries
+        .filter(|entry| entry.model == ExecutionModel::GLCompute)
+        .flat_map(|entry| &entry.interface);
+    if interface.any(|&id| is_varying(&survey, id)) {
+        found.insert(BlindSpot::VaryingInCompute);
     }
     found
 }
@@ -128,13 +140,14 @@ fn layers<'m>(survey: &Survey<'m>, target: Target) -> impl Iterator<Item = &'m T
     .take(survey.types.len())
 }
 
-/// The instructions on groups, pipes, events and device-side queues, and those of extensions, whose
-/// checks come releases after they do.
+/// `OpSizeOf`, the instructions on groups, pipes, events and device-side queues, and those of
+/// extensions, whose checks come releases after they do.
 fn is_unchecked(op: Op) -> bool {
     let is_core = op
         .info()
         .is_some_and(|info| info.availability.since.is_some());
     !is_core && !op.is_extended()
+        || op == Op::SizeOf
         || (Op::GroupAsyncCopy..=Op::BuildNDRange).contains(&op)
         || (Op::CreatePipeFromPipeStorage..=Op::GetKernelMaxNumSubgroups).contains(&op)
 }
@@ -160,6 +173,48 @@ fn operand_kinds(
             }
         }
     })
+}
+
+/// A group's scope, and the size and alignment of a packet or of what an enqueued block captures.
+fn settings(survey: &Survey<'_>, instruction: &Instruction) -> impl Iterator<Item = BlindSpot> {
+    let (op, count) = (instruction.op, instruction.operands.len());
+    let within = |first: Op, last: Op| (first..=last).contains(&op);
+    let has_scope = within(Op::GroupAsyncCopy, Op::GroupSMax)
+        || within(Op::GroupReserveReadPipePackets, Op::GroupCommitWritePipe);
+    let ends_with_size = within(Op::ReadPipe, Op::GroupCommitWritePipe)
+        && op != Op::IsValidReserveId
+        || within(
+            Op::GetKernelNDrangeSubGroupCount,
+            Op::GetKernelPreferredWorkGroupSizeMultiple,
+        )
+        || within(
+            Op::GetKernelLocalSizeForSubgroupCount,
+            Op::GetKernelMaxNumSubgroups,
+        );
+    let sizes = match op {
+        Op::EnqueueKernel => 8..10,
+        _ if ends_with_size => count.saturating_sub(2)..count,
+        _ => 0..0,
+    };
+    let positions = has_scope.then_some(0).into_iter().chain(sizes);
+    positions.filter_map(move |at| {
+        let value = survey.number(instruction.id_at(at)?);
+        Some(BlindSpot::Setting(op, at, value))
+    })
+}
+
+/// Whether a variable is an input or an output, and neither it nor a member is a built-in.
+pub(crate) fn is_varying(survey: &Survey<'_>, variable: Id) -> bool {
+    let Some(&Type::Pointer {
+        storage: StorageClass::Input | StorageClass::Output,
+        pointee,
+    }) = survey.type_of(variable)
+    else {
+        return false;
+    };
+    let decorations = &survey.module.decorations;
+    let mut own = (decorations.within(variable).iter()).chain(decorations.within(pointee));
+    !own.any(|(_, it)| it.decoration == Decoration::BuiltIn)
 }
 
 /// Whether a variable holds an image or a sampler, or an array of them.

@@ -9,6 +9,7 @@ use spvtrip_codec::{
 };
 
 use super::Sites;
+use crate::blind_spot::is_varying;
 use crate::draft::Draft;
 use crate::survey::{Survey, part};
 
@@ -19,6 +20,8 @@ pub(super) fn no_entry_point<'a>(survey: &'a Survey<'a>, sites: &mut Sites<'a>) 
     if !module.entry_points.is_empty() || module.decorations.entries().iter().any(is_linked) {
         return;
     }
+    let mut declared = module.globals.iter().filter_map(|it| it.declaration.id());
+    let has_varying = declared.any(|id| is_varying(survey, id));
     sites.add("", move |draft| {
         let result = draft.ty(Type::Void);
         let ty = draft.ty(Type::Function {
@@ -30,6 +33,7 @@ pub(super) fn no_entry_point<'a>(survey: &'a Survey<'a>, sites: &mut Sites<'a>) 
         let edited = &mut draft.module;
         let (model, capability) = match module.memory_model {
             MemoryModel::OpenCL => (ExecutionModel::Kernel, Capability::Kernel),
+            _ if has_varying => (ExecutionModel::Vertex, Capability::Shader),
             _ => (ExecutionModel::GLCompute, Capability::Shader),
         };
         if model == ExecutionModel::GLCompute {

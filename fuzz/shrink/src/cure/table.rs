@@ -109,7 +109,7 @@ pub(super) const TABLE: &[Row] = &[
     row("undefined value", Construct, "OpUndef", "use a constant", declarations::undefined_values),
     row("specialization", Construct, "{}", "use an ordinary constant", declarations::specializations).counted(),
     row("vector operation", Construct, "{} on a vector", "use scalars", numbers::vector_operations).counted(),
-    row("initializer", Construct, "a {} variable with an initializer", "drop the initializer", declarations::initializers).counted(),
+    row("initializer", Construct, "an initialized {} variable", "drop the initializer", declarations::initializers).counted(),
 
     row("equal names", Construct, "one name for two {}", "give each its own name", annotations::equal_names).counted(),
     row("odd name", Construct, "a name that is no identifier", "use a plain name", annotations::odd_names),

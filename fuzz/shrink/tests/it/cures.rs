@@ -152,7 +152,7 @@ fn a_module_becomes_ordinary_with_an_entry_point_that_uses_what_it_has() {
     }
     let text = disassemble(&words);
     assert!(is_valid(&words) && oddities(&words).is_empty(), "{text}");
-    for wanted in ["\"main\" %", "OpFunctionCall", "OpLoad"] {
+    for wanted in ["Vertex", "\"main\" %", "OpFunctionCall", "OpLoad"] {
         assert!(text.contains(wanted), "{wanted} in {text}");
     }
 }

@@ -124,6 +124,59 @@ fn what_the_validator_does_not_look_at_keeps_its_kinds_of_operands() {
 }
 
 #[test]
+fn a_size_stays_an_integer() {
+    let kernel = (KERNEL.replace("Version: 1.0", "Version: 1.1"))
+        .replace("%size =", "%bytes = OpSizeOf %uint %null\n%size =");
+    let result = shrunk_around(&kernel, &["OpSizeOf", "OpTypeFloat"]);
+    assert!(result.contains("OpTypeInt 32"), "{result}");
+}
+
+#[test]
+fn a_group_keeps_its_scope_and_a_packet_its_size() {
+    let kernel = r#"; Version: 1.0
+        OpCapability Addresses OpCapability Kernel OpCapability Pipes OpMemoryModel Physical64 OpenCL
+        OpEntryPoint Kernel %main "main"
+        %void = OpTypeVoid %uint = OpTypeInt 32 0 %in = OpTypePipe ReadOnly %id = OpTypeReserveId
+        %fn = OpTypeFunction %void %in
+        %workgroup = OpConstant %uint 2 %count = OpConstant %uint 9 %four = OpConstant %uint 4
+        %main = OpFunction %void None %fn %pipe = OpFunctionParameter %in %entry = OpLabel
+        %reserved = OpGroupReserveReadPipePackets %id %workgroup %pipe %count %four %four
+        OpReturn OpFunctionEnd"#;
+    let result = shrunk_around(kernel, &["OpGroupReserveReadPipePackets"]);
+    let has = |value: &str| {
+        (result.lines()).any(|line| line.contains("OpConstant ") && line.ends_with(value))
+    };
+    assert!(has(" 2") && has(" 4") && !has(" 9"), "{result}");
+}
+
+#[test]
+fn an_input_of_a_compute_shader_is_a_built_in() {
+    let shader = |stage: &str, mode: &str, decoration: &str| {
+        format!(
+            r#"; Version: 1.3
+            OpCapability Shader OpMemoryModel Logical GLSL450
+            OpEntryPoint {stage} %main "main" %input OpExecutionMode %main {mode}
+            OpDecorate %input {decoration}
+            %void = OpTypeVoid %fn = OpTypeFunction %void %uint = OpTypeInt 32 0
+            %pointer = OpTypePointer Input %uint %input = OpVariable %pointer Input
+            %main = OpFunction %void None %fn %entry = OpLabel %value = OpLoad %uint %input
+            OpReturn OpFunctionEnd"#
+        )
+    };
+    let needed = ["OpEntryPoint", "OpLoad", " Input"];
+    let fragment = shader("Fragment", "OriginUpperLeft", "Location 0");
+    let result = shrunk_around(&fragment, &needed);
+    assert!(!result.contains("GLCompute"), "{result}");
+    let compute = shader(
+        "GLCompute",
+        "LocalSize 1 1 1",
+        "BuiltIn LocalInvocationIndex",
+    );
+    let result = shrunk_around(&compute, &needed);
+    assert!(result.contains("BuiltIn"), "{result}");
+}
+
+#[test]
 fn a_pointer_is_still_stepped_by_an_integer() {
     let step = "%next = OpInBoundsPtrAccessChain %pointer %null %one\n%size =";
     let kernel = KERNEL.replace("%size =", step);

@@ -32,12 +32,12 @@ fn dead_blocks(words: &[u32]) -> usize {
     dead.sum()
 }
 
-/// Whether only a validator that is newer than the linked one may miss the instruction.
-fn is_missed_later(op: Op, words: &[u32]) -> bool {
+/// Whether the instruction may be needed though the linked validator would not miss it.
+fn may_be_needed(op: Op, words: &[u32]) -> bool {
     let binds = |word| {
         matches!(
             Decoration(word),
-            Decoration::DescriptorSet | Decoration::Binding
+            Decoration::DescriptorSet | Decoration::Binding | Decoration::BuiltIn
         )
     };
     op == Op::Source || op == Op::Decorate && binds(words[2])
@@ -60,7 +60,7 @@ fn check(name: &str, input: &[u32], op: Op) -> (usize, u64) {
         dead_blocks(best) <= dead_blocks(input),
         "a new dead block for {context}"
     );
-    for raw in stream::instructions(best).filter(|raw| !is_missed_later(raw.op(), raw.words)) {
+    for raw in stream::instructions(best).filter(|raw| !may_be_needed(raw.op(), raw.words)) {
         let rest = [&best[..raw.offset], &best[raw.offset + raw.words.len()..]].concat();
         assert!(
             !(is_valid(&rest) && verify_words(&rest).is_empty() && has(&rest, op)),
