@@ -129,8 +129,21 @@ fn refusal(error: &(dyn std::error::Error + 'static), words: &[u32]) -> NoAnswer
             let log = format!("it does not follow a combined image sampler: {innermost}");
             NoAnswer::Error(Log::from(log).caused_by("InvalidId of a combined image sampler"))
         }
+        Some(&naga::front::spv::Error::InvalidId(id)) if let Some(op) = definer(words, id) => {
+            let log = format!("it has not recorded the result of {op}: {innermost}");
+            NoAnswer::Error(Log::from(log).caused_by(key))
+        }
         _ => NoAnswer::Error(log),
     }
+}
+
+/// The opcode of the instruction that defines an id.
+fn definer(words: &[u32], id: u32) -> Option<Op> {
+    let mut decoder = stream::Decoder::new(words);
+    stream::instructions(words).find_map(|raw| {
+        let instruction = decoder.decode(raw).ok()?;
+        (instruction.id?.get() == id).then_some(instruction.op)
+    })
 }
 
 /// Whether a value is a sampled image that no `OpSampledImage` has made.
@@ -191,6 +204,19 @@ mod tests {
         for said in [verdict.summary, verdict.signature] {
             assert!(said.contains("combined image sampler"), "{said}");
         }
+    }
+
+    #[test]
+    fn any_other_invalid_id_is_named_by_its_opcode() {
+        let text = r#"; Version: 1.0
+            OpCapability Shader OpMemoryModel Logical GLSL450
+            OpEntryPoint GLCompute %main "main" OpExecutionMode %main LocalSize 1 1 1
+            %void = OpTypeVoid %type = OpTypeFunction %void %pointer = OpTypePointer Function %void
+            %main = OpFunction %void None %type %entry = OpLabel OpReturn OpFunctionEnd"#;
+        let case = Case::new(assemble(text.as_bytes(), None).unwrap());
+        let verdict = judge(&NAGA.subject(), &case, &Settings::default(), &mut |_| {}).unwrap();
+        assert!(verdict.summary.contains("OpTypeVoid"), "{verdict:?}");
+        assert!(verdict.signature.ends_with(": InvalidId"), "{verdict:?}");
     }
 
     #[test]
