@@ -8,7 +8,7 @@ fn wrapping(program: &str, script: &str) -> Folder {
     let folder = Folder::new();
     let real = which::which(program).unwrap_or_else(|error| panic!("{program}: {error}"));
     let start = format!(
-        "real={real:?}; for last; do :; done; case $1 in --version | --help) exec $real $1; esac"
+        "real={real:?}; for last; do :; done; case $1 in --version | --revision | --help) exec $real $1; esac"
     );
     folder.script(&format!("bin/{program}"), &format!("{start}\n{script}"));
     folder.assemble("in.spv", &add_and_multiply());
@@ -63,6 +63,41 @@ fn a_fault_of_the_serializer_is_not_held_against_the_optimizer() {
     let plant = r#"[ $2 = --serialize-spirv ] && sed -i s/IAdd/ISub/ "$3"; exec $real "$@""#;
     let folder = wrapping("mlir-translate-22", plant);
     assert_eq!(folder.blame("in.spv --subject mlir-opt-22"), "unjudged");
+}
+
+#[test]
+#[ignore = "needs llvm-spirv 15 and LLVM 15"]
+fn instcombine_s_check_for_a_fixpoint_is_no_crash() {
+    for (message, verdict) in [
+        (
+            "Instruction Combining on sum did not reach a fixpoint after 1 iterations",
+            "unsupported",
+        ),
+        ("Broken module found, compilation aborted!", "crash"),
+    ] {
+        let abort = format!("echo 'LLVM ERROR: {message}' >&2 && kill -ABRT $$");
+        let script =
+            format!(r#"llvm-dis-15 < "$2" | grep -q '= add ' && {abort}; exec $real "$@""#);
+        let check = "check cases/answers/kernel-sum.spvasm --subject llvm-opt-15";
+        wrapping("opt-15", &script)
+            .run_with_bin(&format!("{check} --passes=instcombine"))
+            .prints(&format!("llvm-opt-15: {verdict}"));
+    }
+}
+
+#[test]
+#[ignore = "needs SPIRV-Cross and glslang"]
+fn each_subject_that_goes_through_glsl_shows_the_version_of_its_own_program() {
+    let folder = Folder::new();
+    let real = which::which("spirv-cross").unwrap();
+    let script = format!("[ $1 = --revision ] && echo 'Git commit: 1234' || exec {real:?} \"$@\"");
+    folder.script("bin/spirv-cross", &script);
+    folder
+        .run_with_bin("subjects spirv-cross")
+        .prints("Git commit: 1234");
+    folder
+        .run_with_bin("subjects glslang")
+        .prints("Glslang Version");
 }
 
 #[test]
