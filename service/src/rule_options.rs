@@ -2,6 +2,7 @@
 
 use anyhow::{Error, Result, ensure};
 use clap::{Arg, ArgAction, ArgMatches};
+use spvtrip_codec::Rule;
 use spvtrip_llvm::{Forms, UnknownForm};
 use spvtrip_oracle::{
     MAX_PASSES, OptionFlag, PassList, StatedRules, Subject, TargetEnv, ValidatorOptions,
@@ -16,7 +17,7 @@ pub(crate) struct RuleOptions {
     target_env: Option<TargetEnv>,
     /// The modules break this rule of `verify` on purpose, so a subject that validates must refuse them
     #[arg(long, value_name = "RULE")]
-    broken: Option<String>,
+    broken: Option<Rule>,
     /// The pipeline, such as "--ssa-rewrite --loop-unroll", for a subject that has passes [default: the subject's own, or for fuzzing one drawn for each module]
     #[arg(long, value_name = "PASSES", allow_hyphen_values = true, value_parser = pipeline)]
     passes: Option<Pipeline>,
@@ -30,8 +31,8 @@ pub(crate) struct RuleOptions {
 impl RuleOptions {
     pub(crate) fn rules(&self) -> StatedRules {
         let mut rules = StatedRules::default();
-        (rules.env, rules.options, rules.broken) =
-            (self.target_env, self.options.0, self.broken.clone());
+        (rules.env, rules.options) = (self.target_env, self.options.0);
+        rules.broken = self.broken.map(|it| it.to_string());
         rules.passes = self.passes.clone().map(|it| it.0);
         rules.forms = self.forms.map(Forms::names);
         rules

@@ -180,6 +180,14 @@ fn what_is_valid_for_vulkan_going_in_must_be_so_coming_out() {
 }
 
 #[test]
+fn a_misspelled_rule_is_refused() {
+    Folder::new()
+        .run("check cases/invalid/phi-missing-predecessor.spvasm --broken phi-predecesors")
+        .exits(2)
+        .warns("\"phi-predecesors\" is not a rule");
+}
+
+#[test]
 fn an_exported_module_gives_its_bug_s_verdict_with_no_flag() {
     let refuses = r#"grep -q boom "$1" && [ "$3 $4" = "vulkan1.2 --scalar-block-layout" ] && exit 1; cp "$1" "$2""#;
     let folder = Folder::with_boom();
