@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use spvtrip_oracle::Subject;
 use spvtrip_protocol::BugId;
 use spvtrip_store::{self as store, BugDetail, Store};
 use spvtrip_web::export::{self, File};
@@ -122,7 +123,7 @@ impl<'a> Collection<'a> {
                 });
                 (names.into_iter().find(|it| !it.exists())).expect("the numbers do not end")
             }
-            Some((folder, _)) if own.subject.contains("..") => folder,
+            Some((folder, _)) if Subject::split_name(&own.subject).is_some() => folder,
             Some((folder, old)) => {
                 own.link = own.link.take().or(old.link.clone());
                 let is_there = |it: &known::Variant| {

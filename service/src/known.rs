@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use spvtrip_oracle::{Rules, VerdictKind};
+use spvtrip_oracle::{Rules, Subject, VerdictKind};
 use spvtrip_protocol::{Blob, Bug, Diagnosis, Format, Input, State};
 use spvtrip_store::VariantDetail;
 use spvtrip_worker::modules::{self, RULES_EXTENSION};
@@ -101,9 +101,7 @@ impl KnownBug {
     /// Whether it is one of this subject's, which may be `BASE..SUBJECT`.
     pub(crate) fn is_of(&self, subject: &str) -> bool {
         subject == self.subject
-            || subject
-                .split_once("..")
-                .is_some_and(|it| it.1 == self.subject)
+            || Subject::split_name(subject).is_some_and(|it| it.1 == self.subject)
     }
 
     /// A folder's name that says what the bug is, and is the same from any database.

@@ -153,6 +153,16 @@ impl Verdict {
         self.kind.is_finding()
     }
 
+    /// Whether the subject failed, even if its base does no better.
+    pub fn is_finding_or_excused(&self) -> bool {
+        self.is_finding() || self.excused.is_some()
+    }
+
+    /// What the subject did, whatever its base does.
+    pub fn without_base(&self) -> &Self {
+        self.excused.as_ref().map_or(self, |it| &it.finding)
+    }
+
     /// Whether the signature names no cause, as for a bare signal, a hang or a wrong result.
     pub fn is_vague(&self) -> bool {
         let log = Log::stored(self.log.clone(), Some(self.notes.clone()));

@@ -206,20 +206,7 @@ fn by_subject(
         time: args.time,
         give_up: &|| false,
     };
-    let mut reduce = |child: &mut Child| {
-        reducer.reduce(
-            &input,
-            &mut |input, timeout| judge(child, input, timeout),
-            &mut save,
-        )
-    };
-    let mut reduced = child.shrinking(Some(&subject), (&input, &failure.verdict), &mut reduce)?;
-    if !stop.is_raised() && child.has_shortcuts(&subject) {
-        let last = judge(child, &reduced.input, timeout_of(&subject, &reduced.input))?;
-        if reduced.rests_on_shortcuts(&last) {
-            reduced = reduce(child)?;
-        }
-    }
+    let reduced = reducer.reduce(&input, Some(&subject), child, &judge, &mut save)?;
     Ok(Outcome {
         culprit: Culprit::name(reduced.culprit.as_ref(), &subject, &reduced.verdict),
         tests: reduced.tests,

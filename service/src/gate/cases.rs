@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use spvtrip_oracle::Subject;
 use spvtrip_protocol::{Build, Finding, Shrunk};
 use spvtrip_store::{self as store, Access, Store};
 
@@ -51,7 +52,7 @@ impl<'a> Cases<'a> {
         if input.rules().is_some() {
             let file = path(&input.format().file_name("reduced"));
             let mut words = vec!["spvtrip", "check", &file];
-            words.extend(match subject.split_once("..") {
+            words.extend(match Subject::split_name(&subject) {
                 Some((base, own)) => vec!["--subject", own, "--base", base],
                 None => vec!["--subject", &subject],
             });

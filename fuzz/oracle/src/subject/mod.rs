@@ -147,6 +147,11 @@ impl Subject {
         Self(self.0.clone(), Some(Arc::new(Comparison { name, base })))
     }
 
+    /// The two halves of a name that [`Self::against`] has made: the base's and the subject's.
+    pub fn split_name(name: &str) -> Option<(&str, &str)> {
+        name.split_once("..").filter(|it| !it.1.contains(".."))
+    }
+
     /// The subject that it is held against.
     pub fn base(&self) -> Option<&Self> {
         self.1.as_ref().map(|it| &it.base)

@@ -91,7 +91,7 @@ impl Subjects {
             .or_else(|| device::named(name))
             .or_else(|| preset(name))
             .or_else(|| {
-                let (base, own) = name.split_once("..").filter(|it| !it.1.contains(".."))?;
+                let (base, own) = Subject::split_name(name)?;
                 Some(self.get(own).ok()?.against(&self.get(base).ok()?))
             })
             .ok_or_else(|| {

@@ -306,7 +306,7 @@ impl Judge<'_> {
                 .map_or(Ok(None), |case| culprit::find(passes, case, &verdict, run))?;
             let culprit =
                 Culprit::name(pass.as_ref(), it, &verdict).filter(|_| verdict.is_finding());
-            let input = (verdict.is_finding() || verdict.excused.is_some()).then_some(input);
+            let input = verdict.is_finding_or_excused().then_some(input);
             Ok(Cell {
                 verdict,
                 culprit,

@@ -55,11 +55,6 @@ fn has_no_values(verdict: &Verdict) -> bool {
 }
 
 impl Cell {
-    /// What the subject did, whatever its base does.
-    fn own_verdict(&self) -> &Verdict {
-        (self.verdict.excused.as_ref()).map_or(&self.verdict, |it| &it.finding)
-    }
-
     fn standing(&self, entry: Option<&Entry>) -> Option<Standing> {
         let shared = self.verdict.excused.as_ref().map(|_| Standing::Shared);
         entry.map(|it| it.standing).or(shared)
@@ -87,7 +82,7 @@ impl Printer<'_> {
     ) -> io::Result<()> {
         if self.is_gate {
             for (row, column, cell) in cells(rows) {
-                let is_unjudged = cell.own_verdict().kind == VerdictKind::Unjudged;
+                let is_unjudged = cell.verdict.without_base().kind == VerdictKind::Unjudged;
                 if self.args.json || is_unjudged || self.args.verbose && cell.input.is_none() {
                     let entry = reviewed.entry(row, column);
                     self.print(out, &rows[row].file, &self.subjects[column], cell, entry)?;
@@ -127,7 +122,7 @@ impl Printer<'_> {
     fn totals(&self, rows: &[Row], Reviewed { review, .. }: &Reviewed, unread: u64) -> String {
         let of = |is_it: &dyn Fn(VerdictKind) -> bool| {
             cells(rows)
-                .filter(|it| is_it(it.2.own_verdict().kind))
+                .filter(|it| is_it(it.2.verdict.without_base().kind))
                 .count() as u64
         };
         let mut parts = vec![format!("{} pass", count(of(&|it| it == VerdictKind::Pass)))];
@@ -174,7 +169,7 @@ impl Printer<'_> {
     /// One for each module and subject.
     pub(super) fn tests(&self, rows: &[Row], reviewed: &Reviewed) -> Vec<Test> {
         let test = |(row, column, cell): (usize, usize, &Cell)| {
-            let (verdict, entry) = (cell.own_verdict(), reviewed.entry(row, column));
+            let (verdict, entry) = (cell.verdict.without_base(), reviewed.entry(row, column));
             let standing = cell.standing(entry).filter(|_| self.is_gate);
             let kind = match verdict.kind {
                 VerdictKind::Pass => None,
@@ -214,7 +209,7 @@ impl Printer<'_> {
         cell: &Cell,
         entry: Option<&Entry>,
     ) -> io::Result<()> {
-        let (verdict, culprit) = (cell.own_verdict(), &cell.culprit);
+        let (verdict, culprit) = (cell.verdict.without_base(), &cell.culprit);
         // Among steps, the signature says which.
         let blame = culprit
             .as_ref()

@@ -58,7 +58,7 @@ impl Child {
     }
 
     /// Whether [`Self::shrinking`] may give a subject's finding that is not there without it.
-    pub fn has_shortcuts(&self, subject: &Subject) -> bool {
+    pub(crate) fn has_shortcuts(&self, subject: &Subject) -> bool {
         subject.has_commands() || matches!(self.setup.settings.validator, Validator::Both(_))
     }
 
@@ -74,7 +74,7 @@ impl Child {
 
     /// Does `work`, which shrinks this finding, with every shortcut. A pipeline's culprit depends on
     /// other faults too, so that is always judged to its end.
-    pub fn shrinking<T>(
+    pub(crate) fn shrinking<T>(
         &mut self,
         subject: Option<&Subject>,
         (input, finding): (&Input, &Verdict),

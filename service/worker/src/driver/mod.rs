@@ -193,7 +193,7 @@ impl<'a> Driver<'a> {
         }
         let mut results = pending.open(&build);
         results.add_corpus_module(name, Some(&input), &verdict);
-        let is_kept = verdict.is_finding() || verdict.excused.is_some();
+        let is_kept = verdict.is_finding_or_excused();
         let failed = is_kept.then_some((input, Likeness::NotNeeded));
         results.add(verdict, failed, name);
         Ok(true)
@@ -248,7 +248,7 @@ impl<'a> Driver<'a> {
                 (false, true) => likeness(tested, &input, &verdict, pending, child, stop),
                 (false, false) => Likeness::Like(Resemblance::default()),
             };
-            let is_kept = verdict.is_finding() || verdict.excused.is_some();
+            let is_kept = verdict.is_finding_or_excused();
             failures.push(is_kept.then_some((ran, (input, likeness))));
             execution.verdict = verdict;
         }
@@ -270,7 +270,7 @@ impl<'a> Driver<'a> {
             .zip(sources)
         {
             let verdict = execution.verdict;
-            let own = verdict.excused.as_ref().map_or(&verdict, |it| &it.finding);
+            let own = verdict.without_base();
             let (kind, is_unreached) = (own.kind, own.notes.unreached);
             let has_hung = matches!(verdict.notes.ending, Some(Ending::Timeout(_)));
             let guilty =

@@ -55,7 +55,7 @@ pub struct Reduced {
 
 impl Reduced {
     /// Whether it must be reduced again without shortcuts, given its input's verdict without them.
-    pub fn rests_on_shortcuts(&self, plain: &Verdict) -> bool {
+    fn rests_on_shortcuts(&self, plain: &Verdict) -> bool {
         let may_be_chance =
             self.flaky && (plain.kind == VerdictKind::Pass || plain.excused.is_some());
         // With no test, the shortcuts hid the failure of the very input.

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use spvtrip_oracle::{Case, PassList, Verdict, VerdictKind};
+use spvtrip_oracle::{Case, PassList, Subject, Verdict, VerdictKind};
 use spvtrip_protocol::Input;
 use spvtrip_shrink::{Budget, oddities};
 
 use super::{Failure, Reduced, Run, reduce};
+use crate::child::{Child, timeout_of};
 use crate::culprit::{self, Culprit, RunCase, leads_to, passes_of, without_last};
 use crate::stop::Stopped;
 
@@ -37,7 +38,32 @@ pub(super) struct Ending {
 impl Reducer<'_> {
     /// The smallest input with the same failure. When the work is stopped or `give_up` says so, that is
     /// the smallest so far. `progress` hears of each better input, and of the edit that found it.
+    ///
+    /// It shrinks with the child's shortcuts. If the result does not fail without them, it starts again.
     pub fn reduce(
+        &self,
+        input: &Input,
+        subject: Option<&Subject>,
+        child: &mut Child,
+        judge: &dyn Fn(&mut Child, &Input, Duration) -> Result<Verdict>,
+        progress: &mut dyn FnMut(&Input, &str),
+    ) -> Result<Reduced> {
+        let mut reduce = |child: &mut Child| {
+            let run = &mut |input: &Input, timeout| judge(child, input, timeout);
+            self.reduce_once(input, run, progress)
+        };
+        let reduced = child.shrinking(subject, (input, &self.failure.verdict), &mut reduce)?;
+        let Some(subject) = subject.filter(|it| child.has_shortcuts(it)) else {
+            return Ok(reduced);
+        };
+        match judge(child, &reduced.input, timeout_of(subject, &reduced.input)) {
+            Ok(plain) if reduced.rests_on_shortcuts(&plain) => reduce(child),
+            Err(error) if !error.is::<Stopped>() => Err(error),
+            _ => Ok(reduced),
+        }
+    }
+
+    fn reduce_once(
         &self,
         input: &Input,
         run: &mut Run<'_>,

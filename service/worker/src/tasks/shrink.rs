@@ -73,33 +73,10 @@ pub(super) fn shrink(
         time: Some(turn.time),
         give_up: &|| ended.is_raised(),
     };
-    let reduce_with = |child: &mut Child| {
-        reducer.reduce(
-            &start,
-            &mut |input, timeout| judge(child, input, timeout),
-            &mut |input, _| *best.lock().unwrap() = Some(input.clone()),
-        )
-    };
+    let keep = &mut |input: &Input, _: &str| *best.lock().unwrap() = Some(input.clone());
     let started = Instant::now();
-    let mut reduced =
-        context
-            .child
-            .shrinking(tested.subject(), (&start, &failure.verdict), reduce_with)?;
+    let reduced = reducer.reduce(&start, tested.subject(), context.child, &judge, keep)?;
     let is_out_of_time = !reduced.finished && started.elapsed() >= turn.time;
-    if tested
-        .subject()
-        .is_some_and(|it| context.child.has_shortcuts(it))
-        && !stop.is_raised()
-    {
-        let last = judge(
-            context.child,
-            &reduced.input,
-            tested.timeout(&reduced.input),
-        )?;
-        if reduced.rests_on_shortcuts(&last) {
-            reduced = reduce_with(context.child)?;
-        }
-    }
     let (released, failure) = (
         stop.is_raised() || is_out_of_time && !turn.is_last,
         if reduced.flaky {
