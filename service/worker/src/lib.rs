@@ -14,6 +14,7 @@ pub mod culprit;
 pub mod delivery;
 mod diagnosis;
 mod driver;
+mod exchange;
 mod forms;
 mod guided;
 pub mod interestingness;

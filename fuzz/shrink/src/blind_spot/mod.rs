@@ -35,10 +35,10 @@ pub(crate) enum BlindSpot {
     Unchecked(Op, usize, Discriminant<Type>),
     /// The value of such an instruction's scope, size or alignment, by its position.
     Setting(Op, usize, Option<u32>),
-    /// A compute shader has an input or an output that is no built-in.
-    VaryingInCompute,
     /// A function that such an instruction invokes, with its number of parameters.
     Invoked(usize),
+    /// A compute shader has an input or an output that is no built-in.
+    VaryingInCompute,
     Debug(debug::Flaw),
     Newer(newer::Fact),
 }

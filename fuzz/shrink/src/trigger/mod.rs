@@ -14,7 +14,7 @@ use std::fmt::Display;
 
 use rustc_hash::FxHashSet;
 use spvtrip_codec::spec::Op;
-use spvtrip_codec::{Id, Operand, deserialize, serialize, stream};
+use spvtrip_codec::{Id, Operand, deserialize, serialize};
 
 pub(crate) use self::declarations::PLACEMENT;
 pub(crate) use self::flow::escaping_values;
@@ -49,35 +49,11 @@ fn census(words: &[u32]) -> BTreeMap<String, usize> {
 ///
 /// Where the subject turned an operation into its twin of the other signedness, the trigger is that
 /// operation alone. The rest only carries the result to a buffer, and differs between reductions.
-///
-/// A loop's counter is no feature. So where a module has only plain constructs and the subject
-/// replaced one opcode, that opcode is the trigger, as it would be outside a loop.
 pub fn trigger_of_wrong_result(words: &[u32], output: &[u32]) -> Vec<String> {
-    let swapped = swapped_for_twin(words, output);
-    if !swapped.is_empty() {
-        return swapped.into_iter().map(|(own, _)| own).collect();
+    match swapped_for_twin(words, output) {
+        swapped if swapped.is_empty() => trigger(words),
+        swapped => swapped.into_iter().map(|(own, _)| own).collect(),
     }
-    let features = trigger(words);
-    let is_plain = features.iter().all(|it| CONSTRUCTS.contains(&it.as_str()));
-    match replaced_opcode(words, output) {
-        Some(op) if is_plain && !PLUMBING.contains(&op) => vec![op.to_string()],
-        _ => features,
-    }
-}
-
-/// The opcode that another has taken the place of, if the functions' opcodes differ in nothing else.
-fn replaced_opcode(words: &[u32], output: &[u32]) -> Option<Op> {
-    let mut surplus = BTreeMap::<Op, isize>::new();
-    for (module, step) in [(words, 1), (output, -1)] {
-        let opcodes = stream::instructions(module).map(|it| it.op());
-        for op in opcodes.skip_while(|&op| op != Op::Function) {
-            *surplus.entry(op).or_default() += step;
-        }
-    }
-    surplus.retain(|_, count| *count != 0);
-    let is_exchange = surplus.len() == 2 && surplus.values().sum::<isize>() == 0;
-    let lost = surplus.into_iter().find(|&(_, count)| count > 0);
-    lost.filter(|_| is_exchange).map(|(op, _)| op)
 }
 
 /// Each operation of which `output` has fewer, with its twin of the other signedness, of which it has more.

@@ -88,36 +88,6 @@ fn a_wrong_result_is_blamed_on_the_operation_that_changed_its_signedness() {
 }
 
 #[test]
-fn an_opcode_that_is_replaced_in_a_loop_s_counter_is_the_trigger() {
-    let counting = |test: &str, step: &str, rest: &str| {
-        assemble(&format!(
-            "OpCapability Shader OpCapability Linkage OpMemoryModel Logical GLSL450
-            %void = OpTypeVoid %bool = OpTypeBool %uint = OpTypeInt 32 0 %one = OpConstant %uint 1
-            %fn = OpTypeFunction %void %f = OpFunction %void None %fn %entry = OpLabel OpBranch %head
-            %head = OpLabel %i = OpPhi %uint %one %entry %j %next %more = {test} %bool %i %one
-            OpLoopMerge %end %next None OpBranchConditional %more %next %end
-            %next = OpLabel %j = {step} %uint %i %one {rest} OpBranch %head
-            %end = OpLabel OpReturn OpFunctionEnd"
-        ))
-    };
-    let (test, square) = ("OpUGreaterThanEqual", "%square = OpIMul %uint %i %i");
-    for (rest, output, blamed) in [
-        ("", counting(test, "OpIAdd", ""), &["OpISub"][..]),
-        ("", counting("OpUGreaterThan", "OpISub", ""), &[test]),
-        ("", counting("OpUGreaterThan", "OpIAdd", ""), &["loop"]),
-        ("", counting(test, "OpISub", square), &["loop"]),
-        (
-            square,
-            counting(test, "OpIAdd", square),
-            &["OpIMul", "loop"],
-        ),
-    ] {
-        let input = counting(test, "OpISub", rest);
-        assert_eq!(trigger_of_wrong_result(&input, &output), blamed);
-    }
-}
-
-#[test]
 fn two_faults_in_plain_constructs_are_told_apart() {
     let function = |body: &str| {
         assemble(&format!(

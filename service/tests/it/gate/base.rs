@@ -3,7 +3,7 @@
 use quick_xml::Reader;
 use quick_xml::events::Event;
 
-use super::{FEATURES, define, folders, lines_starting, with_builds, write_shaders};
+use super::{FEATURES, define, folders, lines_starting, with_builds, write_shader, write_shaders};
 use crate::program::{Folder, Ran};
 use crate::service::PROGRAM;
 
@@ -75,6 +75,24 @@ fn each_planted_regression_is_found_among_old_bugs_and_is_the_only_one_listed() 
             ran.stdout
         );
     }
+}
+
+#[test]
+fn an_exchanged_opcode_is_one_regression_wherever_it_stands() {
+    let folder = with_builds("wrong-result", "");
+    write_shader(&folder, "plain", "%y = OpISub %t %x %z");
+    let counter = "OpBranch %head %head = OpLabel %y = OpPhi %t %z %entry %less %next
+        %more = OpUGreaterThanEqual %bool %y %z OpLoopMerge %end %next None OpBranchConditional %more %next %end
+        %next = OpLabel %less = OpISub %t %y %z OpBranch %head %end = OpLabel";
+    write_shader(&folder, "counter", counter);
+    let ran = folder.run(&format!("check shaders {GATE}")).exits(1);
+    let listed = lines_starting(&ran, "regression");
+    assert!(
+        listed.len() == 1 && listed[0].contains("in 2 files"),
+        "{}",
+        ran.stdout
+    );
+    assert!(listed[0].ends_with("OpISub becomes OpIAdd"), "{listed:?}");
 }
 
 #[test]

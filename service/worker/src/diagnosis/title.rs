@@ -7,6 +7,7 @@ use spvtrip_oracle::{Case, Verdict, VerdictKind};
 use spvtrip_protocol::{Diagnosis, MAX_TITLE_CHARS, fitting_title};
 use spvtrip_shrink::{construct_names, swapped_for_twin};
 
+use crate::exchange::exchanged_opcode;
 use crate::forms::{form_of, in_llvm_terms};
 
 /// What carries a value to where it is compared, or comes along with another feature.
@@ -64,6 +65,11 @@ pub(super) fn title(
         .as_ref()
         .map(|it| format!("{it}: "))
         .unwrap_or_default();
+    if let Some((lost, gained)) = exchanged_opcode(&case.words, verdict)
+        && diagnosis.main_cure().is_none()
+    {
+        return fitting_title(&format!("{pass}{lost} becomes {gained}"));
+    }
     let (mut what, message) = (
         construct(case, diagnosis, suspected),
         plain(&verdict.summary),

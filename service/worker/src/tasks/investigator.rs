@@ -92,10 +92,12 @@ impl<'a> Investigator<'a> {
             let Ok(failure) = Failure::reproduce(input, Some(signature), timeout, run)? else {
                 return Ok(None);
             };
-            Ok(match shrink::place(&task, &passes, &failure, run)? {
-                Placement::With(suspect) => Some(suspect.id.0 as usize),
-                Placement::New(_) => None,
-            })
+            Ok(
+                match shrink::place(&task.input, &task.suspects, &passes, &failure, run)? {
+                    Placement::With(suspect) => Some(suspect.id.0 as usize),
+                    Placement::New(_) => None,
+                },
+            )
         })
     }
 

@@ -16,6 +16,7 @@ use super::replay::trial;
 use crate::child::Child;
 use crate::culprit::{self, Culprit};
 use crate::diagnosis::diagnose;
+use crate::exchange::exchanged_opcode;
 use crate::forms::{self, trigger, without};
 use crate::kinship::{Cured, Kinship, by_cure, kinship};
 use crate::patience::BRIEF;
@@ -56,12 +57,13 @@ pub(super) fn shrink(
         }
     };
 
-    let placed = context.child.forking(|child| {
-        place(task, passes, &failure, &mut |input, timeout| {
-            judge(child, input, timeout)
+    let place_with = |child: &mut Child, input: &Input| {
+        child.forking(|child| {
+            let run = &mut |input: &Input, timeout| judge(child, input, timeout);
+            place(input, &task.suspects, passes, &failure, run)
         })
-    });
-    let start = match placed? {
+    };
+    let start = match place_with(context.child, &task.input)? {
         Placement::With(suspect) => return Ok(TaskResult::Placed(suspect.id)),
         Placement::New(input) => *input,
     };
@@ -77,14 +79,19 @@ pub(super) fn shrink(
     let started = Instant::now();
     let reduced = reducer.reduce(&start, tested.subject(), context.child, &judge, keep)?;
     let is_out_of_time = !reduced.finished && started.elapsed() >= turn.time;
-    let (released, failure) = (
-        stop.is_raised() || is_out_of_time && !turn.is_last,
-        if reduced.flaky {
-            failure.flaky()
-        } else {
-            failure
-        },
-    );
+    let released = stop.is_raised() || is_out_of_time && !turn.is_last;
+    // All wrong results have one signature, so a module with two faults may have shrunk to the known one.
+    if !released
+        && task.bug.is_none()
+        && failure.verdict.kind == VerdictKind::WrongResult
+        && let Placement::With(suspect) = place_with(context.child, &reduced.input)?
+    {
+        return Ok(TaskResult::Placed(suspect.id));
+    }
+    let failure = match reduced.flaky {
+        true => failure.flaky(),
+        false => failure,
+    };
     let shrinking = started.elapsed();
     let mut diagnosis = match reduced.input.case().filter(|_| !released) {
         Some(case) => Some(context.child.screening(|child| {
@@ -150,20 +157,21 @@ pub(super) enum Placement<'a> {
 
 /// Looks for a suspect that has the finding's guilty pass, and whose cure cures it or whose features it needs.
 pub(super) fn place<'a>(
-    task: &'a Shrink,
+    input: &Input,
+    suspects: &'a [Suspect],
     passes: &PassList,
     failure: &Failure,
     run: &mut Run<'_>,
 ) -> Result<Placement<'a>> {
-    let Some(case) = task.input.case().filter(|_| !task.suspects.is_empty()) else {
-        return Ok(Placement::New(task.input.clone().into()));
+    let Some(case) = input.case().filter(|_| !suspects.is_empty()) else {
+        return Ok(Placement::New(input.clone().into()));
     };
     let run_case = &mut |case: &Case| run(&Input::Module(case.clone()), failure.hasty);
     let (culprit, mut namesakes) = (
         culprit::find(passes, case, &failure.verdict, run_case)?,
         Vec::new(),
     );
-    for suspect in &task.suspects {
+    for suspect in suspects {
         match kinship(culprit.as_ref(), &failure.verdict, &suspect.trigger) {
             Kinship::OtherBug => {}
             Kinship::SameCause => namesakes.push(suspect),
@@ -195,11 +203,13 @@ fn trigger_of(reduced: &Reduced, diagnosis: Option<&Diagnosis>) -> Vec<String> {
     } = reduced;
     let features = match (input.case(), &verdict.output) {
         _ if verdict.provisional && !verdict.is_vague() => Vec::new(),
-        (Some(case), Some(output)) if verdict.kind == VerdictKind::WrongResult => [
-            forms::names(case),
-            trigger_of_wrong_result(&case.words, output),
-        ]
-        .concat(),
+        (Some(case), Some(output)) if verdict.kind == VerdictKind::WrongResult => {
+            let own = match exchanged_opcode(&case.words, verdict) {
+                Some((lost, _)) => vec![lost.to_string()],
+                None => trigger_of_wrong_result(&case.words, output),
+            };
+            [forms::names(case), own].concat()
+        }
         (Some(case), _) => trigger(case),
         (None, _) => Vec::new(),
     };
