@@ -1,6 +1,6 @@
 //! Pairs the entry points and exports of two modules, and compares execution modes.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use spvtrip_codec::spec::{BuiltIn, Decoration, ExecutionMode, ExecutionModel};
 use spvtrip_codec::{Constant, EntryPoint, Id, Mode, Operand};
@@ -107,8 +107,16 @@ pub(super) fn compare_modes(
 ) {
     let place = place(before);
     let size = workgroup_size(a, before);
+    let has_foldable = |wanted| {
+        let own = modes(a, before).filter(|it| with_literals(it.mode) == wanted);
+        (own.flat_map(|it| &it.operands).filter_map(|it| it.id())).any(|id| is_foldable(a, id))
+    };
+    let may_fold = match workgroup_size_constant(a, before) {
+        Some(id) => is_foldable(a, id),
+        None => has_foldable(ExecutionMode::LocalSizeId),
+    };
     // No client API can start an empty workgroup, so a shrinker must not end at one.
-    if size.iter().all(|dimension| dimension != "0") {
+    if size.iter().all(|dimension| dimension != "0") && !may_fold {
         let new_size = workgroup_size(b, after).join("x");
         report.compare(&place, "workgroup size", size.join("x"), new_size);
     }
@@ -133,7 +141,9 @@ pub(super) fn compare_modes(
         |modes: Vec<(ExecutionMode, String)>| modes.into_iter().map(|mode| (mode.0, mode));
     let paired = pair_by_key(by_mode(different.lost), by_mode(different.gained));
     for ((mode, before), (_, after)) in paired.both {
-        report.compare(&place, mode, before, after);
+        if !has_foldable(mode) {
+            report.compare(&place, mode, before, after);
+        }
     }
     for (mode, parameters) in paired.lost {
         report
@@ -160,6 +170,26 @@ pub(super) fn modes<'a>(
         .modes
         .iter()
         .filter(move |mode| mode.function == function)
+}
+
+/// Whether a constant is computed, and from nothing that can be specialized. A subject may put its value
+/// in its place, which is not known here.
+fn is_foldable(index: &Index<'_>, id: Id) -> bool {
+    let (mut pending, mut seen, mut is_computed) = (vec![id], BTreeSet::new(), false);
+    while let Some(id) = pending.pop() {
+        if index.word(id, Decoration::SpecId).is_some() {
+            return false;
+        }
+        match index.constant(id).filter(|_| seen.insert(id)) {
+            Some(Constant::SpecOp { operands, .. }) => {
+                is_computed = true;
+                pending.extend(operands.iter().filter_map(|it| it.id()));
+            }
+            Some(Constant::SpecComposite(parts)) => pending.extend(parts),
+            _ => {}
+        }
+    }
+    is_computed
 }
 
 /// The mode that says the same with literals in place of constants.

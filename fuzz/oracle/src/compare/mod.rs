@@ -21,6 +21,7 @@
 //! - phis with one input, also when the other inputs are the phi itself
 //! - blocks that only branch, a block that is split in two, and a moved continue target
 //! - the workgroup size as `LocalSize`, `LocalSizeId` or the `WorkgroupSize` built-in
+//! - any value for a size or a mode that `OpSpecConstantOp` computes from constants without a `SpecId`
 //! - an added `ContractionOff`, since it only takes a freedom from the compiler
 //!
 //! The loss of a hint is minor. Hints are selection, loop and function control, branch weights,

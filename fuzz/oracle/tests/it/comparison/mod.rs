@@ -331,6 +331,31 @@ fn a_hint_is_the_same_in_constants_and_in_literals() {
 }
 
 #[test]
+fn a_computed_size_may_be_folded_unless_it_can_be_specialized() {
+    for mode in ["LocalSize", "LocalSizeHint"] {
+        let by_id = format!("OpExecutionModeId %main {mode}Id %sum %two %two");
+        let literal = format!("OpExecutionMode %main {mode} 4 2 2");
+        let told = |decoration| {
+            let kernel = format!(
+                r#"; Version: 1.2
+                OpCapability Addresses OpCapability Kernel OpMemoryModel Physical64 OpenCL
+                OpEntryPoint Kernel %main "main" {by_id} {decoration}
+                %int = OpTypeInt 32 0 %two = OpConstant %int 2 %term = OpSpecConstant %int 2
+                %sum = OpSpecConstantOp %int IAdd %term %two
+                %void = OpTypeVoid %type = OpTypeFunction %void
+                %main = OpFunction %void None %type %entry = OpLabel OpReturn OpFunctionEnd"#
+            );
+            sentences(&kernel, &[(&by_id, &literal)], Behaviour).len()
+        };
+        assert_eq!(
+            ["", "OpDecorate %term SpecId 1"].map(told),
+            [0, 1],
+            "{mode}"
+        );
+    }
+}
+
+#[test]
 fn an_empty_workgroup_has_no_size_to_keep() {
     let sample = COMPUTE.replace(
         "LocalSize 4 2 1",
