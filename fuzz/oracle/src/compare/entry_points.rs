@@ -172,6 +172,17 @@ pub(super) fn modes<'a>(
         .filter(move |mode| mode.function == function)
 }
 
+/// The constants that an entry point's modes and its workgroup size name.
+pub(super) fn constants_of_modes(index: &Index<'_>, entry: &EntryPoint) -> BTreeSet<Id> {
+    let operands = modes(index, entry).flat_map(|mode| &mode.operands);
+    let mut constants = BTreeSet::from_iter(operands.filter_map(|it| it.id()));
+    let size = workgroup_size_constant(index, entry).and_then(|id| index.constant(id));
+    if let Some(Constant::SpecComposite(parts)) = size {
+        constants.extend(parts);
+    }
+    constants
+}
+
 /// Whether a constant is computed, and from nothing that can be specialized. A subject may put its value
 /// in its place, which is not known here.
 fn is_foldable(index: &Index<'_>, id: Id) -> bool {

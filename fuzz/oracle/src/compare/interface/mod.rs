@@ -67,6 +67,8 @@ pub(super) fn compare(a: &Index<'_>, b: &Index<'_>, report: &mut Report) {
             mode == ExecutionMode::DepthReplacing
                 && !(old.uses_built_in(BuiltIn::FragDepth) && new.uses_built_in(BuiltIn::FragDepth))
         };
+        // A lost SpecId comes first, since it also changes the sizes that the constant gives.
+        spec_ids(&old, &new, report);
         entry_points::compare_modes((a, before), (b, after), is_idle, report);
         if before.model == ExecutionModel::Kernel {
             report.compare(
@@ -80,7 +82,6 @@ pub(super) fn compare(a: &Index<'_>, b: &Index<'_>, report: &mut Report) {
         non_uniform::compare(&old, &new, report);
         stages::compare(&old, &new, report);
         passed::compare(&old, &new, report);
-        spec_ids(&old, &new, report);
         old.usage
             .compare_marks(&new.usage, &entry_points::place(before), report);
     }
@@ -124,6 +125,8 @@ fn spec_ids(old: &Side<'_, '_>, new: &Side<'_, '_>, report: &mut Report) {
     let (mut before, mut after) = (specializable(old.index), specializable(new.index));
     let count = |constants: Option<Vec<Id>>| constants.map_or(0, |constants| constants.len());
     let were_stripped = count(after.remove(&None)) > count(before.remove(&None));
+    let settings = entry_points::constants_of_modes(old.index, old.entry);
+    let is_used = |id| old.usage.uses(id) || settings.contains(&id);
     let place = |spec_id: &Option<u32>| {
         Topic::new(
             "specialization constant",
@@ -153,7 +156,7 @@ fn spec_ids(old: &Side<'_, '_>, new: &Side<'_, '_>, report: &mut Report) {
     {
         if constants
             .iter()
-            .any(|&id| old.usage.needs(id) || were_stripped && old.usage.uses(id))
+            .any(|&id| old.usage.needs(id) || were_stripped && is_used(id))
         {
             report.lost(&place(spec_id), "SpecId", "that SpecId");
         }

@@ -356,6 +356,27 @@ fn a_computed_size_may_be_folded_unless_it_can_be_specialized() {
 }
 
 #[test]
+fn a_size_that_lost_its_spec_id_says_that_first() {
+    let decoration = "OpDecorate %side SpecId 5";
+    for size in [
+        "OpExecutionModeId %main LocalSizeId %side %side %side",
+        "OpDecorate %size BuiltIn WorkgroupSize",
+    ] {
+        let shader = format!(
+            r#"; Version: 1.3
+            OpCapability Shader OpMemoryModel Logical GLSL450
+            OpEntryPoint GLCompute %main "main" {size} {decoration}
+            %int = OpTypeInt 32 0 %three = OpTypeVector %int 3 %side = OpSpecConstant %int 2
+            %size = OpSpecConstantComposite %three %side %side %side
+            %void = OpTypeVoid %type = OpTypeFunction %void
+            %main = OpFunction %void None %type %entry = OpLabel OpReturn OpFunctionEnd"#
+        );
+        let told = sentences(&shader, &[(decoration, "")], Behaviour);
+        assert_eq!(told[0], "the constant with SpecId 5 lost that SpecId");
+    }
+}
+
+#[test]
 fn an_empty_workgroup_has_no_size_to_keep() {
     let sample = COMPUTE.replace(
         "LocalSize 4 2 1",
