@@ -111,7 +111,8 @@ pub(crate) async fn of_artifact(db: &mut Db, artifact: ArtifactId) -> Result<Vec
 impl Store {
     pub async fn queue(&self, paging: Paging) -> Result<Queue> {
         let mut db = self.read().await?;
-        let sql = tasks_where!("parked = ? ORDER BY urgency, likeness, t.id LIMIT ? OFFSET ?");
+        let sql =
+            tasks_where!("parked = ? ORDER BY urgency, likeness, gravity, t.id LIMIT ? OFFSET ?");
         Ok(Queue {
             parked: described(run!(
                 fetch_all,
